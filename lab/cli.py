@@ -1,0 +1,84 @@
+"""The `emcom` command: pick a sub-command, and turn a user's mistake into exit code 2."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from emcom.metrics.errors import InputError, unknown_name
+
+# Each has a module in `commands/` with `add_arguments(parser)` and `run(args)`.
+COMMANDS = {
+    "train": "train a speaker and a listener, and write a run folder",
+    "evaluate": "test a trained pair: on another game, with another listener, without its channel",
+    "score": "score the language in a run folder or a log file",
+    "sweep": "train a grid of settings by seeds into one table",
+    "reproduce": "run a study from one of the two papers, and judge its claims",
+    "acre": "fit compositional language models to a ShapeWorld speaker",
+    "report": "write an HTML page about a run, a sweep, a study or a log file",
+    "data": "download a data set",
+    "list": "list the games, learners and studies",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit code."""
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        try:
+            _dispatch(list(sys.argv[1:] if argv is None else argv))
+        except InputError as error:
+            return _fail(str(error))
+        except OSError as error:
+            return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        except KeyboardInterrupt as interrupt:
+            print(f"emcom: interrupted. {interrupt}".strip(), file=sys.stderr)
+            return 130
+    return 0
+
+
+def _dispatch(argv: list[str]) -> None:
+    if not argv or argv[0].startswith("-"):
+        overview = _overview()
+        overview.parse_args(argv)
+        overview.print_help()
+        return
+    name, *rest = argv
+    if name not in COMMANDS:
+        raise unknown_name("command", name, COMMANDS)
+    command = import_module(f".commands.{name}", __package__)
+    parser = Parser(prog=f"emcom {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.add_arguments(parser)
+    if getattr(command, "TAKES_SETTINGS", False):
+        # Which settings exist depends on the game and the learner, so the command reads them.
+        args, settings = parser.parse_known_args(rest)
+        args.settings = settings
+    else:
+        args = parser.parse_args(rest)
+    command.run(args)
+
+
+def _overview() -> Parser:
+    parser = Parser(prog="emcom", description="A toolkit for research on emergent communication.")
+    parser.add_argument("--version", action="version", version=f"emcom {version('emcom')}")
+    commands = parser.add_subparsers(metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser
+
+
+def _fail(message: str) -> int:
+    print("emcom: error:", " ".join(message.splitlines()), file=sys.stderr)
+    return 2
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"emcom: warning: {message}", file=sys.stderr)
