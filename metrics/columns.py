@@ -1,0 +1,171 @@
+"""Give an outside table the standard columns of a log."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from . import cells
+from .errors import InputError, unknown_name
+from .inputs import distinct_items, is_sequence
+from .tables import ABSENT, fold
+
+Names = str | Sequence[str] | None
+
+_MISSING_MARKS = {"na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "-"}
+
+
+def split_names(names: Names) -> list[str]:
+    return names.split(",") if isinstance(names, str) else list(names or [])
+
+
+def find_column(columns: list[Any], name: str, flag: str) -> Any:
+    matches = [column for column in columns if fold(column) == fold(name)]
+    if len(matches) > 1 and matches.count(name) != 1:
+        raise InputError(f"{len(matches)} columns are named {name!r}; rename all but one")
+    if not matches:
+        known = [" ".join(str(column).split()) for column in columns[:40] if column != ""]
+        raise InputError(f"{unknown_name('column', name, known)} (name it with {flag})")
+    return name if name in matches else matches[0]
+
+
+def standardize(
+    table: pd.DataFrame, named: dict[str, Names], eos: Any, chars: bool
+) -> tuple[pd.DataFrame, str]:
+    """The log, and what its guesses are: a "meaning", or an "index" that names the answer."""
+    sources = _sources(table, named)
+    if len(table) == 0:
+        raise InputError("the log has a header and no rounds; add at least one row")
+    log = {"message": _messages(table, sources["message"], eos, chars)}
+    if "meaning" in sources:
+        log["meaning"] = _attributes(table, sources["meaning"])
+    for role in ("concept", "split"):
+        if role in sources:
+            log[role] = _labels(table, sources[role])
+    if "concept" not in log:
+        log["concept"] = [" ".join(map(str, meaning)) for meaning in log["meaning"]]
+    kind = _add_guesses(log, table, sources) if "guess" in sources else "meaning"
+    kept = table.loc[:, ~table.columns.duplicated()]
+    extras = {
+        name: [None if cell is ABSENT else cell for cell in kept[name]]
+        for name in kept.columns
+        if fold(name) not in (*log, "")
+    }
+    return pd.DataFrame(log | extras), kind
+
+
+def _sources(table: pd.DataFrame, named: dict[str, Names]) -> dict[str, list[Any]]:
+    """The table's columns for each role: those named, or else the one with the role's name."""
+    columns, sources = list(table.columns), {}
+    folded = {fold(column) for column in columns}
+    for role in ("message", "meaning", "concept", "guess", "answer", "split"):
+        names = split_names(named.get(role))
+        if names or role in folded or role == "message":
+            sources[role] = [find_column(columns, name, f"--{role}") for name in names or [role]]
+            if not names and role != "message" and table[sources[role]].isna().all(axis=None):
+                del sources[role]
+    if len(table) and not {"meaning", "concept"} & sources.keys():
+        listed = ", ".join(fold(column) for column in columns[:40])
+        raise InputError(f"no column holds meanings; pass --meaning or --concept (found: {listed})")
+    return sources
+
+
+def _parse(table: pd.DataFrame, column: Any, read: Callable[[Any], Any]) -> list[Any]:
+    """Read each distinct cell once, and name the first row of one that is wrong."""
+    items, index = distinct_items(table[column], f"cells in column {column!r}")
+    parsed = []
+    for item, cell in enumerate(items):
+        try:
+            if cell is ABSENT:
+                raise InputError("is absent; give it in every record")
+            parsed.append(read(cell))
+        except InputError as error:
+            raise _at(table, int((index == item).argmax()), column, str(error)) from None
+    return [parsed[item] for item in index.tolist()]
+
+
+def _at(table: pd.DataFrame, row: int, column: Any, problem: str) -> InputError:
+    return InputError(f"{table.index.name} {table.index[row]}: column {column!r} {problem}")
+
+
+def _filled(cell: Any) -> Any:
+    if cells.is_blank(cell) or (is_sequence(cell) and len(cell) == 0):
+        raise InputError("has a missing value; fill it in or remove the row")
+    return cell
+
+
+def _joined(table: pd.DataFrame, columns: list[Any], read: Callable[[Any], list]) -> list[list]:
+    parts = [_parse(table, column, read) for column in columns]
+    if len(parts) == 1:
+        return parts[0]
+    return [[value for part in row for value in part] for row in zip(*parts, strict=True)]
+
+
+def _labels(table: pd.DataFrame, columns: list[Any]) -> list[str]:
+    rows = _joined(table, columns, lambda cell: [cells.label(_filled(cell))])
+    return [" ".join(row) for row in rows]
+
+
+def _messages(table: pd.DataFrame, columns: list[Any], eos: Any, chars: bool) -> list[Any]:
+    def read(cell: Any) -> list[Any]:
+        if chars and not is_sequence(cell):
+            return list(cells.label(cell))
+        return [cells.symbol(part) for part in cells.split(cell) if not pd.isna(part)]
+
+    messages = _joined(table, columns, read)
+    if eos is None:
+        return messages
+    end = str(eos) if chars and isinstance(next(filter(None, messages), [""])[0], str) else None
+    end_symbol = cells.symbol(eos) if end is None else end
+    return [m[: m.index(end_symbol)] if end_symbol in m else m for m in messages]
+
+
+def _values(cell: Any, whole: bool) -> list[Any]:
+    parts = [cell] if whole and not is_sequence(cell) else cells.split(cell)
+    return [cells.value(_filled(part)) for part in _filled(parts)]
+
+
+def _attributes(table: pd.DataFrame, columns: list[Any]) -> list[Any]:
+    """Several columns hold an attribute each; a single one holds a sequence of them."""
+    rows = _joined(table, columns, partial(_values, whole=len(columns) > 1))
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    for row, values in enumerate(rows):
+        if len(values) != width:
+            problem = f"has {len(values)} attributes where most rows have {width}"
+            raise _at(table, row, columns[0], f"{problem}; mend it, or use --concept for labels")
+    for attribute, column in enumerate(zip(*rows, strict=True)):
+        # Among numbers, "NA" can only be a gap. Among words it may be a word.
+        distinct = set(column)
+        words = {value for value in distinct if isinstance(value, str)}
+        if words and words != distinct and {fold(word) for word in words} <= _MISSING_MARKS:
+            row = min(column.index(word) for word in words)
+            problem = f"has a missing value ({column[row]!r}); fill it in or remove the row"
+            raise _at(table, row, columns[min(attribute, len(columns) - 1)], problem)
+    return rows
+
+
+def _add_guesses(log: dict[str, list], table: pd.DataFrame, sources: dict[str, list[Any]]) -> str:
+    guess, width = sources["guess"], len(log["meaning"][0]) if "meaning" in log else 0
+    if "answer" in sources and len(guess) == 1:
+        for role in ("guess", "answer"):
+            log[role] = _joined(table, sources[role], partial(_values, whole=False))
+        return "meaning" if log["answer"] == log.get("meaning") else "index"
+    if "concept" in sources and len(guess) == len(sources["concept"]):
+        labels = _labels(table, guess)
+        names_concepts = not set(labels).isdisjoint(log["concept"])
+        spelled = [" ".join(map(str, meaning)) for meaning in log.get("meaning", [])]
+        if not width or (names_concepts and set(labels).isdisjoint(spelled)):
+            log["guess"], log["answer"] = [[x] for x in labels], [[x] for x in log["concept"]]
+            return "index"
+    log["guess"] = _attributes(table, guess)
+    if len(log["guess"][0]) == width:
+        log["answer"] = log["meaning"]
+        return "meaning"
+    if len(guess) > 1:
+        raise InputError(
+            f"guesses have {len(log['guess'][0])} attributes and meanings {width}; "
+            "give --guess a column for each one in --meaning"
+        )
+    return "index"

@@ -1,0 +1,63 @@
+"""Count equal things in linear time. A *code* is a small non-negative integer naming a value."""
+
+import numpy as np
+import pandas as pd
+
+_LARGEST_KEY = 2**62
+
+
+def row_codes(matrix: np.ndarray) -> np.ndarray:
+    """Number the distinct rows of a numeric matrix in order of first appearance."""
+    keys, key_count = np.zeros(len(matrix), np.int64), 1
+    if matrix.size == 0:
+        return keys
+    low, span = 0, _LARGEST_KEY
+    if matrix.dtype.kind in "biu" and matrix.dtype != np.uint64:
+        low = int(matrix.min())
+        span = int(matrix.max()) - low + 1
+    # Rows are packed into one integer, digit by digit, and renumbered before that overflows.
+    for column in matrix.T:
+        if span <= 2**31:
+            digits, base = np.subtract(column, low, dtype=np.int64), span
+        else:
+            digits, values = pd.factorize(column, use_na_sentinel=False)
+            base = len(values)
+        if key_count * base > _LARGEST_KEY:
+            keys, seen = pd.factorize(keys)
+            key_count = len(seen)
+        keys *= base
+        keys += digits
+        key_count *= base
+    return pd.factorize(keys)[0]
+
+
+def first_rows(codes: np.ndarray) -> np.ndarray:
+    """Where each code first occurs, given codes numbered in order of first appearance."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
+def count_pairs(
+    first: np.ndarray, second: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The pairs of codes that occur, as (first code, second code, total weight)."""
+    base = int(second.max()) + 1
+    cells = (int(first.max()) + 1) * base
+    keys = np.multiply(first, base, dtype=np.int64)
+    keys += second
+    if cells <= 4 * len(keys) + 1024:
+        totals = np.bincount(keys, weights)
+        seen = np.flatnonzero(totals)
+    else:
+        codes, seen = pd.factorize(keys)
+        totals = np.bincount(codes, weights)
+        occupied = totals > 0
+        return *np.divmod(seen[occupied], base), totals[occupied]
+    return *np.divmod(seen, base), totals[seen]
+
+
+def count_table(
+    first: np.ndarray, second: np.ndarray, weights: np.ndarray, shape: tuple[int, int]
+) -> np.ndarray:
+    """The dense table of total weight for each pair of codes."""
+    keys = np.multiply(first, shape[1], dtype=np.int64) + second
+    return np.bincount(keys, weights, minlength=shape[0] * shape[1]).reshape(shape)
