@@ -1,0 +1,45 @@
+"""Signalling games. Importing this package registers them with PettingZoo and Gymnasium."""
+
+from .channel import Channel
+from .faces.recording import RecordEpisodes
+from .game import Game
+from .partners import Pair, ScriptedPair
+from .photos import PhotoGame
+from .reconstruction import ReconstructionGame
+from .registry import GAMES, make_game, register_game
+from .rounds import Rounds
+from .set_game import SetGame
+from .shapeworld import ShapeWorldGame
+
+__all__ = [
+    "GAMES",
+    "Channel",
+    "Game",
+    "Pair",
+    "PhotoGame",
+    "ReconstructionGame",
+    "RecordEpisodes",
+    "Rounds",
+    "ScriptedPair",
+    "SetGame",
+    "ShapeWorldGame",
+    "make_game",
+    "register_game",
+]
+
+register_game("RefGame-v0", ReconstructionGame, "name one of 3 x 3 objects in two symbols")
+
+register_game(
+    "SetRefGame-v0", ShapeWorldGame, "setref on vectors", kind="setref", observation="attributes"
+)
+register_game(
+    "ConceptGame-v0", ShapeWorldGame, "concept on vectors", kind="concept", observation="attributes"
+)
+
+register_game("ShapeWorldRef-v0", ShapeWorldGame, "ref on images of shapes", kind="ref")
+register_game("ShapeWorldSetRef-v0", ShapeWorldGame, "setref on images of shapes", kind="setref")
+register_game("ShapeWorldConcept-v0", ShapeWorldGame, "concept on images of shapes", kind="concept")
+
+register_game("BirdsRef-v0", PhotoGame, "ref on photographs", kind="ref")
+register_game("BirdsSetRef-v0", PhotoGame, "setref on photographs", kind="setref")
+register_game("BirdsConcept-v0", PhotoGame, "concept on photographs", kind="concept")

@@ -1,0 +1,1 @@
+"""Thin adapters from a game's rules to PettingZoo and Gymnasium."""

@@ -1,0 +1,120 @@
+"""The rules of a game: deal a batch of rounds, and score a batch of guesses."""
+
+import warnings
+from abc import abstractmethod
+from functools import cached_property
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pydantic import Field
+
+from .channel import Channel
+from .rounds import Role, Rounds, Split, View
+from .settings import Settings, Share
+
+VocabSize = Annotated[int, Field(ge=1, le=100_000)]
+MessageLength = Annotated[int, Field(ge=1, le=1_000)]
+
+
+class Game(Settings):
+    """A game holds settings and no state: all chance comes from the generator passed in.
+
+    A new game fills in the four abstract members; the others have working defaults.
+    """
+
+    vocab_size: VocabSize = 4
+    """Number of content symbols."""
+    message_length: MessageLength = 2
+    """Content symbols in a message; the most there can be, where messages can end early."""
+    noise: Share = 0.0
+    """Chance that the channel replaces a symbol with a random one."""
+
+    has_end_symbol: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def concept_names(self) -> list[str]:
+        """The name of each thing that a round can be about."""
+
+    @abstractmethod
+    def view_spaces(self, role: Role) -> dict[str, spaces.Space]:
+        """What the agent sees of a round, apart from the message and the turn."""
+
+    @abstractmethod
+    def guess_space(self) -> spaces.Discrete | spaces.MultiBinary: ...
+
+    @abstractmethod
+    def deal(self, rng: np.random.Generator, count: int, split: Split = "train") -> Rounds: ...
+
+    def credit(self, rounds: Rounds, guesses: np.ndarray) -> np.ndarray:
+        """+1 for each right decision and -1 for each wrong one, in the shape of `guesses`."""
+        return np.where(guesses == rounds.answer, 1.0, -1.0)
+
+    def reward(self, rounds: Rounds, guesses: np.ndarray) -> np.ndarray:
+        """Each round's reward, `2 * accuracy - 1`, which both agents get."""
+        credit = self.credit(rounds, guesses)
+        return credit if credit.ndim == 1 else credit.mean(axis=1)
+
+    def accuracy(self, rounds: Rounds, guesses: np.ndarray) -> np.ndarray:
+        """Each round's share of right decisions."""
+        right = guesses == rounds.answer
+        return right.astype(float) if right.ndim == 1 else right.mean(axis=1)
+
+    def exam(self, rng: np.random.Generator, count: int, split: Split) -> Rounds:
+        """About `count` rounds to evaluate a pair on."""
+        return self.deal(rng, count, split)
+
+    def check_split(self, split: Split) -> None:
+        """Raise an `InputError` if there is not enough data to deal `split`."""
+
+    def observe(self, view: View) -> View:
+        """The arrays that an agent gets, for games whose views hold something more compact."""
+        return view
+
+    @cached_property
+    def channel(self) -> Channel:
+        return Channel(self.vocab_size, self.message_length, self.has_end_symbol, self.noise)
+
+    def observation_space(self, role: Role) -> spaces.Dict:
+        message = {"message": self.channel.space()} if role == "listener" else {}
+        return spaces.Dict({**self.view_spaces(role), **message, "turn": spaces.Discrete(2)})
+
+    def action_space(self, role: Role) -> spaces.Space:
+        return self.channel.space() if role == "speaker" else self.guess_space()
+
+    def warn_if_channel_is_narrow(self) -> None:
+        concepts, messages = len(self.concept_names), self.channel.capacity
+        if messages < concepts:
+            warnings.warn(
+                f"the channel has {messages} messages for {concepts} concepts, so no language can "
+                "tell them all apart; raise vocab_size or message_length",
+                stacklevel=2,
+            )
+
+    def ideal_messages(self, concepts: np.ndarray) -> np.ndarray:
+        """The ground-truth language, which the scripted partner speaks and reads."""
+        return self.channel.spell(concepts)
+
+    def guess_concepts(self, view: View, concepts: np.ndarray) -> np.ndarray:
+        """The guesses of a listener that sees `view` and takes the rounds to be on `concepts`."""
+        return concepts
+
+    def meanings(self, concepts: np.ndarray) -> np.ndarray | None:
+        """Each concept's attributes, a row each, if concepts have any."""
+        return None
+
+    def loggable(self, guesses: np.ndarray) -> np.ndarray:
+        """Guesses as the rows that an episode log holds."""
+        return guesses.reshape(len(guesses), -1)
+
+    def log_info(self) -> dict[str, Any]:
+        """What `emcom.metrics` needs to know in order to score this game's logs."""
+        return {"guess": "index" if isinstance(self.guess_space(), spaces.Discrete) else "labels"}
+
+    def concept_families(self) -> dict[str, np.ndarray]:
+        """Masks over the concepts whose accuracy is worth reporting apart."""
+        return {}
+
+    def guess_text(self, guess: np.ndarray) -> str:
+        return " ".join(map(str, np.ravel(guess)))

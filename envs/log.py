@@ -1,0 +1,55 @@
+"""Played rounds in the episode format of `emcom.metrics`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .game import Game
+from .rounds import Rounds
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Played:
+    """A batch of rounds, with the messages as said and as they arrived, and the guesses."""
+
+    rounds: Rounds
+    messages: np.ndarray
+    received: np.ndarray
+    guesses: np.ndarray
+
+
+def episode_log(
+    game: Game, game_id: str, batches: list[Played], step: int | np.ndarray
+) -> "pd.DataFrame":
+    """A row a round, ready for `write_episodes` and `score_episodes`."""
+    import pandas as pd  # Making an environment should not wait for pandas.
+
+    def joined(parts: list[np.ndarray]) -> np.ndarray:
+        return np.concatenate(parts)
+
+    def ragged(messages: np.ndarray) -> list[np.ndarray]:
+        lengths = game.channel.lengths(messages)
+        return [message[:length] for message, length in zip(messages, lengths, strict=True)]
+
+    concepts = joined([batch.rounds.concept for batch in batches])
+    distinct, index = np.unique(concepts, return_inverse=True)
+    meanings = game.meanings(distinct)
+    columns = {
+        "concept": np.array(game.concept_names, dtype=object)[concepts],
+        "meaning": None if meanings is None else pd.Series(list(meanings)).to_numpy()[index],
+        "message": ragged(joined([batch.messages for batch in batches])),
+        "guess": list(game.loggable(joined([batch.guesses for batch in batches]))),
+        "answer": list(game.loggable(joined([batch.rounds.answer for batch in batches]))),
+        "reward": joined([game.reward(batch.rounds, batch.guesses) for batch in batches]),
+        "split": joined([batch.rounds.group_names for batch in batches]),
+        "step": step,
+    }
+    if game.noise:
+        columns["received"] = ragged(joined([batch.received for batch in batches]))
+    log = pd.DataFrame(columns)
+    log.attrs["emcom"] = {"env": game_id, **game.log_info()}
+    return log

@@ -1,0 +1,36 @@
+"""Turn dealt rounds into what agents observe, and finished rounds into their infos."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .game import Game
+from .rounds import Role, Rounds, View
+
+
+def observations(
+    game: Game,
+    rounds: Rounds,
+    role: Role,
+    messages: np.ndarray | None = None,
+    observe: Callable[[View], View] | None = None,
+) -> View:
+    """A batch of observations on `role`'s turn. `observe` stands in for the game's own."""
+    view = (observe or game.observe)(rounds.speaker if role == "speaker" else rounds.listener)
+    heard = {} if messages is None or role == "speaker" else {"message": messages}
+    return {**view, **heard, "turn": np.ones(len(rounds), dtype=np.int64)}
+
+
+def unbatch(batch: View, row: int = 0) -> dict[str, Any]:
+    """One row, as a copy, so that whoever keeps or edits it harms nothing."""
+    return {key: values[row].copy() for key, values in batch.items()}
+
+
+def final_info(game: Game, rounds: Rounds, guesses: np.ndarray) -> dict[str, Any]:
+    """What the agents may know once a round, the only one in `rounds`, is over."""
+    return {
+        "accuracy": float(game.accuracy(rounds, guesses)[0]),
+        "concept": game.concept_names[rounds.concept[0]],
+        "answer": rounds.answer[0].copy(),
+    }

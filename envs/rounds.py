@@ -1,0 +1,54 @@
+"""A batch of dealt rounds."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+Split = Literal["train", "val", "test"]
+Role = Literal["speaker", "listener"]
+View = dict[str, np.ndarray]
+
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
+ROLES: tuple[Role, ...] = ("speaker", "listener")
+
+# How new a round is to a trained pair: its concept was trained on, it was not, or it was
+# but these photographs of it were held out.
+GROUPS = ("seen", "unseen", "held_out")
+SEEN, UNSEEN, HELD_OUT = range(3)
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """Every array has one row a round.
+
+    An agent may read its own view alone. The rest is for scoring and for logs.
+    """
+
+    concept: np.ndarray
+    """Index into the game's `concept_names`."""
+    answer: np.ndarray
+    """The listener's right action."""
+    speaker: View
+    listener: View = field(default_factory=dict)
+    group: np.ndarray | None = None
+    """Index into `GROUPS`; None means that every round is "seen"."""
+
+    def __len__(self) -> int:
+        return len(self.concept)
+
+    def __getitem__(self, rows: int | slice | np.ndarray) -> "Rounds":
+        """Some of the rounds. One index gives a batch of one."""
+        picked = [rows] if isinstance(rows, int | np.integer) else rows
+        return Rounds(
+            self.concept[picked],
+            self.answer[picked],
+            {key: values[picked] for key, values in self.speaker.items()},
+            {key: values[picked] for key, values in self.listener.items()},
+            None if self.group is None else self.group[picked],
+        )
+
+    @property
+    def group_names(self) -> np.ndarray:
+        group = np.full(len(self), SEEN) if self.group is None else self.group
+        return np.array(GROUPS, dtype=object)[group]

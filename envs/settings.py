@@ -1,0 +1,44 @@
+"""Typed, documented settings whose mistakes read as one line."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from emcom.metrics.errors import InputError, unknown_name
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Settings(BaseModel):
+    """Base of every game's and learner's settings. A field's docstring is its `--help` text."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise _one_line(error, type(self)) from None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_bool_as_number(cls, value: Any, info: Any) -> Any:
+        if isinstance(value, bool) and cls.model_fields[info.field_name].annotation in (int, float):
+            raise ValueError("it should be a number")
+        return value
+
+
+def _one_line(error: ValidationError, settings: type[Settings]) -> InputError:
+    first = error.errors()[0]
+    reason = first["msg"].removeprefix("Value error, ")
+    if not first["loc"]:
+        return InputError(reason)
+    name = str(first["loc"][0])
+    if first["type"] == "extra_forbidden":
+        return unknown_name("setting", name, settings.model_fields)
+    if first["type"] == "missing":
+        return InputError(f"the setting {name} is required")
+    return InputError(f"{name} cannot be {first['input']!r}: {reason.replace('Input', 'it', 1)}")
