@@ -1,0 +1,25 @@
+"""Choose where to compute."""
+
+import torch
+
+from emcom.metrics.errors import InputError
+
+
+def pick_device(name: str) -> str:
+    """Resolve "auto" to the best device at hand, and refuse one that is absent."""
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if name == "auto":
+        return next(device for device, available in present.items() if available)
+    if not present.get(name):
+        raise InputError(f"this machine's torch has no {name} device; use --device cpu or auto")
+    return name
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 on GPUs that have it. It has float32's range, so losses need no scaling."""
+    enabled = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast("cuda" if enabled else "cpu", torch.bfloat16, enabled=enabled)

@@ -1,0 +1,59 @@
+"""What every speaker and listener network offers a learner."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from emcom.envs.rounds import View
+
+# Given one position's logits and its index, returns the one-hot symbols to say there.
+Chooser = Callable[[Tensor, int], Tensor]
+
+
+class Agent(nn.Module, ABC):
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @abstractmethod
+    def perceive(self, view: View) -> Any:
+        """Encode the agent's own view of a batch of rounds, for `forward` and `self_loss`."""
+
+    def self_loss(self, percept: Any, labels: Tensor) -> Tensor:
+        """How badly the agent labels its own objects, if it has any, given their true labels."""
+        return torch.zeros((), device=self.device)
+
+
+class Speaker(Agent):
+    @abstractmethod
+    def forward(self, percept: Any, choose: Chooser) -> tuple[Tensor, Tensor]:
+        """Logits and chosen one-hots, both (rounds, positions, symbols)."""
+
+
+class Listener(Agent):
+    @abstractmethod
+    def forward(self, percept: Any, message: Tensor) -> Tensor:
+        """A logit for each choice or each object, given one-hot messages."""
+
+
+def one_hot(symbols: Tensor, size: int) -> Tensor:
+    return torch.zeros(*symbols.shape, size, device=symbols.device).scatter_(
+        -1, symbols.unsqueeze(-1), 1.0
+    )
+
+
+def choose_likeliest(logits: Tensor, position: int) -> Tensor:
+    return one_hot(logits.argmax(-1), logits.shape[-1])
+
+
+def choose_at_random(logits: Tensor, position: int) -> Tensor:
+    return choose_likeliest(logits + gumbel_noise(logits), position)
+
+
+def gumbel_noise(like: Tensor) -> Tensor:
+    """The largest of logits plus this noise is a draw from their softmax."""
+    uniform = torch.rand(like.shape, device=like.device).clamp_(min=1e-10)
+    return uniform.log_().neg_().log_().neg_()

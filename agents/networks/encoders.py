@@ -1,0 +1,82 @@
+"""Networks that embed one object. Image encoders take pixels from 0 to 255."""
+
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+from emcom.metrics.errors import InputError
+
+from ..settings import NetworkSettings
+from .resnet import FEATURES, ResNet18, resnet_weights_file
+
+CROP = 16
+
+
+def make_encoder(space: spaces.Box, settings: NetworkSettings) -> tuple[nn.Module, int]:
+    """The encoder that `settings` names, and the size of its embedding."""
+    name, size = settings.encoder, settings.encoder_size
+    if name == "features":
+        return _feature_head(size), size
+    if (name == "mlp") != (len(space.shape) == 1):
+        choices = "mlp" if len(space.shape) == 1 else "crop, conv4, resnet18 or features"
+        raise InputError(
+            f"the {name} encoder cannot read objects of shape {space.shape}; use {choices}"
+        )
+    if name == "mlp":
+        return _mlp(space.shape[0], size, size), size
+    if name == "crop":
+        return nn.Sequential(CropLit(), nn.Flatten(), _mlp(3 * CROP * CROP, 128, 128, size)), size
+    if name == "conv4":
+        return _conv4(), 64 * (space.shape[1] // 16) * (space.shape[2] // 16)
+    return ResNet18.pretrained(resnet_weights_file(settings.resnet_weights)), FEATURES
+
+
+class UnitPixels(nn.Module):
+    def forward(self, images: Tensor) -> Tensor:
+        return (images / 255).contiguous(memory_format=torch.channels_last)
+
+
+class CropLit(nn.Module):
+    """The 16 x 16 window around the lit pixels, scaled to [0, 1].
+
+    A shape fills under 5% of its image. Finding it first spares the encoder the black, and
+    spares it learning each position anew.
+    """
+
+    def forward(self, images: Tensor) -> Tensor:
+        brightest = images.amax(dim=1)
+        top, left = (self._window_start(brightest.amax(dim=axis) > 0) for axis in (2, 1))
+        windows = images.unfold(2, CROP, 1).unfold(3, CROP, 1)
+        return windows[torch.arange(len(images), device=images.device), :, top, left] / 255
+
+    @staticmethod
+    def _window_start(lit: Tensor) -> Tensor:
+        size = lit.shape[1]
+        first, last = lit.byte().argmax(dim=1), size - lit.byte().flip(1).argmax(dim=1)
+        return ((first + last - CROP) // 2).clamp(0, size - CROP)
+
+
+def _mlp(*sizes: int) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for inputs, outputs in zip(sizes[:-2], sizes[1:-1], strict=True):
+        layers += [nn.Linear(inputs, outputs), nn.LayerNorm(outputs), nn.ReLU()]
+    return nn.Sequential(*layers, nn.Linear(*sizes[-2:]))
+
+
+def _feature_head(size: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.LayerNorm(FEATURES, elementwise_affine=False), nn.Linear(FEATURES, size)
+    )
+
+
+def _conv4() -> nn.Sequential:
+    layers: list[nn.Module] = [UnitPixels()]
+    for channels in (3, 64, 64, 64):
+        # Pooling before the ReLU gives the same result from a quarter of the work.
+        layers += [
+            nn.Conv2d(channels, 64, 3, padding=1),
+            nn.BatchNorm2d(64),
+            nn.MaxPool2d(2),
+            nn.ReLU(),
+        ]
+    return nn.Sequential(*layers, nn.Flatten())
