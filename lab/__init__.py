@@ -1,0 +1,24 @@
+"""Training runs, sweeps, studies and reports. Each name loads its module when first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .evaluation import evaluate
+    from .players import load_pair
+    from .training import resume, train
+
+__all__ = ["evaluate", "load_pair", "resume", "train"]
+
+_MODULES = {
+    "evaluate": "evaluation",
+    "load_pair": "players",
+    "resume": "training",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)

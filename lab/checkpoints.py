@@ -1,0 +1,88 @@
+"""Nested state in one safetensors file: arrays as tensors, the rest as JSON, and no pickle."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+
+from emcom.metrics.atomic import atomic_path
+from emcom.metrics.errors import InputError
+
+from .formats import CHECKPOINT_FORMAT, check_format
+
+Tensors = dict[str, torch.Tensor]
+
+
+def save_checkpoint(path: Path, state: Any) -> None:
+    tensors: Tensors = {}
+    layout = json.dumps(_pack(state, tensors))
+    metadata = {
+        "format": str(CHECKPOINT_FORMAT),
+        "layout": layout,
+        "sha256": _checksum(layout, tensors),
+    }
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(save(tensors, metadata))
+
+
+def load_checkpoint(path: Path) -> Any:
+    damaged = InputError(f"the checkpoint {path} is damaged; restore it, or train the run again")
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata()
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        version, layout, checksum = int(metadata["format"]), metadata["layout"], metadata["sha256"]
+    except (SafetensorError, KeyError, TypeError, ValueError):
+        raise damaged from None
+    check_format(version, CHECKPOINT_FORMAT, path)
+    if checksum != _checksum(layout, tensors):
+        raise damaged
+    return _unpack(json.loads(layout), tensors)
+
+
+def _pack(value: Any, tensors: Tensors) -> Any:
+    if isinstance(value, torch.Tensor | np.ndarray):
+        name = str(len(tensors))
+        tensor = torch.as_tensor(value).detach()
+        tensors[name] = tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
+        return {"tensor" if isinstance(value, torch.Tensor) else "array": name}
+    if isinstance(value, dict):  # As pairs, since an optimiser's keys are integers.
+        return {"dict": [[key, _pack(item, tensors)] for key, item in value.items()]}
+    if isinstance(value, list | tuple):
+        return {"list" if isinstance(value, list) else "tuple": [_pack(v, tensors) for v in value]}
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise InputError(
+        f"a checkpoint cannot hold a {type(value).__name__}; let state_dict return only tensors, "
+        "arrays, numbers, strings, and lists and dicts of them"
+    )
+
+
+def _unpack(packed: Any, tensors: Tensors) -> Any:
+    match packed:
+        case {"tensor": name}:
+            return tensors[name]
+        case {"array": name}:
+            return tensors[name].numpy()
+        case {"dict": pairs}:
+            return {key: _unpack(item, tensors) for key, item in pairs}
+        case {"list": items}:
+            return [_unpack(item, tensors) for item in items]
+        case {"tuple": items}:
+            return tuple(_unpack(item, tensors) for item in items)
+    return packed
+
+
+def _checksum(layout: str, tensors: Tensors) -> str:
+    """safetensors notices a cut-off file, but not a changed byte."""
+    digest = hashlib.sha256(layout.encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()

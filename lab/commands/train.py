@@ -1,0 +1,96 @@
+"""`emcom train`"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from emcom.metrics.errors import InputError
+
+from ..flags import parse_settings
+
+TAKES_SETTINGS = True
+_MAIN_SETTINGS = {
+    "--env": ("ID", "the game; `emcom list` shows them all"),
+    "--learner": ("NAME", "ratio-pg, gumbel, sb3-ppo or module:Class"),
+    "--preset": ("fast|paper", "default: fast"),
+    "--seed": ("N", "default: 0"),
+    "--data-dir": ("DIR", "the photographs of a Birds game"),
+    "--device": ("D", "auto (default), cpu, cuda or mps"),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    for flag, (metavar, text) in _MAIN_SETTINGS.items():
+        parser.add_argument(flag, metavar=metavar, help=text)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
+    parser.add_argument("--config", type=Path, metavar="FILE.toml", help="flags override it")
+    parser.add_argument("--resume", type=Path, metavar="DIR", help="finish an interrupted run")
+    parser.add_argument("--json", action="store_true", help="print the summary as one JSON object")
+    parser.add_argument(
+        "--settings",
+        dest="list_settings",
+        action="store_true",
+        help="list every setting of this game and learner, and stop",
+    )
+    parser.epilog = "Every setting is also a flag, such as --vocab-size 6 or --steps 500."
+
+
+def run(args: argparse.Namespace) -> None:
+    from rich.console import Console
+
+    from ..config import resolve
+    from ..display import run_report, settings_table, training_bar
+    from ..run_folder import RunFolder
+
+    names = (flag[2:].replace("-", "_") for flag in _MAIN_SETTINGS)
+    given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    given |= parse_settings(args.settings)
+    if args.resume:
+        folder = RunFolder(args.resume)
+        config = _resumed_config(folder, given, args)
+    else:
+        config = resolve(_with_file(args.config, given) if args.config else given)
+    if args.list_settings:
+        return Console().print(settings_table(config))
+    if not args.resume:
+        folder = RunFolder.for_new_run(args.out, config)
+
+    from ..training import Trainer  # Only now, so that a mistake does not wait for torch.
+
+    trainer = Trainer(config, folder) if args.resume else Trainer.start(config, folder)
+    try:
+        with training_bar(config) as watch:
+            summary = trainer.run(watch)
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"Go on with: emcom train --resume {folder.path}") from None
+    if args.json:
+        print(json.dumps(summary | {"run": str(folder.path)}, indent=2))
+    else:
+        Console().print(run_report(config, folder, summary))
+
+
+def _with_file(path: Path, given: dict[str, Any]) -> dict[str, Any]:
+    from ..config import read_config
+
+    stored, resolved = read_config(path)
+    for name in ("env", "learner", "preset") if resolved else ():
+        if given.get(name, stored.get(name)) != stored.get(name):
+            raise InputError(
+                f"{path} fixes every setting for {name} {stored.get(name)!r}, so --{name} would "
+                "have no sound effect; drop that flag, or list only your own settings in the file"
+            )
+    return stored | given
+
+
+def _resumed_config(folder: Any, given: dict[str, Any], args: argparse.Namespace) -> Any:
+    """A run goes on with its own settings. Only where it runs, and its data lies, may change."""
+    movable = {name: given[name] for name in ("device", "data_dir") if name in given}
+    config = folder.config(**movable)
+    other_folder = args.out and args.out.resolve() != folder.path.resolve()
+    if args.config or other_folder or folder.config(**given).values() != config.values():
+        raise InputError(
+            "--resume goes on with the run's own settings and folder; drop the other flags, or "
+            f"start a new run with --config {folder.config_file}"
+        )
+    return config

@@ -1,0 +1,32 @@
+"""Read settings from the command line. Their types and ranges are checked where they are used."""
+
+import re
+from typing import Any
+
+from emcom.metrics.errors import InputError
+
+_SEQUENCES = ("attributes",)
+
+
+def parse_settings(words: list[str]) -> dict[str, Any]:
+    """`--name value`, `--name=value`, `--name` for true and `--no-name` for false."""
+    found: dict[str, list[str]] = {}
+    values: list[str] | None = None
+    for word in words:
+        if word.startswith("--"):
+            name, equals, value = word[2:].partition("=")
+            values = found[name.replace("-", "_")] = [value] if equals else []
+        elif values is None:
+            raise InputError(f"unexpected argument {word!r}; a setting is given as --name value")
+        else:
+            values.append(word)
+    return dict(_setting(name, values) for name, values in found.items())
+
+
+def _setting(name: str, values: list[str]) -> tuple[str, Any]:
+    if not values:
+        return name.removeprefix("no_"), not name.startswith("no_")
+    listed = len(values) > 1 or re.fullmatch(r"[(\[].*[)\]]|[\d.]+(, ?[\d.]+)+", values[0])
+    if listed or name in _SEQUENCES:
+        return name, re.findall(r"[^\s,()\[\]]+", " ".join(values))
+    return name, values[0]
