@@ -38,8 +38,8 @@ def _sampled(rounds: Rounds) -> str | None:
 
 
 def _unsplit_words(rounds: Rounds) -> str | None:
-    messages = rounds.log.messages
-    if messages.table.shape[1] == 1 and any(len(str(s)) > 2 for s in messages.symbols):
+    messages, outside = rounds.log.messages, "env" not in rounds.log.info
+    if outside and messages.table.shape[1] == 1 and any(len(str(s)) > 1 for s in messages.symbols):
         return "every message is a single symbol; if they are words, pass --chars"
     return None
 

@@ -1,6 +1,7 @@
 """Read one cell of a log: a label, or a sequence such as `1 2 3`, `[1, 2, 3]` or `1,2,3`."""
 
 import re
+import unicodedata
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,7 @@ from .inputs import is_sequence
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
 _REAL = re.compile(r"[-+]?(?!0[0-9])([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 # Python's own spellings of a sequence reach files through str() and DataFrame.to_csv.
-_BRACKETED = re.compile(r"(?:tensor\(|array\()?[\[(](.*)[\])](?:, \w+=.*\))?", re.DOTALL)
+_BRACKETED = re.compile(r"(?:tensor\(|array\()?[\[(](.*?)[\])](?:, \w+=.*\)|\))?", re.DOTALL)
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 _TOKEN = re.compile(r"'([^']*)'|\"([^\"]*)\"|([^\s,\[\]()]+)")
 _SEPARATOR = re.compile(r"[\s,]+")
@@ -25,7 +26,8 @@ def is_blank(cell: Any) -> bool:
 
 def symbol(cell: Any) -> int | str:
     """A whole number as an int, however it is written; anything else (`007`, `NA`) as text."""
-    text = str(cell).strip()
+    # An accented letter is one symbol, whether it was saved as one code point or two.
+    text = unicodedata.normalize("NFC", str(cell).strip())
     whole = _WHOLE.fullmatch(text)
     return int(whole[1]) if whole else text
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import pandas as pd
@@ -14,11 +15,12 @@ from .tables import ABSENT, fold
 
 Names = str | Sequence[str] | None
 
-_MISSING_MARKS = {"na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "-"}
+_ROLES = ("message", "meaning", "concept", "guess", "answer", "split")
+_MISSING_MARKS = {"na", "n/a", "nan", "null", "none", "<na>", "?", "-"}
 
 
 def split_names(names: Names) -> list[str]:
-    return names.split(",") if isinstance(names, str) else list(names or [])
+    return [name for name in (names.split(",") if isinstance(names, str) else names or []) if name]
 
 
 def find_column(columns: list[Any], name: str, flag: str) -> Any:
@@ -51,7 +53,7 @@ def standardize(
     extras = {
         name: [None if cell is ABSENT else cell for cell in kept[name]]
         for name in kept.columns
-        if fold(name) not in (*log, "")
+        if fold(name) not in (*_ROLES, "")
     }
     return pd.DataFrame(log | extras), kind
 
@@ -59,13 +61,16 @@ def standardize(
 def _sources(table: pd.DataFrame, named: dict[str, Names]) -> dict[str, list[Any]]:
     """The table's columns for each role: those named, or else the one with the role's name."""
     columns, sources = list(table.columns), {}
-    folded = {fold(column) for column in columns}
-    for role in ("message", "meaning", "concept", "guess", "answer", "split"):
+    claimed = {fold(name) for names in named.values() for name in split_names(names)}
+    unclaimed = {fold(column) for column in columns} - claimed
+    for role in _ROLES:
         names = split_names(named.get(role))
-        if names or role in folded or role == "message":
+        if names or role == "message":
             sources[role] = [find_column(columns, name, f"--{role}") for name in names or [role]]
-            if not names and role != "message" and table[sources[role]].isna().all(axis=None):
-                del sources[role]
+        elif role in unclaimed and named.get(role) is None:
+            column = find_column(columns, role, f"--{role}")
+            if table[column].notna().any():
+                sources[role] = [column]
     if len(table) and not {"meaning", "concept"} & sources.keys():
         listed = ", ".join(fold(column) for column in columns[:40])
         raise InputError(f"no column holds meanings; pass --meaning or --concept (found: {listed})")
@@ -117,9 +122,8 @@ def _messages(table: pd.DataFrame, columns: list[Any], eos: Any, chars: bool) ->
     messages = _joined(table, columns, read)
     if eos is None:
         return messages
-    end = str(eos) if chars and isinstance(next(filter(None, messages), [""])[0], str) else None
-    end_symbol = cells.symbol(eos) if end is None else end
-    return [m[: m.index(end_symbol)] if end_symbol in m else m for m in messages]
+    ends = {cells.symbol(eos), cells.label(eos)}
+    return [list(takewhile(lambda symbol: symbol not in ends, said)) for said in messages]
 
 
 def _values(cell: Any, whole: bool) -> list[Any]:
@@ -136,14 +140,21 @@ def _attributes(table: pd.DataFrame, columns: list[Any]) -> list[Any]:
             problem = f"has {len(values)} attributes where most rows have {width}"
             raise _at(table, row, columns[0], f"{problem}; mend it, or use --concept for labels")
     for attribute, column in enumerate(zip(*rows, strict=True)):
-        # Among numbers, "NA" can only be a gap. Among words it may be a word.
-        distinct = set(column)
-        words = {value for value in distinct if isinstance(value, str)}
-        if words and words != distinct and {fold(word) for word in words} <= _MISSING_MARKS:
-            row = min(column.index(word) for word in words)
-            problem = f"has a missing value ({column[row]!r}); fill it in or remove the row"
-            raise _at(table, row, columns[min(attribute, len(columns) - 1)], problem)
+        if (gap := _gap_among_numbers(column)) is not None:
+            problem = f"has {gap!r} among numbers, like a missing value; mend it or remove the row"
+            raise _at(table, column.index(gap), columns[min(attribute, len(columns) - 1)], problem)
     return rows
+
+
+def _gap_among_numbers(column: tuple[Any, ...]) -> str | None:
+    """Among numbers, "NA" or a lone word is a gap or a slip. Among words it may be a word."""
+    counts = Counter(column)
+    words = [v for v in counts if isinstance(v, str) and not (v.isascii() and v.isdigit())]
+    if not words or len(words) == len(counts):
+        return None
+    marks = all(fold(word) in _MISSING_MARKS or word.startswith("#") for word in words)
+    lone = len(words) == 1 and counts[words[0]] == 1 and len(column) > 4
+    return words[0] if marks or lone else None
 
 
 def _add_guesses(log: dict[str, list], table: pd.DataFrame, sources: dict[str, list[Any]]) -> str:

@@ -28,12 +28,14 @@ def row_codes(matrix: np.ndarray) -> np.ndarray:
         keys *= base
         keys += digits
         key_count *= base
-    return pd.factorize(keys)[0]
+    # The hash table starts small, to stay in the cache when rows repeat.
+    return pd.factorize(keys, size_hint=1024)[0]
 
 
 def first_rows(codes: np.ndarray) -> np.ndarray:
     """Where each code first occurs, given codes numbered in order of first appearance."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    highest = np.maximum.accumulate(codes)
+    return np.flatnonzero(np.concatenate([[True], highest[1:] > highest[:-1]]))
 
 
 def count_pairs(
@@ -47,12 +49,16 @@ def count_pairs(
     if cells <= 4 * len(keys) + 1024:
         totals = np.bincount(keys, weights)
         seen = np.flatnonzero(totals)
+        totals = totals[seen]
+    elif weights is None:
+        # Sorting narrow integers is several times faster than hashing them.
+        narrow = keys.astype(np.int32) if cells < 2**31 else keys
+        seen, totals = np.unique(narrow, return_counts=True)
     else:
-        codes, seen = pd.factorize(keys)
-        totals = np.bincount(codes, weights)
-        occupied = totals > 0
-        return *np.divmod(seen[occupied], base), totals[occupied]
-    return *np.divmod(seen, base), totals[seen]
+        codes, seen = pd.factorize(keys[weights > 0])
+        totals = np.bincount(codes, weights[weights > 0])
+    quotient = seen // base
+    return quotient, seen - quotient * base, totals
 
 
 def count_table(

@@ -17,7 +17,7 @@ def positional(meanings: Meanings, messages: Messages) -> float:
 
 def bag_of_symbols(meanings: Meanings, messages: Messages) -> float:
     positions = messages.positions()
-    said = np.flatnonzero(np.bincount(positions[:, np.bincount(messages.index).nonzero()].ravel()))
+    said = np.flatnonzero(np.bincount(positions[:, np.bincount(messages.index).nonzero()[0]].flat))
     counts = ((positions == code).sum(axis=0, dtype=np.int32) for code in said if code != NOTHING)
     return _mean_gap(meanings, messages, counts, "symbol's count")
 

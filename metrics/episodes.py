@@ -56,7 +56,7 @@ def read_episodes(
         source: a run folder; a CSV, TSV, JSON Lines or Parquet file; a DataFrame; or an EGG
             Interaction.
         meaning, message, guess, concept: the columns that hold each, as a list or "a,b".
-            A column that has the standard name is found without being named.
+            A column that has the standard name is found without being named; "" ignores it.
         eos: the end symbol, which is dropped with all that follows it.
         chars: a message is a word, and its characters are the symbols.
     """
@@ -72,7 +72,12 @@ def read_episodes(
             expected = [name for role in named for name in split_names(named[role]) or [role]]
             return _as_log(read_text_table(path, expected), None, named, eos, chars)
         table, info = _read_parquet(path)
-        if info is None or eos is not None or chars or any(named.values()):
+        if (
+            info is None
+            or eos is not None
+            or chars
+            or any(names is not None for names in named.values())
+        ):
             table.index = pd.RangeIndex(1, len(table) + 1, name="row")
             return _as_log(table, info, named, eos, chars)
     except InputError as error:
@@ -110,10 +115,10 @@ def _read_parquet(path: Path) -> tuple[pd.DataFrame, dict[str, Any] | None]:
     try:
         with pq.ParquetFile(path) as file:
             stored = (file.schema_arrow.metadata or {}).get(_METADATA_KEY)
-            header = json.loads(stored) if stored else {"format": FORMAT_VERSION, "info": None}
-            version = int(header["format"])
+            header = json.loads(stored or "{}")
+            version = int(header["format"]) if stored else FORMAT_VERSION
             if version <= FORMAT_VERSION:
-                return file.read().to_pandas(ignore_metadata=True), header["info"]
+                return file.read().to_pandas(ignore_metadata=True), header.get("info")
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"damaged Parquet ({_one_line(error)}); write it again") from None
     raise InputError(

@@ -12,7 +12,7 @@ _ROUNDING = 1e-13
 def entropy(counts: np.ndarray) -> float:
     """The entropy of the distribution that is proportional to `counts`."""
     shares = counts[counts > 0] / counts.sum()
-    return float(0.0 - shares @ np.log(shares)) if len(shares) > 1 else 0.0
+    return float(-shares @ np.log(shares)) if len(shares) > 1 else 0.0
 
 
 def shared_entropy(first: float, second: float, joint: float) -> float:
@@ -68,14 +68,11 @@ def adjusted_mutual_information(concepts: np.ndarray, messages: np.ndarray) -> f
 
 
 def ami_caution(concepts: np.ndarray, messages: np.ndarray) -> str | None:
-    unique = [
-        name
-        for name, codes in (("concept", concepts), ("message", messages))
-        if np.bincount(codes).max() == 1
-    ]
+    sizes = {"concept": _sizes(concepts), "message": _sizes(messages)}
+    unique = [name for name, counts in sizes.items() if len(counts) == len(concepts)]
     if unique:
         return f"every {' and '.join(unique)} is unique, so AMI says nothing; log repeated rounds"
-    if np.ptp(concepts) == 0:
+    if len(sizes["concept"]) == 1:
         return "there is one concept, so AMI says nothing"
     return None
 
@@ -87,8 +84,10 @@ def _sizes(codes: np.ndarray) -> np.ndarray:
 
 def _expected_information(first: np.ndarray, second: np.ndarray, rows: int) -> float:
     """E[I] over tables with these margins. A cell's term depends only on its two margins."""
-    log_factorial = gammaln(np.arange(1, rows + 2))
     sizes, size_repeats = np.unique(second, return_counts=True)
+    log_factorial = gammaln(np.arange(1, max(first.max(), sizes[-1]) + 2))
+    # ln((rows - k)!) for the k that can occur, which are usually far fewer than the rows.
+    log_rest = gammaln(rows + 1 - np.arange(min(first.max() + sizes[-1], rows) + 1))
     total = 0.0
     for a, repeats in zip(*np.unique(first, return_counts=True), strict=True):
         # A cell is hypergeometric; by Bernstein's bound, less than e^-50 of it lies further out.
@@ -99,9 +98,9 @@ def _expected_information(first: np.ndarray, second: np.ndarray, rows: int) -> f
         terms = high - low + 1
         b = np.repeat(sizes, terms)
         cell = np.arange(terms.sum()) + np.repeat(low + terms - np.cumsum(terms), terms)
-        margins = log_factorial[sizes] + log_factorial[rows - sizes]
-        margins += log_factorial[a] + log_factorial[rows - a] - log_factorial[rows]
-        log_chance = np.repeat(margins, terms) - log_factorial[rows - a - b + cell]
+        margins = log_factorial[sizes] + log_rest[sizes]
+        margins += log_factorial[a] + log_rest[a] - log_rest[0]
+        log_chance = np.repeat(margins, terms) - log_rest[a + b - cell]
         log_chance -= log_factorial[cell] + log_factorial[a - cell] + log_factorial[b - cell]
         information = cell / rows * np.log(rows * cell / (a * b))
         total += repeats * (np.repeat(size_repeats, terms) @ (information * np.exp(log_chance)))

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from . import cells
 from .counting import first_rows, row_codes
 from .errors import InputError
 from .inputs import distinct_items, first_row_with, is_numeric, is_sequence
@@ -50,7 +51,7 @@ def encode_meanings(meanings: Any, name: str = "meanings") -> Meanings:
     codes = np.zeros(values.T.shape, np.int32)
     for attribute, column in enumerate(values.T):
         codes[attribute] = pd.factorize(column)[0]
-    _require_present((codes < 0).any(axis=0), index, name)
+    _require_present(codes.min(axis=0, initial=0) < 0, index, name)
     if is_numeric(items):
         return Meanings(values, codes, index)
     # Equal meanings may have come in different containers.
@@ -81,6 +82,8 @@ def _require_present(missing: np.ndarray, index: np.ndarray, name: str) -> None:
 
 def _stack(items: list[Any], index: np.ndarray, name: str) -> np.ndarray:
     _require_present(np.array([pd.isna(item) is True for item in items]), index, name)
+    if all(isinstance(item, str) for item in items):
+        items = _split_strings(items)
     rows = [_attributes_of(item) for item in items]
     widths = np.array([len(row) for row in rows])
     if (widths != widths[0]).any():
@@ -90,6 +93,13 @@ def _stack(items: list[Any], index: np.ndarray, name: str) -> np.ndarray:
             f"{widths[0]}; give every row the same attributes"
         )
     return np.stack(rows)
+
+
+def _split_strings(texts: list[str]) -> list[Any]:
+    """Read "red square" or "01" as two attributes, if all the strings divide alike."""
+    digits = all(text.isdigit() for text in texts)
+    parts = [list(text) if digits else cells.split(text) for text in texts]
+    return parts if len({len(attributes) for attributes in parts}) == 1 else texts
 
 
 def _attributes_of(item: Any) -> np.ndarray:

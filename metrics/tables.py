@@ -29,9 +29,11 @@ def read_text_table(path: Path, expected: list[str]) -> pd.DataFrame:
     """`expected` names columns that may be there, by which the header is told from a title."""
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise InputError(f"text logs are read up to {MAX_TEXT_BYTES:,} bytes; save it as Parquet")
-    # Invented words look like noise to the library, hence the lifted threshold.
+    # The library ranks readings by how much they look like a language, which invented words do
+    # not. So its threshold is lifted, and valid UTF-8 always wins.
     encodings = ["utf_8", "utf_16", "cp1252"]
-    decoded = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=100).best()
+    readings = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=100)
+    decoded = max(readings, key=lambda text: "utf_8" in text.could_be_from_charset, default=None)
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError("this is not a text table; save it as CSV, JSON Lines or Parquet")
     if not text.strip():

@@ -16,8 +16,10 @@ MAX_ROWS_FOR_FUNCTIONS = 10_000
 MAX_HISTOGRAM_CELLS = 12_500_000
 _MAX_TABULATED = 2_048
 _BLOCK_ROWS, _BLOCK_COLUMNS = 128, 2_048
+_NO_ROOM = "the distances take too many values for exact Spearman rho to fit in memory"
 
 Side = tuple[Distance, np.ndarray]
+Rows = slice | np.ndarray
 
 
 class TooLarge(InputError):
@@ -55,12 +57,17 @@ def rho(
     rows = len(repeats)
     if rows > MAX_DISTINCT_ROWS:
         raise TooLarge(f"exact rho takes up to {MAX_DISTINCT_ROWS:,} distinct rows, not {rows:,}")
-    tallies = _tallies((_prepared(x, rows), x_items), (_prepared(y, rows), y_items), repeats)
-    if correlation == "spearman":
-        joint = _histogram(tallies, rows)
-        ranks = _mean_ranks(joint.x, joint.pairs), _mean_ranks(joint.y, joint.pairs)
-        return _pearson([Tally(*ranks, joint.pairs)])
-    return _pearson(tallies)
+    meanings, messages = (_prepared(x, rows), x_items), (_prepared(y, rows), y_items)
+    tallies = (_tally(meanings, messages, *block) for block in _blocks(repeats))
+    if correlation == "pearson":
+        return _pearson(tallies)
+    if rows * (rows - 1) // 2 <= MAX_HISTOGRAM_CELLS:
+        joint = _joined(tallies)
+    else:
+        _require_ties(meanings, messages, rows)
+        joint = _histogram(tallies)
+    ranks = _mean_ranks(joint.x, joint.pairs), _mean_ranks(joint.y, joint.pairs)
+    return _pearson([Tally(*ranks, joint.pairs)])
 
 
 def _prepared(distance: Distance, rows: int) -> Distance:
@@ -86,13 +93,14 @@ def _blocks(repeats: np.ndarray) -> Iterator[tuple[slice, slice, np.ndarray | No
             yield rows, columns, np.outer(own, weights[columns]).ravel() if repeated else None
 
 
-def _tallies(meanings: Side, messages: Side, repeats: np.ndarray) -> Iterator[Tally]:
+def _tally(
+    meanings: Side, messages: Side, rows: Rows, columns: Rows, pairs: np.ndarray | None
+) -> Tally:
     (x, x_items), (y, y_items) = meanings, messages
-    for rows, columns, pairs in _blocks(repeats):
-        x_block = x.block(x_items[rows], x_items[columns]).ravel()
-        y_block = y.block(y_items[rows], y_items[columns]).ravel()
-        tally = _merged(x_block, y_block, pairs)
-        yield Tally(x.decode(tally.x).astype(float), y.decode(tally.y).astype(float), tally.pairs)
+    x_block = x.block(x_items[rows], x_items[columns]).ravel()
+    y_block = y.block(y_items[rows], y_items[columns]).ravel()
+    tally = _merged(x_block, y_block, pairs)
+    return Tally(x.decode(tally.x).astype(float), y.decode(tally.y).astype(float), tally.pairs)
 
 
 def _merged(x: np.ndarray, y: np.ndarray, pairs: np.ndarray | None) -> Tally:
@@ -109,26 +117,31 @@ def _coded(block: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     return pd.factorize(block, use_na_sentinel=False) if block.dtype.kind == "f" else (block, None)
 
 
-def _histogram(tallies: Iterable[Tally], rows: int) -> Tally:
-    """Gather the tallies. Ranks need every distinct distance at once, which may not fit."""
-    must_repeat = rows * (rows - 1) // 2 > MAX_HISTOGRAM_CELLS
+def _joined(tallies: Iterable[Tally]) -> Tally:
+    return Tally(*map(np.concatenate, zip(*tallies, strict=True)))
+
+
+def _require_ties(meanings: Side, messages: Side, rows: int) -> None:
+    """Refuse at once if distances hardly repeat within one block of random rows."""
+    chosen = np.random.default_rng(0).permutation(rows)[: _BLOCK_ROWS + _BLOCK_COLUMNS]
+    probe = _tally(meanings, messages, chosen[:_BLOCK_ROWS], chosen[_BLOCK_ROWS:], None)
+    if len(probe.pairs) > 0.95 * probe.pairs.sum():
+        raise TooLarge(_NO_ROOM)
+
+
+def _histogram(tallies: Iterable[Tally]) -> Tally:
+    """Join the tallies, merging equal cells whenever the unmerged ones outnumber the rest."""
     gathered: list[Tally] = []
-    cells, merge_at = 0, _BLOCK_ROWS * _BLOCK_COLUMNS
+    merged, pending = 0, 0
     for tally in tallies:
         gathered.append(tally)
-        cells += len(tally.pairs)
-        if must_repeat and cells > merge_at:
-            first = merge_at == _BLOCK_ROWS * _BLOCK_COLUMNS
-            gathered = [_merged(*map(np.concatenate, zip(*gathered, strict=True)))]
-            kept = len(gathered[0].pairs)
-            # Distances that hardly repeat in the first blocks will not fit in the end.
-            if kept > MAX_HISTOGRAM_CELLS / 2 or (first and kept > 0.95 * cells):
-                raise TooLarge(
-                    f"exact Spearman rho over {rows:,} distinct rows with real-valued distances "
-                    "does not fit in memory (Pearson's does)"
-                )
-            cells, merge_at = kept, merge_at // 2 + 2 * kept + _BLOCK_ROWS * _BLOCK_COLUMNS
-    return Tally(*map(np.concatenate, zip(*gathered, strict=True)))
+        pending += len(tally.pairs)
+        if pending > merged + _BLOCK_ROWS * _BLOCK_COLUMNS:
+            gathered = [_merged(*_joined(gathered))]
+            merged, pending = len(gathered[0].pairs), 0
+            if 2 * merged > MAX_HISTOGRAM_CELLS:
+                raise TooLarge(_NO_ROOM)
+    return _joined(gathered)
 
 
 def _mean_ranks(distances: np.ndarray, pairs: np.ndarray) -> np.ndarray:
