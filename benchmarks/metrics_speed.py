@@ -1,0 +1,88 @@
+"""How many times faster the scores are than emlangkit's and scikit-learn's, on one core.
+
+Needs the `bench` extra. Exits 1 if a ratio misses its target or the values disagree.
+"""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from emlangkit.metrics import compute_bosdis, compute_posdis, compute_topographic_similarity
+from sklearn.metrics import adjusted_mutual_info_score
+from threadpoolctl import threadpool_limits
+
+from emcom.metrics import ami, bosdis, posdis, topsim
+
+
+class Race(NamedTuple):
+    name: str
+    target: int
+    ours: Callable[[], float]
+    theirs: Callable[[], float]
+
+
+def noisy_language(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Five attributes of ten values, each said twice, with a third of the symbols replaced."""
+    meanings = rng.integers(10, size=(rows, 5))
+    messages = np.tile(meanings, 2) + 1
+    noise = rng.integers(1, 21, size=messages.shape)
+    return meanings, np.where(rng.random(messages.shape) < 1 / 3, noise, messages)
+
+
+def races(rng: np.random.Generator) -> Iterator[Race]:
+    meanings, messages = noisy_language(2_000, rng)
+    yield Race(
+        "rho, 2,000 rows (emlangkit)",
+        50,
+        partial(topsim, meanings, messages, message_distance="edit_mean"),
+        lambda: compute_topographic_similarity(messages, meanings)[0],
+    )
+    concepts = rng.integers(312, size=200_000)
+    typical = concepts * 64 + rng.integers(64, size=len(concepts))
+    said = np.where(
+        rng.random(len(concepts)) < 0.5, typical, rng.integers(20_000, size=len(typical))
+    )
+    yield Race(
+        "AMI, 200,000 rows (scikit-learn)",
+        100,
+        partial(ami, concepts, said),
+        partial(adjusted_mutual_info_score, concepts, said),
+    )
+    language = noisy_language(10_000, rng)
+    for ours, theirs in ((posdis, compute_posdis), (bosdis, compute_bosdis)):
+        name = f"{ours.__name__}, 10,000 rows (emlangkit)"
+        yield Race(name, 200, partial(ours, *language), partial(theirs, *language[::-1]))
+
+
+def fastest(score: Callable[[], float], seconds: float = 2.0) -> tuple[float, float]:
+    """The score, and its shortest time among the calls that start within `seconds`."""
+    times: list[float] = []
+    while sum(times) < seconds:
+        start = time.perf_counter()
+        value = score()
+        times.append(time.perf_counter() - start)
+    return float(value), min(times)
+
+
+def main() -> int:
+    passed = True
+    for race in races(np.random.default_rng(0)):
+        (ours, our_time), (theirs, their_time) = fastest(race.ours), fastest(race.theirs)
+        ratio = their_time / our_time
+        met = ratio >= race.target and math.isclose(ours, theirs, abs_tol=1e-8)
+        passed &= met
+        print(
+            f"{race.name:34} {our_time:7.4f} s against {their_time:6.2f} s: {ratio:5.0f}x "
+            f"(target {race.target}x), values {abs(ours - theirs):.0e} apart  "
+            f"{'ok' if met else 'MISSED'}"
+        )
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        sys.exit(main())
