@@ -91,7 +91,7 @@ class GradientLearner(Learner):
         (group,) = optimizer.param_groups
         if self.settings.max_grad_norm:
             torch.nn.utils.clip_grad_norm_(group["params"], self.settings.max_grad_norm)
-        group["lr"] = self.settings.learning_rate_at(number)
+        group["lr"] = float(self.settings.learning_rates(np.array(number)))
         optimizer.step()
         optimizer.zero_grad()
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field, field_validator
 
 from emcom.envs import Game, PhotoGame, SetGame
@@ -15,7 +16,7 @@ Width = Annotated[int, Field(ge=1, le=65_536)]
 BatchSize = Annotated[int, Field(ge=1, le=1_000_000)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
-Encoder = Literal["mlp", "crop", "conv4", "resnet18", "features"]
+Encoder = Literal["linear", "crop", "conv4", "resnet18", "features"]
 
 
 class LearnerSettings(Settings):
@@ -53,10 +54,10 @@ class NetworkSettings(LearnerSettings):
     """Reconstruction game: score an object by its attributes, so unseen ones can be named."""
     embedding: Width = 32
     """Set games: size of a symbol's embedding."""
-    encoder: Encoder = "mlp"
+    encoder: Encoder = "linear"
     """Set games: how an agent embeds an object."""
     encoder_size: Width = 64
-    """Set games: size of an object's embedding from the mlp, crop or features encoder."""
+    """Set games: size of an object's embedding from the linear, crop or features encoder."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """Set games: dropout on object embeddings."""
     resnet_weights: str = "timm/resnet18.a1_in1k"
@@ -91,9 +92,10 @@ class GradientSettings(NetworkSettings):
     base_games: Annotated[int, Field(ge=0, le=1_000_000)] = 0
     """Set games: train in epochs on this many fixed games; 0 deals new games all the time."""
 
-    def learning_rate_at(self, step: int) -> float:
-        left = (self.steps - step) / self.steps
-        return self.learning_rate * (min(1.0, left / self.decay_share) if self.decay_share else 1)
+    def learning_rates(self, steps: np.ndarray) -> np.ndarray:
+        """The learning rate at each of these steps."""
+        left = (self.steps - steps) / self.steps
+        return self.learning_rate * left / np.maximum(left, self.decay_share)
 
 
 def observed_as(game: Game) -> Literal["flat", "vectors", "images", "photos"]:

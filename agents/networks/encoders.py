@@ -10,6 +10,7 @@ from ..settings import NetworkSettings
 from .resnet import FEATURES, ResNet18, resnet_weights_file
 
 CROP = 16
+_WAVES = 4
 
 
 def make_encoder(space: spaces.Box, settings: NetworkSettings) -> tuple[nn.Module, int]:
@@ -17,15 +18,15 @@ def make_encoder(space: spaces.Box, settings: NetworkSettings) -> tuple[nn.Modul
     name, size = settings.encoder, settings.encoder_size
     if name == "features":
         return _feature_head(size), size
-    if (name == "mlp") != (len(space.shape) == 1):
-        choices = "mlp" if len(space.shape) == 1 else "crop, conv4, resnet18 or features"
+    if (name == "linear") != (len(space.shape) == 1):
+        choices = "linear" if len(space.shape) == 1 else "crop, conv4, resnet18 or features"
         raise InputError(
             f"the {name} encoder cannot read objects of shape {space.shape}; use {choices}"
         )
-    if name == "mlp":
-        return _mlp(space.shape[0], size, size), size
+    if name == "linear":
+        return nn.Linear(space.shape[0], size), size
     if name == "crop":
-        return nn.Sequential(CropLit(), nn.Flatten(), _mlp(3 * CROP * CROP, 128, 128, size)), size
+        return CropEncoder(space.shape[1], size), size
     if name == "conv4":
         return _conv4(), 64 * (space.shape[1] // 16) * (space.shape[2] // 16)
     return ResNet18.pretrained(resnet_weights_file(settings.resnet_weights)), FEATURES
@@ -36,24 +37,48 @@ class UnitPixels(nn.Module):
         return (images / 255).contiguous(memory_format=torch.channels_last)
 
 
-class CropLit(nn.Module):
-    """The 16 x 16 window around the lit pixels, scaled to [0, 1].
+class CropEncoder(nn.Module):
+    """Embeds the 16 x 16 window around the lit pixels, as a sum of three pathways.
 
-    A shape fills under 5% of its image. Finding it first spares the encoder the black, and
-    spares it learning each position anew.
+    A shape fills under 5% of its image. Finding it first spares the network the black, and
+    spares it learning each shape anew at each position.
+
+    One pathway gets the window's brightness, one its brightest colour, and one its position.
+    Since they are only summed, an agent cannot learn that some shape in some colour was never a
+    target in training, which is fatal on unseen concepts.
     """
 
-    def forward(self, images: Tensor) -> Tensor:
-        brightest = images.amax(dim=1)
-        top, left = (self._window_start(brightest.amax(dim=axis) > 0) for axis in (2, 1))
-        windows = images.unfold(2, CROP, 1).unfold(3, CROP, 1)
-        return windows[torch.arange(len(images), device=images.device), :, top, left] / 255
+    def __init__(self, image_size: int, size: int) -> None:
+        super().__init__()
+        self.form = _mlp(CROP * CROP, 128, 128, size)
+        self.colour = _mlp(3, 32, size)
+        self.place = nn.Linear(4 * _WAVES, size, bias=False)
+        self.image_size = image_size
 
-    @staticmethod
-    def _window_start(lit: Tensor) -> Tensor:
-        size = lit.shape[1]
-        first, last = lit.byte().argmax(dim=1), size - lit.byte().flip(1).argmax(dim=1)
-        return ((first + last - CROP) // 2).clamp(0, size - CROP)
+    def forward(self, images: Tensor) -> Tensor:
+        windows, corners = crop_lit(images)
+        pixels = windows.flatten(2) / 255
+        colour = pixels.amax(dim=2)
+        form = pixels.amax(dim=1) / colour.amax(dim=1, keepdim=True).clamp(min=1e-3)
+        waves = 2 ** torch.arange(_WAVES, device=images.device) * torch.pi / self.image_size
+        phases = (corners[:, :, None] * waves).flatten(1)
+        place = torch.cat([phases.sin(), phases.cos()], dim=1)
+        return self.form(form) + self.colour(4 * colour - 2) + self.place(place)
+
+
+def crop_lit(images: Tensor) -> tuple[Tensor, Tensor]:
+    """Each image's window, and its top and left."""
+    brightest = images.amax(dim=1)
+    top, left = (_window_start(brightest.amax(dim=axis) > 0) for axis in (2, 1))
+    windows = images.unfold(2, CROP, 1).unfold(3, CROP, 1)
+    every = torch.arange(len(images), device=images.device)
+    return windows[every, :, top, left], torch.stack([top, left], dim=1)
+
+
+def _window_start(lit: Tensor) -> Tensor:
+    size = lit.shape[1]
+    first, last = lit.byte().argmax(dim=1), size - lit.byte().flip(1).argmax(dim=1)
+    return ((first + last - CROP) // 2).clamp(0, size - CROP)
 
 
 def _mlp(*sizes: int) -> nn.Sequential:

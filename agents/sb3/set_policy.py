@@ -26,7 +26,7 @@ class SetExtractor(BaseFeaturesExtractor):
     ) -> None:
         objects: Any = observation_space["objects"]
         count, *shape = objects.shape
-        settings = settings or NetworkSettings(encoder="mlp" if len(shape) == 1 else "conv4")
+        settings = settings or NetworkSettings(encoder="linear" if len(shape) == 1 else "conv4")
         listens = "message" in observation_space.spaces
         super().__init__(observation_space, settings.hidden + count * listens)
         one_object = spaces.Box(objects.low[0], objects.high[0], dtype=objects.dtype)
