@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from .errors import InputError
+from .text_files import read_text
 
 MAX_TEXT_BYTES = 1_000_000_000
 _DELIMITERS = ",;\t|"
@@ -29,13 +29,7 @@ def read_text_table(path: Path, expected: list[str]) -> pd.DataFrame:
     """`expected` names columns that may be there, by which the header is told from a title."""
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise InputError(f"text logs are read up to {MAX_TEXT_BYTES:,} bytes; save it as Parquet")
-    # The library ranks readings by how much they look like a language, which invented words do
-    # not. So its threshold is lifted, and valid UTF-8 always wins.
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    readings = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=100)
-    decoded = max(readings, key=lambda text: "utf_8" in text.could_be_from_charset, default=None)
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise InputError("this is not a text table; save it as CSV, JSON Lines or Parquet")
+    text = read_text(path)
     if not text.strip():
         raise InputError("the file is empty; give a log with a header and at least one row")
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith("{"):

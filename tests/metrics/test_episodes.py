@@ -76,7 +76,7 @@ def test_files_as_people_save_them(read, form):
         ("colour,size,size,message\na,1,2,x", "2 columns are named 'size'"),
         ("colour,size,message\n", "no rounds"),
         ("", "empty"),
-        (b"\x80\x04\x00\x00\x81\x8d\x00", "not a text table"),
+        (b"\x80\x04\x00\x00\x81\x8d\x00", "not a text file"),
         (b"PAR1 and no more", "damaged Parquet"),
         (json.dumps(RECORDS[0]) + '\n{"colour": "r', "line 2 is not a whole JSON"),
         (
