@@ -16,19 +16,23 @@ from .settings import (
 )
 
 _FAST_SETS = {
-    "batch_size": 256,
+    "batch_size": 128,
     "learning_rate": 3e-3,
     "decay_share": 0.5,
     "max_grad_norm": 1.0,
     "self_supervision": 1.0,
+    # Without these two the speaker's logits saturate, and accuracy falls again in mid-run.
+    "exploration": 0.1,
+    "weight_decay": 0.3,
     "image_pool": 4,
     "steps": 4_000,
 }
 _FAST: dict[str, dict[str, Any]] = {
     "flat": {"learning_rate": 3e-3, "exploration": 0.1},
     "vectors": _FAST_SETS,
-    "images": _FAST_SETS | {"steps": 6_000},
-    "photos": _FAST_SETS | {"steps": 1_500, "batch_size": 128},
+    "images": _FAST_SETS,
+    # Few steps, since a longer run learns the training photographs by heart.
+    "photos": _FAST_SETS | {"steps": 500, "eval_every": 25, "dropout": 0.3, "learning_rate": 2e-3},
 }
 
 # Appendix A of Mu and Goodman (2021): 100 epochs, each followed by a validation.
