@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .evaluation import evaluate
     from .players import load_pair
+    from .sweeps.running import sweep
     from .training import resume, train
 
-__all__ = ["evaluate", "load_pair", "resume", "train"]
+__all__ = ["evaluate", "load_pair", "resume", "sweep", "train"]
 
 _MODULES = {
     "evaluate": "evaluation",
     "load_pair": "players",
     "resume": "training",
+    "sweep": "sweeps.running",
     "train": "training",
 }
 

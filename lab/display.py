@@ -29,6 +29,11 @@ def plain_table(headings: list[str], rows: list[list[str]], title: str | None = 
     return table
 
 
+def frame_table(frame: Any, title: str | None = None) -> Table:
+    rows = [list(map(str, row)) for row in frame.itertuples(index=False)]
+    return plain_table(list(frame.columns), rows, title)
+
+
 @contextmanager
 def progress_bar(title: str, total: int) -> Iterator[Callable[[int, str], None]]:
     """Yield a function that takes the count done and a remark. Log files get lines, not a bar."""

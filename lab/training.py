@@ -17,7 +17,6 @@ from torch.utils.tensorboard import SummaryWriter
 from emcom.agents import Learner
 from emcom.envs.log import episode_log
 from emcom.metrics import score_episodes, write_episodes
-from emcom.metrics.atomic import write_text
 from emcom.metrics.errors import InputError
 
 from . import exams
@@ -27,6 +26,7 @@ from .evaluation import MAX_ROWS_FOR_RHO
 from .global_state import global_generators, set_global_generators, torch_threads
 from .players import build_learner, restore
 from .run_folder import RunFolder, locked
+from .spreadsheets import write_csv
 
 _SECONDS_BETWEEN_CHECKPOINTS = 120
 _TRACKED_SCORES = ["mis", "ami", "conditional_entropy", "topsim", "posdis"]
@@ -146,7 +146,7 @@ class Trainer:
         played = exams.play(game, self.learner.pair, exam)
         log = episode_log(game, config.run.env, played, progress.best_step)
         write_episodes(self.folder.episodes_file, log)
-        write_text(self.folder.history_file, pd.DataFrame(progress.history).to_csv(index=False))
+        write_csv(self.folder.history_file, pd.DataFrame(progress.history))
         self.folder.write_summary(
             {
                 **config.run.model_dump(include={"env", "learner", "preset", "seed"}),

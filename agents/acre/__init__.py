@@ -1,0 +1,1 @@
+"""ACRe: compositional language models that imitate a trained speaker."""

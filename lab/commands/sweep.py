@@ -1,0 +1,35 @@
+"""`emcom sweep`"""
+
+import argparse
+from pathlib import Path
+
+
+def add_placement_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="DIR", help="the same one again goes on")
+    add("--backend", default="local", choices=["local", "ray"], help="default: local processes")
+    add("--address", metavar="HOST:PORT", help="a running Ray cluster; default: a private one")
+    add("--workers", type=int, metavar="N", help="local processes; default: one a core")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE.toml", help="settings, seeds and a [grid]")
+    add_placement_arguments(parser)
+    parser.add_argument(
+        "--no-compile",
+        action="store_true",
+        help="train RefGame cells in PyTorch too, which is slower but leaves a run folder for each",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from rich.console import Console
+
+    from ..display import frame_table
+    from ..sweeps.folder import SweepFolder
+    from ..sweeps.overview import overview
+    from ..sweeps.running import sweep
+
+    table = sweep(args.file, args.out, args.backend, args.address, args.workers, not args.no_compile)
+    Console().print(frame_table(overview(table, SweepFolder(args.out).sweep().varied).head(40)))
+    print(f"{len(table):,} cells in {args.out / 'results.csv'} and results.parquet")

@@ -1,0 +1,1 @@
+"""Train a grid of settings by seeds into one table."""

@@ -1,0 +1,118 @@
+"""Run tasks on Ray. Results and run folders come back through Ray, so no disk is shared."""
+
+import os
+import shutil
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from emcom.metrics.errors import InputError
+
+from .local import DIED, RETRIES
+from .tasks import Record, Task
+
+Files = dict[str, dict[str, bytes]]
+"""By cell and by name."""
+
+
+def run_on_ray(
+    tasks: list[Task], runs: Path, workers: int | None, address: str | None
+) -> Iterator[list[Record]]:
+    with _connection(address, workers) as ray:
+        gpus = ray.cluster_resources().get("GPU", 0)
+        remote = ray.remote(num_cpus=1, max_retries=RETRIES)(_run_and_pack)
+        pending = {}
+        for task in tasks:
+            # Ray hides the GPUs from a task that does not ask for one.
+            on_gpu = gpus and not task.compiled and task.cells[0].settings.get("device") == "cuda"
+            pending[remote.options(num_gpus=int(on_gpu)).remote(task)] = task
+        while pending:
+            (done,), _ = ray.wait(list(pending))
+            task = pending.pop(done)
+            try:
+                records, files = ray.get(done)
+            except ray.exceptions.WorkerCrashedError:
+                records, files = task.failed(DIED), {}
+            except ray.exceptions.RayError as error:
+                records, files = task.failed(f"{type(error).__name__}: {error}"), {}
+            _unpack(files, runs)
+            yield records
+
+
+@contextmanager
+def private_ray() -> Iterator[Any]:
+    """Import Ray so that a cluster started in this block keeps to this machine.
+
+    Even with usage statistics off, the process that serves Ray's dashboard asks cloud metadata
+    addresses where it is. Ray has no switch for that, and a sweep does not need the process.
+    """
+    settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    with mock.patch.dict(os.environ, settings):
+        ray = _import_ray()
+        with (
+            mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+            mock.patch("ray._private.node.Node.start_api_server"),
+        ):
+            yield ray
+
+
+@contextmanager
+def _connection(address: str | None, workers: int | None) -> Iterator[Any]:
+    ray = _import_ray()
+    if ray.is_initialized():  # The caller's own connection stays open.
+        yield ray
+        return
+    quiet = {"log_to_driver": False, "logging_level": "error"}
+    if address is None:
+        with private_ray():
+            ray.init("local", num_cpus=workers, include_dashboard=False, **quiet)
+    else:
+        _check_reachable(address)
+        ray.init(address, **quiet)
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+def _import_ray() -> Any:
+    try:
+        import ray
+    except ImportError:
+        raise InputError("Ray is not installed; run `pip install ray`") from None
+    return ray
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself would retry for minutes."""
+    if address == "auto":
+        return
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+    except (OSError, ValueError, OverflowError):
+        raise InputError(
+            f"nothing answers at {address}; give the HOST:PORT that `ray start --head` printed"
+        ) from None
+
+
+def _run_and_pack(task: Task) -> tuple[list[Record], Files]:
+    with tempfile.TemporaryDirectory() as scratch:
+        runs = Path(scratch, "runs")
+        records = task.run(runs)
+        finished = (summary.parent for summary in runs.glob("*/summary.json"))
+        return records, {run.name: {f.name: f.read_bytes() for f in run.iterdir()} for run in finished}
+
+
+def _unpack(files: Files, runs: Path) -> None:
+    for cell, contents in files.items():
+        scratch = runs / f".{cell}.arriving"
+        scratch.mkdir(parents=True, exist_ok=True)
+        for name, content in contents.items():
+            (scratch / Path(name).name).write_bytes(content)
+        shutil.rmtree(runs / cell, ignore_errors=True)  # An earlier, unfinished try at this cell.
+        scratch.rename(runs / cell)
