@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from emcom.envs import Game
+from emcom.envs import Game, PhotoGame
 from emcom.envs.settings import Share
 
 from .settings import (
@@ -30,7 +30,7 @@ _FAST_SETS = {
 _FAST: dict[str, dict[str, Any]] = {
     "flat": {"learning_rate": 3e-3, "exploration": 0.1},
     "vectors": _FAST_SETS,
-    "images": _FAST_SETS,
+    "images": _FAST_SETS | {"steps": 3_000},
     # Few steps, since a longer run learns the training photographs by heart.
     "photos": _FAST_SETS | {"steps": 500, "eval_every": 25, "dropout": 0.3, "learning_rate": 2e-3},
 }
@@ -88,7 +88,10 @@ class GumbelSettings(GradientSettings):
     def preset(cls, name: Preset, game: Game) -> dict[str, Any]:
         if name == "paper":
             return _PAPER[observed_as(game)]
-        return fast_networks(game) | _FAST[observed_as(game)]
+        fast = fast_networks(game) | _FAST[observed_as(game)]
+        if isinstance(game, PhotoGame) and game.kind == "ref":
+            return fast | {"steps": 1_500, "eval_every": 100}  # It is slower to overfit.
+        return fast
 
     def temperature_at(self, step: int) -> float:
         decayed = self.temperature * self.temperature_decay ** (step // self.temperature_every)

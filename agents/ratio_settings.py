@@ -31,13 +31,18 @@ _FAST_SETS = {
     "listener_entropy": 0.15,
     "self_supervision": 1.0,
     "image_pool": 4,
-    "steps": 3_000,
+    "steps": 2_000,
 }
-_FAST_FLAT = {
-    "learning_rate": 3e-3,
-    "baseline": "running",
-    "speaker_entropy": 0.15,
-    "listener_entropy": 0.15,
+_FAST: dict[str, dict[str, Any]] = {
+    "flat": {
+        "learning_rate": 3e-3,
+        "baseline": "running",
+        "speaker_entropy": 0.15,
+        "listener_entropy": 0.15,
+    },
+    "vectors": _FAST_SETS,
+    "images": _FAST_SETS | {"steps": 1_500, "eval_every": 250},
+    "photos": _FAST_SETS | {"steps": 600, "eval_every": 50},
 }
 
 
@@ -76,4 +81,4 @@ class RatioSettings(GradientSettings):
         networks = fast_networks(game)
         if name == "paper":
             return networks | {"factored_guess": False}
-        return networks | (_FAST_FLAT if observed_as(game) == "flat" else _FAST_SETS)
+        return networks | _FAST[observed_as(game)]

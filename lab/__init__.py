@@ -6,17 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .evaluation import evaluate
     from .players import load_pair
+    from .report.pages import write_report
+    from .studies.running import reproduce
     from .sweeps.running import sweep
     from .training import resume, train
 
-__all__ = ["evaluate", "load_pair", "resume", "sweep", "train"]
+__all__ = ["evaluate", "load_pair", "reproduce", "resume", "sweep", "train", "write_report"]
 
 _MODULES = {
     "evaluate": "evaluation",
     "load_pair": "players",
+    "reproduce": "studies.running",
     "resume": "training",
     "sweep": "sweeps.running",
     "train": "training",
+    "write_report": "report.pages",
 }
 
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -13,6 +13,9 @@ from rich.text import Text
 
 from .config import Config, setting_names
 from .run_folder import RunFolder
+
+if TYPE_CHECKING:
+    from .findings import Findings
 
 _LEXICON_ROWS = 16
 _SECONDS_BETWEEN_LINES = 15
@@ -118,6 +121,12 @@ def evaluation_report(result: dict[str, Any]) -> RenderableType:
         title += f", with the listener of {result['listener']}"
     accuracies = (Text(f"{name}: {_shares(shares)}") for name, shares in lines.items())
     return Group(Text(title, "bold"), score_table(result["metrics"]), Text(), *accuracies)
+
+
+def findings_report(findings: "Findings") -> RenderableType:
+    tables = [*findings.tables, *([findings.claims_table] if findings.claims else [])]
+    drawn = (plain_table(table.headings, table.rows, table.title) for table in tables)
+    return Group(*drawn, *(Text(note, "dim") for note in findings.notes))
 
 
 def _language_table(log: Any) -> Table:

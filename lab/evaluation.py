@@ -40,6 +40,7 @@ def evaluate(
     sample: bool = False,
     controls: bool = True,
     scores: bool = True,
+    distance: str = "edit",
     device: str = "auto",
     **game_settings: Any,
 ) -> dict[str, Any]:
@@ -52,6 +53,7 @@ def evaluate(
         sample: draw messages from the speaker's policy, instead of taking the likeliest.
         controls: add the accuracy with the channel muted, and with the messages shuffled.
         scores: add the language's scores.
+        distance: the distance between messages, for rho.
         game_settings: changes to the game, such as `noise` or `data_dir`.
     """
     if rounds is not None and not 1 <= rounds <= MAX_ROUNDS:
@@ -81,7 +83,7 @@ def evaluate(
             result[name] = overall | exams.accuracy_by_group(game, control)
     if scores:
         log = episode_log(game, env, played, 0)
-        result["metrics"] = score_episodes(log, max_rows=MAX_ROWS_FOR_RHO)
+        result["metrics"] = score_episodes(log, message_distance=distance, max_rows=MAX_ROWS_FOR_RHO)
     return result
 
 

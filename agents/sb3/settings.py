@@ -14,7 +14,7 @@ Algorithm = Literal["ppo", "a2c"]
 _FAST_SETS = {
     "batch_size": 512,
     "epochs": 1,
-    "steps": 4_000,
+    "steps": 3_000,
     "learning_rate": 2e-3,
     "speaker_entropy": 0.02,
     "listener_entropy": 0.005,
@@ -23,8 +23,8 @@ _FAST_SETS = {
 _FAST: dict[str, dict[str, Any]] = {
     "flat": {"steps": 4_000, "eval_every": 50, "factored_guess": False},
     "vectors": _FAST_SETS,
-    "images": _FAST_SETS | {"batch_size": 128},
-    "photos": _FAST_SETS | {"batch_size": 256},
+    "images": _FAST_SETS | {"batch_size": 128, "steps": 1_500},
+    "photos": _FAST_SETS | {"batch_size": 256, "steps": 1_000},
 }
 
 

@@ -1,1 +1,26 @@
-"""The two papers' studies, each a sweep and the claims that it puts to the test."""
+"""The two papers' studies. To add one, write its module and add a line to `STUDIES`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from emcom.metrics.errors import unknown_name
+
+if TYPE_CHECKING:
+    from .study import Study
+
+STUDIES = {
+    "capacity": "do smaller agents invent more compositional languages?",
+    "teaching": "which fixed languages can a small listener learn?",
+    "generalization": "ref, setref and concept games, on ShapeWorld and on Birds",
+    "channel-size": "the same games over four sizes of channel",
+    "ideal-language": "a listener that is told the true concept",
+    "cross-entropy": "the single-target ref game beside the standard one",
+    "acre": "can compositional models imitate a speaker on held-out concepts?",
+}
+
+
+def find_study(name: str) -> "Study":
+    if name not in STUDIES:
+        raise unknown_name("study", name, STUDIES)
+    study: Study = import_module(f".{name.replace('-', '_')}", __name__).STUDY
+    return study

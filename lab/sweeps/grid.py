@@ -69,7 +69,7 @@ class Sweep:
             if len({json.dumps(value, default=str) for value in axis}) < len(axis):
                 raise InputError(f"the axis {name} lists a value twice; remove one")
         cases = math.prod(map(len, self.grid.values()))
-        _check_size(cases, len(self.seeds))
+        check_size(cases, len(self.seeds))
         for seed in self.seeds:
             RunSettings(env="", seed=seed)
         for case in self.cases:
@@ -92,7 +92,7 @@ def read_sweep(path: Path) -> Sweep:
     (seeds,) = counts + lists or [1]
     try:
         if type(seeds) is int:
-            _check_size(1, seeds)
+            check_size(1, seeds)
             seeds = list(range(seeds))
         sweep = Sweep(values, grid, seeds)
         sweep.check()
@@ -101,7 +101,7 @@ def read_sweep(path: Path) -> Sweep:
     return sweep
 
 
-def _check_size(cases: int, seeds: int) -> None:
+def check_size(cases: int, seeds: int) -> None:
     if cases > MAX_CASES or cases * seeds > MAX_CELLS:
         raise InputError(
             f"the grid has {cases:,} points by {seeds:,} seeds, past the limit of {MAX_CASES:,} "

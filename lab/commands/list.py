@@ -1,0 +1,25 @@
+"""`emcom list`"""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "`emcom train --env ID --settings` lists a game's and its learner's settings."
+
+
+def run(args: argparse.Namespace) -> None:
+    from rich.console import Console
+
+    from emcom.agents import LEARNERS
+    from emcom.envs import GAMES
+
+    from ..display import plain_table
+    from ..studies import STUDIES
+
+    sections = {
+        "Game": {name: spec.summary for name, spec in GAMES.items()},
+        "Learner": {name: spec.summary for name, spec in LEARNERS.items()},
+        "Study": STUDIES,
+    }
+    for heading, entries in sections.items():
+        Console().print(plain_table([heading, ""], [list(entry) for entry in entries.items()]))

@@ -1,0 +1,41 @@
+"""`emcom reproduce`"""
+
+import argparse
+import json
+
+from ..flags import parse_settings
+from ..studies import STUDIES
+from .sweep import add_placement_arguments
+
+TAKES_SETTINGS = True
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("study", metavar="STUDY", help=", ".join(STUDIES))
+    add_placement_arguments(parser)
+    add("--quick", action="store_true", help="a small version, to see that it runs")
+    add("--preset", default="fast", choices=["fast", "paper"], help="default: fast")
+    add("--seeds", type=int, metavar="N", help="runs of each case; default: as in the paper")
+    add("--data", choices=["shapeworld", "birds"], help="default: both, if there are photographs")
+    add("--data-dir", metavar="DIR", help="the photographs for Birds")
+    add("--captions", metavar="DIR", help="ideal-language: a folder of .txt files for each class")
+    add("--json", action="store_true", help="print the findings as one JSON object")
+    parser.epilog = "After STUDY, the runs' settings are flags too, such as --activation relu."
+
+
+def run(args: argparse.Namespace) -> None:
+    from rich.console import Console
+
+    from ..display import findings_report
+    from ..studies.running import reproduce
+
+    names = ["quick", "preset", "seeds", "data", "captions", "backend", "address", "workers"]
+    options = {name: getattr(args, name) for name in names}
+    settings = parse_settings(args.settings) | ({"data_dir": args.data_dir} if args.data_dir else {})
+    findings = reproduce(args.study, args.out, **settings | options)
+    if args.json:
+        print(json.dumps({"study": args.study} | findings.to_json(), indent=2))
+    else:
+        Console().print(findings_report(findings))
+        print(f"The figures are in {args.out / 'figures'}. For a page: emcom report {args.out}")

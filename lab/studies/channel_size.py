@@ -1,0 +1,85 @@
+"""Appendix C of the generalizations paper: the three games over four sizes of channel."""
+
+from itertools import product
+
+import pandas as pd
+
+from ..estimates import Estimate, mean_of, number_text
+from ..findings import Chart, Claim, Findings, claim
+from ..sweeps.grid import Sweep
+from . import published, set_games
+from .set_games import COLUMNS, KINDS
+from .study import Options, Study
+
+CHANNELS = {"S": (3, 3), "M": (5, 5), "L": (100, 20), "XL": (1000, 20)}
+_KEYS = ["data", "game", "channel"]
+_LEARNED = 0.55
+_NOTE = (
+    "A claim's interval is over pairs of runs that differ only in what it compares: over games "
+    "and seeds for a change of channel, and over channels and seeds for a change of game."
+)
+
+
+def _sweep(options: Options) -> Sweep:
+    options.check_free("vocab_size", "message_length")
+    pairs = product(set_games.data_sets(options), KINDS)
+    games = [set_games.game_case(options, data, kind) for data, kind in pairs]
+    channels = [{"vocab_size": v, "message_length": length} for v, length in CHANNELS.values()]
+    return options.sweep({}, {"game": games, "channel": channels}, seeds=1, quick_seeds=1)
+
+
+def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
+    names = {vocab_size: name for name, (vocab_size, _) in CHANNELS.items()}
+    table = set_games.labelled(table).assign(channel=table["vocab_size"].map(names))
+    claims, charts = [], []
+    for data, runs in table.groupby("data", sort=False):
+        claims += _claims(data, runs)
+        panels = set_games.score_panels(runs, _KEYS, published.CHANNELS, "channel", "game")
+        charts.append(Chart(f"channel-size-{data.lower()}", f"{data}, by channel", panels))
+    tables = [set_games.score_table("Accuracy and language", table, _KEYS, published.CHANNELS)]
+    return Findings(claims, tables, charts, [*set_games.LANGUAGE_NOTES, _NOTE])
+
+
+def _claims(data: str, runs: pd.DataFrame) -> list[Claim]:
+    theirs = pd.DataFrame(
+        [(*key, 0, *row) for key, row in published.CHANNELS.items() if key[0] == data],
+        columns=[*_KEYS, "seed", *COLUMNS],
+    )
+    gaps = [
+        ("accuracy_seen", "channel", "XL", "S"),
+        ("accuracy_unseen", "channel", "XL", "S"),
+        ("sampled_entropy", "channel", "XL", "S"),
+        ("sampled_ami", "channel", "M", "XL"),
+        *(("sampled_entropy", "game", "ref", kind) for kind in KINDS[1:]),
+        *product(["sampled_ami", "rho_edit"], ["game"], KINDS[1:], ["ref"]),
+        *([("rho_edit", "channel", "XL", "S")] if data == "ShapeWorld" else []),
+    ]
+    failing = "S" if data == "ShapeWorld" else "XL"
+    cell = f"game == 'concept' and channel == '{failing}'"
+    claims = [
+        claim(
+            f"{data}: concept fails to learn at {failing} (seen accuracy under {_LEARNED:.0%})",
+            mean_of(theirs.query(cell)["accuracy_seen"]).text(percent=True),
+            mean_of(runs.query(cell)["accuracy_seen"]),
+            below=_LEARNED,
+            percent=True,
+        )
+    ]
+    for gap in gaps:
+        column, _, higher, lower = gap
+        percent = column.startswith("accuracy")
+        text = f"{data}: {higher} exceeds {lower} in {COLUMNS[column]}"
+        figure = number_text(_paired(theirs, *gap).mean, percent)
+        claims.append(claim(text, figure, _paired(runs, *gap), above=0, percent=percent))
+    return claims
+
+
+def _paired(runs: pd.DataFrame, column: str, axis: str, higher: str, lower: str) -> Estimate:
+    if column not in runs:
+        return Estimate()
+    others = [key for key in ("game", "channel", "seed") if key != axis]
+    wide = runs.pivot(index=others, columns=axis, values=column).reindex(columns=[higher, lower])
+    return mean_of(wide[higher].astype(float) - wide[lower].astype(float))
+
+
+STUDY = Study(_sweep, _read, set_games.language_measure)

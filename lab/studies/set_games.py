@@ -1,0 +1,147 @@
+"""What the generalizations paper's studies share: their games, their measures and their tables."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from emcom.envs import PhotoGame, ShapeWorldGame
+from emcom.envs.cache import cache_dir
+from emcom.envs.photos.cub import find_cub
+from emcom.metrics.errors import unknown_name
+
+from ..estimates import Estimate, mean_of, number_text
+from ..findings import Panel, Series, Table
+from ..sweeps.tasks import Measure
+from .study import Options
+
+KINDS = ("ref", "setref", "concept")
+IDS = {
+    (data, kind): f"{data}{name}-v0"
+    for data in ("ShapeWorld", "Birds")
+    for kind, name in zip(KINDS, ("Ref", "SetRef", "Concept"), strict=True)
+}
+COLUMNS = {
+    "accuracy_seen": "Seen, %",
+    "accuracy_unseen": "Unseen, %",
+    "sampled_entropy": "H(M|C)",
+    "sampled_ami": "AMI",
+    "rho_edit": "rho, edit",
+    "rho_hausdorff": "rho, Hausdorff",
+}
+LANGUAGE_NOTES = [
+    "Accuracy is on the test rounds, with the likeliest messages. H(M|C) and AMI are over 200,000 "
+    "sampled messages. rho is the mean of seen and unseen concepts, over 10,000 of those messages "
+    "for each. Intervals are 95%, over seeds; the published figure is in parentheses.",
+    "On Birds, rho is over class attributes. Hausdorff rho needs each photograph's own attributes, "
+    "which emcom does not read.",
+]
+QUICK_SETTINGS = {
+    "steps": 6,
+    "eval_every": 6,
+    "batch_size": 16,
+    "hidden": 16,
+    "eval_rounds": 40,
+    "test_rounds": 40,
+}
+_RULES = {"ShapeWorld": ShapeWorldGame, "Birds": PhotoGame}
+
+Published = Mapping[Any, Sequence[float | None]]
+
+
+def data_sets(options: Options) -> list[str]:
+    names = {name.lower(): name for name in _RULES}
+    if options.data is not None:
+        if options.data not in names:
+            raise unknown_name("data set", options.data, names)
+        return [names[options.data]]
+    if "data_dir" in options.settings or find_cub(cache_dir()):
+        return list(_RULES)
+    warnings.warn("leaving out Birds; run `emcom data birds`, or give --data-dir", stacklevel=2)
+    return ["ShapeWorld"]
+
+
+def game_case(options: Options, data: str, kind: str, **settings: Any) -> dict[str, Any]:
+    """A run's settings. A change that only the other data set's games know is left to those."""
+    options.check_free("env")
+    everyones = {name for rules in _RULES.values() for name in rules.model_fields}
+    foreign = everyones - set(_RULES[data].model_fields)
+    changes = {name: value for name, value in options.settings.items() if name not in foreign}
+    if "data_dir" in changes:
+        changes["data_dir"] = str(Path(changes["data_dir"]).expanduser().absolute())
+    quick = QUICK_SETTINGS if options.quick else {}
+    return {"env": IDS[data, kind]} | quick | settings | changes
+
+
+def labelled(table: pd.DataFrame) -> pd.DataFrame:
+    """With the columns `data` and `game`."""
+    keys = table["env"].map({game_id: key for key, game_id in IDS.items()})
+    return table.assign(data=keys.str[0], game=keys.str[1])
+
+
+def measure_language(run: Path, messages: int) -> dict[str, Any]:
+    from ..evaluation import evaluate
+
+    result = evaluate(run, rounds=messages, sample=True, controls=False, distance="edit_mean")
+    scores = result["metrics"]
+    splits = [split for name, split in scores.get("splits", {}).items() if name != "held_out"]
+
+    def rho(key: str) -> float | None:
+        values = [split.get(key) for split in splits or [scores]]
+        return None if None in values else float(np.mean(values))
+
+    return {
+        "sampled_entropy": scores["conditional_entropy"],
+        "sampled_ami": scores["ami"],
+        "rho_edit": rho("topsim_edit" if "topsim_edit" in scores else "topsim"),
+        "rho_hausdorff": rho("topsim_hausdorff"),
+    }
+
+
+def message_count(options: Options) -> int:
+    return 200 if options.quick else 200_000
+
+
+def language_measure(options: Options) -> Measure:
+    return partial(measure_language, messages=message_count(options))
+
+
+def beside(ours: Estimate, published: float | None, percent: bool = False) -> str:
+    suffix = "" if published is None else f" ({number_text(published, percent)})"
+    return ours.text(percent) + suffix
+
+
+def score_table(title: str, table: pd.DataFrame, keys: list[str], published: Published) -> Table:
+    rows = []
+    for key, runs in table.groupby(keys, sort=False):
+        theirs = published.get(key, [None] * len(COLUMNS))
+        cells = [
+            beside(mean_of(runs.get(column, [])), figure, percent=column.startswith("accuracy"))
+            for column, figure in zip(COLUMNS, theirs, strict=True)
+        ]
+        rows.append([*key, *cells])
+    return Table(title, [*map(str.capitalize, keys), *COLUMNS.values()], rows)
+
+
+def score_panels(
+    table: pd.DataFrame, keys: list[str], published: Published, x: str, colour: str
+) -> list[Panel]:
+    """A panel a score, with `x` along its axis, and our runs and theirs for each `colour`."""
+
+    def series(index: int, column: str) -> Iterable[Series]:
+        for label, part in table.groupby(colour, sort=False):
+            cells = {key: runs for key, runs in part.groupby(keys, sort=False)}
+            ours = {key[keys.index(x)]: mean_of(runs.get(column, [])) for key, runs in cells.items()}
+            figures = {key[keys.index(x)]: published[key][index] for key in cells if key in published}
+            theirs = {at: Estimate(figure) for at, figure in figures.items() if figure is not None}
+            yield Series.of(label, ours)
+            yield Series.of(f"{label}: published", theirs, reference=True)
+
+    return [
+        Panel(title.removesuffix(", %"), x, "", list(series(index, column)))
+        for index, (column, title) in enumerate(COLUMNS.items())
+    ]

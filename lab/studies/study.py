@@ -1,0 +1,55 @@
+"""A study is a sweep, and a reading of its table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from emcom.metrics.errors import InputError
+
+from ..findings import Findings
+from ..sweeps.grid import Sweep, check_size
+from ..sweeps.tasks import Measure
+
+ABOUT = 0.025
+"""How far a score or a share may lie from a figure that a paper calls approximate."""
+
+
+@dataclass(frozen=True)
+class Options:
+    quick: bool = False
+    preset: str = "fast"
+    seeds: int | None = None
+    data: str | None = None
+    """shapeworld or birds; by default both, where there are photographs."""
+    captions: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Changes to the runs' settings."""
+
+    def sweep(
+        self,
+        settings: dict[str, Any],
+        grid: dict[str, list[Any]],
+        seeds: int,
+        quick_seeds: int,
+    ) -> Sweep:
+        """`seeds` is the paper's count."""
+        count = self.seeds if self.seeds is not None else quick_seeds if self.quick else seeds
+        check_size(1, count)
+        if "seed" in self.settings:
+            raise InputError("a study runs seeds 0, 1, 2 and so on; give their number as --seeds")
+        return Sweep(settings | {"preset": self.preset}, grid, list(range(count)))
+
+    def check_free(self, *fixed: str) -> None:
+        """Refuse a change to a setting that makes the study what it is."""
+        for name in set(fixed) & set(self.settings):
+            raise InputError(f"this study sets {name} itself; use `emcom sweep` to vary it")
+
+
+@dataclass(frozen=True)
+class Study:
+    sweep: Callable[[Options], Sweep]
+    read: Callable[[pd.DataFrame, Sweep], Findings]
+    """Gets a row for each finished cell, with its settings, results and details."""
+    measure: Callable[[Options], Measure] | None = None
