@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .bleu import bleu1 as bleu1
     from .egg import from_interaction as from_interaction
     from .episodes import EPISODES_FILE as EPISODES_FILE
     from .episodes import read_episodes as read_episodes
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from .undefined import ScoreWarning as ScoreWarning
 
 _EXPORTS = {
+    "bleu": ["bleu1"],
     "egg": ["from_interaction"],
     "episodes": ["EPISODES_FILE", "read_episodes", "write_episodes"],
     "errors": ["InputError"],

@@ -21,6 +21,8 @@ from .undefined import Undefined
 
 MAX_GROUPS = 1_000
 MAX_PERMUTATIONS = 100_000
+MAX_ROWS_FOR_RHO = 10_000
+"""A `max_rows` at which rho takes about a second."""
 
 
 def score_episodes(

@@ -1,13 +1,10 @@
 """The 312 concepts: literals, and the `and` or `or` of two."""
 
-import re
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 
 import numpy as np
-
-from emcom.metrics.errors import InputError, unknown_name
 
 SHAPES = ("triangle", "square", "circle", "ellipse", "rectangle")
 COLOURS = ("red", "blue", "green", "yellow", "white", "gray")
@@ -85,20 +82,3 @@ def all_concepts() -> tuple[Formula, ...]:
         if 0 < formula.extension.sum() < KINDS:
             by_extension.setdefault(formula.extension.tobytes(), formula)
     return tuple(by_extension.values())
-
-
-def parse_formula(text: str) -> Formula:
-    """Read a formula such as `red and not circle`."""
-    words = text.casefold().replace("grey", "gray").split()
-    for word in words:
-        if word not in WORDS:
-            raise unknown_name("word", word, WORDS)
-    literal = rf"(not )?({'|'.join(PRIMITIVES)})"
-    match = re.fullmatch(rf"{literal}(?: (and|or) {literal})?", " ".join(words))
-    if not match:
-        raise InputError(
-            f"cannot read the formula {text!r}; write one literal, or two joined by 'and' or "
-            "'or', such as 'red and not circle'"
-        )
-    sides = [(match[2], match[1]), (match[5], match[4])]
-    return Formula(tuple(Literal(name, bool(negated)) for name, negated in sides if name), match[3])

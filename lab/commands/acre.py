@@ -1,0 +1,73 @@
+"""`emcom acre`"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from ..flags import parse_settings
+
+TAKES_SETTINGS = True
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, metavar="RUN", help="a ShapeWorld run, best trained with --holdout 0")
+    add(
+        "--say", action="append", default=[], metavar="FORMULA", help='such as "red and not circle"'
+    )
+    add("--out", type=Path, metavar="DIR", help="default: RUN/acre")
+    add("--preset", choices=["fast", "paper"], help="default: fast")
+    add("--quick", action="store_true", help="a small version, to see that it runs")
+    add("--device", default="auto", metavar="D", help="auto (default), cpu, cuda or mps")
+    add("--json", action="store_true", help="print one JSON object")
+    parser.epilog = "After RUN, ACRe's settings are flags too, such as --seed or --epochs."
+
+
+def run(args: argparse.Namespace) -> None:
+    from emcom.agents.acre.settings import acre_settings
+    from emcom.envs.shapeworld.expressions import parse_expression
+
+    from ..formats import ACRE_FORMAT
+    from ..json_files import read_json
+    from ..terminal import progress_bar
+
+    for formula in args.say:
+        parse_expression(formula)  # A slip should not wait for the fitting.
+    settings = parse_settings(args.settings) | ({"preset": args.preset} if args.preset else {})
+    epochs = acre_settings(args.quick, **settings).epochs
+
+    from emcom.agents.acre.model import ARITIES
+
+    from ..acre_runs import RESULT_FILE, acre, load_acre
+
+    out = args.out or args.run / "acre"
+    if (out / RESULT_FILE).exists() and not (settings or args.quick or args.out):
+        result = read_json(out / RESULT_FILE, ACRE_FORMAT)  # Whatever its settings were.
+    else:
+        with progress_bar("Fitting ACRe", len(ARITIES) * epochs) as update:
+            result = acre(args.run, out, args.quick, args.device, update, **settings)
+    model = load_acre(out)
+    said = {formula: model.say(formula) for formula in args.say}
+    if args.json:
+        print(json.dumps(result | {"said": said}, indent=2))
+    else:
+        _show(result, said)
+
+
+def _show(result: dict[str, Any], said: dict[str, list[int]]) -> None:
+    from rich.console import Console
+
+    from ..findings import Findings, Table
+    from ..lexicon import message_text
+    from ..studies.acre import FIGURES, HEADINGS, LANGUAGES, NOTES
+    from ..terminal import findings_report
+
+    rows = [
+        [name, *(f"{100 * result['languages'][key][group][score]:.1f}" for score, group in FIGURES)]
+        for key, name in LANGUAGES.items()
+    ]
+    table = Table("ACRe and its baselines", ["Message", *HEADINGS], rows)
+    Console().print(findings_report(Findings(tables=[table], notes=NOTES)))
+    for formula, message in said.items():
+        print(f"{formula}: {message_text(message)}")
