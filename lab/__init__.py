@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .acre_runs import acre, load_acre
     from .evaluation import evaluate
     from .players import load_pair
     from .report.pages import write_report
@@ -11,10 +12,22 @@ if TYPE_CHECKING:
     from .sweeps.running import sweep
     from .training import resume, train
 
-__all__ = ["evaluate", "load_pair", "reproduce", "resume", "sweep", "train", "write_report"]
+__all__ = [
+    "acre",
+    "evaluate",
+    "load_acre",
+    "load_pair",
+    "reproduce",
+    "resume",
+    "sweep",
+    "train",
+    "write_report",
+]
 
 _MODULES = {
+    "acre": "acre_runs",
     "evaluate": "evaluation",
+    "load_acre": "acre_runs",
     "load_pair": "players",
     "reproduce": "studies.running",
     "resume": "training",

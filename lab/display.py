@@ -1,62 +1,19 @@
 """What training and evaluation show in a terminal."""
 
-import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from rich import box
-from rich.console import Console, Group, RenderableType
-from rich.progress import MofNCompleteColumn, Progress, TextColumn
+from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from .config import Config, setting_names
 from .run_folder import RunFolder
-
-if TYPE_CHECKING:
-    from .findings import Findings
+from .terminal import plain_table, progress_bar
 
 _LEXICON_ROWS = 16
-_SECONDS_BETWEEN_LINES = 15
-
-
-def plain_table(headings: list[str], rows: list[list[str]], title: str | None = None) -> Table:
-    """Cells are shown as they are: a name in brackets is not markup."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, title=title and Text(title, "bold"))
-    table.title_justify = "left"
-    for heading in headings:
-        table.add_column(Text(heading), overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))
-    return table
-
-
-def frame_table(frame: Any, title: str | None = None) -> Table:
-    rows = [list(map(str, row)) for row in frame.itertuples(index=False)]
-    return plain_table(list(frame.columns), rows, title)
-
-
-@contextmanager
-def progress_bar(title: str, total: int) -> Iterator[Callable[[int, str], None]]:
-    """Yield a function that takes the count done and a remark. Log files get lines, not a bar."""
-    console = Console(stderr=True)
-    name, *columns = Progress.get_default_columns()
-    remarks = TextColumn("{task.fields[remark]}", markup=False)
-    with Progress(
-        name, columns[0], MofNCompleteColumn(), columns[2], remarks, console=console
-    ) as bar:
-        task = bar.add_task(title, total=total, remark="")
-        written = time.monotonic()
-
-        def update(done: int, remark: str = "") -> None:
-            nonlocal written
-            bar.update(task, completed=done, remark=remark)
-            if not console.is_terminal and time.monotonic() - written > _SECONDS_BETWEEN_LINES:
-                console.print(Text(f"{title} {done}/{total} {remark}"))
-                written = time.monotonic()
-
-        yield update
 
 
 @contextmanager
@@ -82,8 +39,8 @@ def settings_table(config: Config) -> Table:
 
 def run_report(config: Config, folder: RunFolder, summary: dict[str, Any]) -> RenderableType:
     from emcom.metrics import read_episodes, score_episodes
+    from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
 
-    from .evaluation import MAX_ROWS_FOR_RHO
     from .score_table import score_table
 
     log = read_episodes(folder.episodes_file)
@@ -123,30 +80,23 @@ def evaluation_report(result: dict[str, Any]) -> RenderableType:
     return Group(Text(title, "bold"), score_table(result["metrics"]), Text(), *accuracies)
 
 
-def findings_report(findings: "Findings") -> RenderableType:
-    tables = [*findings.tables, *([findings.claims_table] if findings.claims else [])]
-    drawn = (plain_table(table.headings, table.rows, table.title) for table in tables)
-    return Group(*drawn, *(Text(note, "dim") for note in findings.notes))
-
-
 def _language_table(log: Any) -> Table:
-    from .lexicon import lexicon, message_text
+    from .lexicon import cell_text, lexicon, message_text
 
     entries = lexicon(log)
     names_objects = log.attrs["emcom"]["guess"] == "meaning"
     rows = []
     for concept in list(entries)[:: -(-len(entries) // _LEXICON_ROWS)]:
         entry = entries[concept]
-        (message, count), (guess, _) = (
-            entry.messages.most_common()[0],
-            entry.guesses.most_common()[0],
-        )
+        message, count = entry.messages.most_common()[0]
         if names_objects:
-            rows.append([concept, message_text(message), f"({', '.join(map(str, guess))})"])
+            guesses = Counter(map(cell_text, log["guess"].iloc[entry.rows]))
+            rows.append([concept, message_text(message), guesses.most_common()[0][0]])
         else:
-            said = f"{message_text(message)} ({count / entry.rounds:.0%} of rounds)"
+            said = f"{message_text(message)} ({count / len(entry.rows):.0%} of rounds)"
             rows.append([concept, said, f"{entry.accuracy:.0%} right"])
-    shown = f": {len(rows)} of {len(entries)} concepts" if len(rows) < len(entries) else ""
+    concepts = log["concept"].nunique()
+    shown = f": {len(rows)} of {concepts:,} concepts" if len(rows) < concepts else ""
     headings = ["Object" if names_objects else "Concept", "Message", "Guess"]
     return plain_table(headings, rows, f"The language{shown}")
 

@@ -13,6 +13,7 @@ from emcom.envs.partners import MixedPair
 from emcom.envs.registry import game_spec
 from emcom.metrics import score_episodes
 from emcom.metrics.errors import InputError
+from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
 
 from . import exams
 from .config import Config, load_game_id, setting_names
@@ -21,7 +22,6 @@ from .players import load_pair
 from .run_folder import RunFolder
 
 MAX_ROUNDS = 1_000_000
-MAX_ROWS_FOR_RHO = 10_000
 
 # What makes one id differ from its siblings, and so is not carried over to another id.
 _SET_BY_THE_ID = ("novelty",)
@@ -83,7 +83,9 @@ def evaluate(
             result[name] = overall | exams.accuracy_by_group(game, control)
     if scores:
         log = episode_log(game, env, played, 0)
-        result["metrics"] = score_episodes(log, message_distance=distance, max_rows=MAX_ROWS_FOR_RHO)
+        result["metrics"] = score_episodes(
+            log, message_distance=distance, max_rows=MAX_ROWS_FOR_RHO
+        )
     return result
 
 

@@ -1,20 +1,20 @@
-"""Show the result of `score_episodes` or `summarize_runs` in a terminal."""
+"""The result of `score_episodes` or `summarize_runs`, as tables and notes."""
 
 from typing import Any
 
-from rich import box
-from rich.console import Group, RenderableType
-from rich.table import Table
-from rich.text import Text
+from rich.console import RenderableType
 
 from emcom.metrics import MIS_CAUTIONS
 from emcom.metrics.catalog import SCORES
+
+from .findings import Findings, Table
+from .terminal import findings_report
 
 _SPLITS_BESIDE_TOTAL = 3
 _SPLITS_IN_A_TABLE = 5
 
 
-def score_table(scores: dict[str, Any]) -> RenderableType:
+def score_findings(scores: dict[str, Any]) -> Findings:
     """The scores with their chance levels, a column for each split, then notes and cautions."""
     keys = [key for key in SCORES if key in scores]
     splits = list(scores.get("splits", {}).items())
@@ -24,25 +24,24 @@ def score_table(scores: dict[str, Any]) -> RenderableType:
         starts = range(0, len(splits), _SPLITS_IN_A_TABLE)
         tables = [_table(keys, scores, [])]
         tables += [_table(keys, None, splits[at : at + _SPLITS_IN_A_TABLE]) for at in starts]
-    return Group(*tables, *(Text(line, style="dim") for line in _footnotes(keys, scores)))
+    return Findings(tables=tables, notes=_footnotes(keys, scores))
+
+
+def score_table(scores: dict[str, Any]) -> RenderableType:
+    return findings_report(score_findings(scores))
 
 
 def _table(
     keys: list[str], total: dict[str, Any] | None, splits: list[tuple[str, dict[str, Any]]]
 ) -> Table:
-    columns = _total_columns(keys, total) if total else []
+    columns = [("Score", [*(SCORES[key].title for key in keys), "Rounds"])]
+    columns += _total_columns(keys, total) if total else []
     for name, split in splits:
         columns.append(
             (name, [*(_with_chance(split, key) for key in keys), f"{split['rounds']:,}"])
         )
-    table = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
-    table.add_column("Score", no_wrap=True)
-    for heading, _ in columns:
-        # Text, because a split's name is the user's and must not be read as markup.
-        table.add_column(Text(heading), justify="right", overflow="fold")
-    for row, title in enumerate([*(SCORES[key].title for key in keys), "Rounds"]):
-        table.add_row(title, *(Text(cells[row]) for _, cells in columns))
-    return table
+    headings, cells = zip(*columns, strict=True)
+    return Table("", list(headings), [list(row) for row in zip(*cells, strict=True)])
 
 
 def _total_columns(keys: list[str], scores: dict[str, Any]) -> list[tuple[str, list[str]]]:

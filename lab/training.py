@@ -18,11 +18,11 @@ from emcom.agents import Learner
 from emcom.envs.log import episode_log
 from emcom.metrics import score_episodes, write_episodes
 from emcom.metrics.errors import InputError
+from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
 
 from . import exams
 from .checkpoints import load_checkpoint, save_checkpoint
 from .config import Config, resolve
-from .evaluation import MAX_ROWS_FOR_RHO
 from .global_state import global_generators, set_global_generators, torch_threads
 from .players import build_learner, restore
 from .run_folder import RunFolder, locked

@@ -62,7 +62,9 @@ def make_batch(size: int, length: int) -> Batch:
     def real(*shape: int) -> np.ndarray:
         return np.zeros((*shape, size), dtype=f32)
 
-    return Batch(whole(), whole(length), whole(), whole(1), real(), whole(), real(length + 2), real(2))
+    return Batch(
+        whole(), whole(length), whole(), whole(1), real(), whole(), real(length + 2), real(2)
+    )
 
 
 @compiled
@@ -153,7 +155,12 @@ def learn(
     if speaks and listens and recipe.turn_length:
         speaks = number // recipe.turn_length % 2 == 0
         listens = not speaks
-    rate, method, rows, work = recipe.learning_rates[number], recipe.method, batch.rows, batch.scratch
+    rate, method, rows, work = (
+        recipe.learning_rates[number],
+        recipe.method,
+        batch.rows,
+        batch.scratch,
+    )
     if speaks:
         bonus = recipe.speaker_entropy
         update(speaker, batch.objects, batch.symbols, gains, bonus, rate, method, rows, work)
@@ -182,7 +189,9 @@ def play_greedily(speaker: Network, listener: Network, tables: Tables, exam: Bat
 
 
 @compiled
-def _choose_likeliest(net: Network, inputs: np.ndarray, rows: np.ndarray, picks: np.ndarray) -> None:
+def _choose_likeliest(
+    net: Network, inputs: np.ndarray, rows: np.ndarray, picks: np.ndarray
+) -> None:
     look_up(net, inputs, rows)
     for i in range(len(rows)):
         for head in range(net.heads):

@@ -147,7 +147,11 @@ def sample(net: Network, rows: np.ndarray, draws: np.ndarray, picks: np.ndarray)
 def backward(net: Network) -> None:
     """Turn `logit_gradient` into the gradient of the weights."""
     used = net.counters[USED]
-    gradient, hidden, inner = net.logit_gradient[:used], net.hidden[:used], net.hidden_gradient[:used]
+    gradient, hidden, inner = (
+        net.logit_gradient[:used],
+        net.hidden[:used],
+        net.hidden_gradient[:used],
+    )
     if len(net.readout):
         matmul(gradient, net.readout.T, net.outputs[:used])
         gradient = net.outputs[:used]

@@ -1,5 +1,7 @@
 """Networks that embed one object. Image encoders take pixels from 0 to 255."""
 
+from itertools import pairwise
+
 import torch
 from gymnasium import spaces
 from torch import Tensor, nn
@@ -83,7 +85,7 @@ def _window_start(lit: Tensor) -> Tensor:
 
 def _mlp(*sizes: int) -> nn.Sequential:
     layers: list[nn.Module] = []
-    for inputs, outputs in zip(sizes[:-2], sizes[1:-1], strict=True):
+    for inputs, outputs in pairwise(sizes[:-1]):
         layers += [nn.Linear(inputs, outputs), nn.LayerNorm(outputs), nn.ReLU()]
     return nn.Sequential(*layers, nn.Linear(*sizes[-2:]))
 

@@ -27,12 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
-    from ..display import findings_report
     from ..studies.running import reproduce
+    from ..terminal import findings_report
 
     names = ["quick", "preset", "seeds", "data", "captions", "backend", "address", "workers"]
     options = {name: getattr(args, name) for name in names}
-    settings = parse_settings(args.settings) | ({"data_dir": args.data_dir} if args.data_dir else {})
+    settings = parse_settings(args.settings) | (
+        {"data_dir": args.data_dir} if args.data_dir else {}
+    )
     findings = reproduce(args.study, args.out, **settings | options)
     if args.json:
         print(json.dumps({"study": args.study} | findings.to_json(), indent=2))

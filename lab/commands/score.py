@@ -2,11 +2,7 @@
 
 import argparse
 import json
-import os
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    import pandas as pd
+from typing import Any
 
 
 def add_log_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,18 +19,9 @@ def add_log_arguments(parser: argparse.ArgumentParser) -> None:
     add("--chars", action="store_true", help="a message is a word, and each character a symbol")
 
 
-def read_log(path: str | os.PathLike[str], args: argparse.Namespace) -> "pd.DataFrame":
-    from emcom.metrics import read_episodes
-
-    return read_episodes(
-        path,
-        meaning=args.meaning,
-        message=args.message,
-        guess=args.guess,
-        concept=args.concept,
-        eos=args.eos,
-        chars=args.chars,
-    )
+def reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    names = ("meaning", "message", "guess", "concept", "eos", "chars")
+    return {name: getattr(args, name) for name in names}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -84,11 +71,11 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _score(path: str, args: argparse.Namespace) -> dict[str, Any]:
-    from emcom.metrics import score_episodes
+    from emcom.metrics import read_episodes, score_episodes
 
     default: Any = 0 if args.json else "auto"
     return score_episodes(
-        read_log(path, args),
+        read_episodes(path, **reading_options(args)),
         permutations=default if args.permutations is None else args.permutations,
         seed=args.seed,
         meaning_distance=args.meaning_distance,

@@ -25,11 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
-    from ..display import frame_table
     from ..sweeps.folder import SweepFolder
     from ..sweeps.overview import overview
     from ..sweeps.running import sweep
+    from ..terminal import plain_table
 
-    table = sweep(args.file, args.out, args.backend, args.address, args.workers, not args.no_compile)
-    Console().print(frame_table(overview(table, SweepFolder(args.out).sweep().varied).head(40)))
+    table = sweep(
+        args.file, args.out, args.backend, args.address, args.workers, not args.no_compile
+    )
+    means = overview(table, SweepFolder(args.out).sweep())
+    Console().print(plain_table(means.headings, means.rows, means.title))
     print(f"{len(table):,} cells in {args.out / 'results.csv'} and results.parquet")

@@ -32,7 +32,9 @@ _MOST_MARKERS = 25
 def save_charts(charts: list[Chart], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for chart in charts:
-        for kind, content in _render(chart.panels, chart.columns, chart.title, "pdf", "png").items():
+        for kind, content in _render(
+            chart.panels, chart.columns, chart.title, "pdf", "png"
+        ).items():
             with atomic_path(folder / f"{chart.name}.{kind}") as scratch:
                 scratch.write_bytes(content)
 
@@ -108,3 +110,18 @@ def _add_legend(figure: Figure, columns: int) -> None:
     if len(lines) > 1:
         place = "outside lower center"
         figure.legend(lines.values(), lines, loc=place, ncols=2 * columns, frameon=False)
+
+
+def heat_map_svg(matrix: np.ndarray, rows: str, columns: str) -> bytes:
+    """For values from 0 to 1."""
+    with mpl.rc_context(_STYLE | {"axes.grid": False}):
+        figure = Figure(_PANEL_INCHES, layout="constrained")
+        axes = figure.add_subplot(xlabel=columns, ylabel=rows)
+        figure.colorbar(axes.imshow(matrix, cmap="Blues", vmin=0, vmax=1, aspect="auto"))
+        axes.locator_params(integer=True)
+        for (row, column), value in np.ndenumerate(matrix) if matrix.size <= 40 else ():
+            ink = "white" if value > 0.6 else "black"
+            axes.text(column, row, f"{value:.2f}", ha="center", va="center", color=ink)
+        file = io.BytesIO()
+        figure.savefig(file, format="svg")
+    return file.getvalue()

@@ -199,7 +199,9 @@ def _distribution(populations: dict[str, pd.DataFrame], vocab_size: int) -> Pane
         for name, runs in populations.items()
     ]
     series.append(histogram("chance", chance_mis(vocab_size), reference=True))
-    return Panel(f"V={vocab_size}", "MIS (the first bin holds all below 0)", "share of runs", series)
+    return Panel(
+        f"V={vocab_size}", "MIS (the first bin holds all below 0)", "share of runs", series
+    )
 
 
 STUDY = Study(_sweep, _read)

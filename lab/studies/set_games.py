@@ -134,9 +134,13 @@ def score_panels(
 
     def series(index: int, column: str) -> Iterable[Series]:
         for label, part in table.groupby(colour, sort=False):
-            cells = {key: runs for key, runs in part.groupby(keys, sort=False)}
-            ours = {key[keys.index(x)]: mean_of(runs.get(column, [])) for key, runs in cells.items()}
-            figures = {key[keys.index(x)]: published[key][index] for key in cells if key in published}
+            cells = dict(list(part.groupby(keys, sort=False)))
+            ours = {
+                key[keys.index(x)]: mean_of(runs.get(column, [])) for key, runs in cells.items()
+            }
+            figures = {
+                key[keys.index(x)]: published[key][index] for key in cells if key in published
+            }
             theirs = {at: Estimate(figure) for at, figure in figures.items() if figure is not None}
             yield Series.of(label, ours)
             yield Series.of(f"{label}: published", theirs, reference=True)

@@ -105,14 +105,19 @@ def _run_and_pack(task: Task) -> tuple[list[Record], Files]:
         runs = Path(scratch, "runs")
         records = task.run(runs)
         finished = (summary.parent for summary in runs.glob("*/summary.json"))
-        return records, {run.name: {f.name: f.read_bytes() for f in run.iterdir()} for run in finished}
+        return records, {run.name: _contents(run) for run in finished}
+
+
+def _contents(folder: Path) -> dict[str, bytes]:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
 def _unpack(files: Files, runs: Path) -> None:
     for cell, contents in files.items():
         scratch = runs / f".{cell}.arriving"
-        scratch.mkdir(parents=True, exist_ok=True)
         for name, content in contents.items():
-            (scratch / Path(name).name).write_bytes(content)
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).write_bytes(content)
         shutil.rmtree(runs / cell, ignore_errors=True)  # An earlier, unfinished try at this cell.
         scratch.rename(runs / cell)

@@ -11,8 +11,8 @@ import pandas as pd
 
 from emcom.metrics.errors import InputError, unknown_name
 
-from ..display import progress_bar
 from ..run_folder import locked
+from ..terminal import progress_bar
 from .folder import SweepFolder
 from .grid import Sweep, read_sweep
 from .local import run_locally

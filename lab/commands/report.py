@@ -1,0 +1,29 @@
+"""`emcom report`"""
+
+import argparse
+from pathlib import Path
+
+from .score import add_log_arguments, reading_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source", type=Path, metavar="RUN_OR_SWEEP", help="or a study, or a log file"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="FILE.html",
+        help="default: report.html in the folder, or NAME.report.html beside the file",
+    )
+    add_log_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from rich.console import Console
+
+    from ..report.pages import write_report
+
+    with Console(stderr=True).status("Writing the report"):
+        page = write_report(args.source, args.out, **reading_options(args))
+    print(page)

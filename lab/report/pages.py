@@ -1,0 +1,62 @@
+"""Fill in a template, and write the page."""
+
+import base64
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+from emcom.metrics import read_episodes
+from emcom.metrics.atomic import write_text
+from emcom.metrics.errors import InputError
+
+from ..run_folder import RunFolder
+from ..studies.running import StudyFolder
+from .figures import panel_svg
+from .log_page import log_content, run_content
+from .sweep_page import sweep_content
+
+
+def write_report(
+    source: str | PathLike[str], out: str | PathLike[str] | None = None, **reading: Any
+) -> Path:
+    """Write the page about a run, a sweep, a study or a log file, and return its path.
+
+    By default it is `report.html` in the folder, or `NAME.report.html` beside the file.
+    `reading` goes to `read_episodes`.
+    """
+    path = Path(source)
+    default = path / "report.html" if path.is_dir() else path.with_suffix(".report.html")
+    page = Path(out) if out else default
+    if page.is_dir():
+        page /= default.name
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"cannot write the report to {page}; give a name that ends in .html")
+    if StudyFolder(path).sweep_file.is_file():
+        template, content = "sweep.html", sweep_content(StudyFolder(path))
+    elif RunFolder(path).config_file.is_file():
+        template, content = "log.html", run_content(RunFolder(path))
+    else:
+        template, content = "log.html", log_content(read_episodes(path, **reading))
+    page.parent.mkdir(parents=True, exist_ok=True)
+    write_text(page, _templates().get_template(template).render(content, title=path.resolve().name))
+    return page
+
+
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    templates.filters |= {"data_url": _data_url, "svg": panel_svg}
+    templates.globals["plotly_js"] = get_plotlyjs
+    return templates
+
+
+def _data_url(content: bytes, kind: str = "svg+xml") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

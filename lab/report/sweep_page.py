@@ -1,0 +1,39 @@
+"""What the page of a sweep or of a study shows."""
+
+from typing import Any
+
+from emcom.metrics.errors import InputError
+
+from ..findings import Findings
+from ..studies import STUDIES
+from ..studies.running import StudyFolder
+from ..sweeps.overview import axis_charts, overview
+from .figures import save_charts
+
+
+def sweep_content(folder: StudyFolder) -> dict[str, Any]:
+    """Also saves the figures."""
+    sweep, table = folder.sweep(), folder.table()
+    errors = table["error"].dropna()
+    if len(errors) == len(table):
+        raise InputError(f"no cell of {folder.path} has finished; run its command again")
+    cells = len(sweep.cases) * len(sweep.seeds)
+    facts = {
+        "Finished cells": f"{len(table) - len(errors):,} of {cells:,}",
+        "Seeds": len(sweep.seeds),
+    }
+    findings = Findings()
+    if folder.study_file.exists():
+        name = folder.stored()["study"]
+        facts = {"Study": f"{name}: {STUDIES.get(name, '')}"} | facts
+        findings = folder.findings() or findings
+    charts = findings.charts + axis_charts(table, sweep)
+    save_charts(charts, folder.path / "figures")
+    return {
+        "facts": facts,
+        "findings": findings,
+        "overview": overview(table, sweep, intervals=True),
+        "charts": charts,
+        "errors": errors.value_counts().head(10).to_dict(),
+        "settings": sweep.settings | sweep.grid,
+    }
