@@ -28,7 +28,7 @@ _FAST_SETS = {
     "steps": 4_000,
 }
 _FAST: dict[str, dict[str, Any]] = {
-    "flat": {"learning_rate": 3e-3, "exploration": 0.1},
+    "flat": {"learning_rate": 3e-3, "temperature": 2.0, "weight_decay": 0.1},
     "vectors": _FAST_SETS,
     "images": _FAST_SETS | {"steps": 3_000},
     # Few steps, since a longer run learns the training photographs by heart.

@@ -1,14 +1,16 @@
 """Test a trained pair: on its own game or another, with its own listener or another."""
 
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from emcom.agents.devices import pick_device
 from emcom.envs import Game, make_game
-from emcom.envs.log import episode_log
+from emcom.envs.log import Played, episode_log
 from emcom.envs.partners import MixedPair
 from emcom.envs.registry import game_spec
 from emcom.metrics import score_episodes
@@ -40,7 +42,6 @@ def evaluate(
     sample: bool = False,
     controls: bool = True,
     scores: bool = True,
-    distance: str = "edit",
     device: str = "auto",
     **game_settings: Any,
 ) -> dict[str, Any]:
@@ -53,7 +54,6 @@ def evaluate(
         sample: draw messages from the speaker's policy, instead of taking the likeliest.
         controls: add the accuracy with the channel muted, and with the messages shuffled.
         scores: add the language's scores.
-        distance: the distance between messages, for rho.
         game_settings: changes to the game, such as `noise` or `data_dir`.
     """
     if rounds is not None and not 1 <= rounds <= MAX_ROUNDS:
@@ -83,10 +83,19 @@ def evaluate(
             result[name] = overall | exams.accuracy_by_group(game, control)
     if scores:
         log = episode_log(game, env, played, 0)
-        result["metrics"] = score_episodes(
-            log, message_distance=distance, max_rows=MAX_ROWS_FOR_RHO
-        )
+        result["metrics"] = score_episodes(log, max_rows=MAX_ROWS_FOR_RHO)
     return result
+
+
+def sampled_language(run: Path, rounds: int) -> pd.DataFrame:
+    """A log of what the speaker says on test rounds, sampling from its policy, with no guesses."""
+    config = RunFolder(run).config()
+    game, device = config.game, pick_device("auto")
+    with own_generators(device), torch_threads(config.run.threads):
+        speak = partial(load_pair(run, game, device).speak, sample=True)
+        said = [(batch, speak(batch)) for batch in exams.deal_exam(game, "test", rounds)]
+    played = [Played(batch, messages, messages, batch.answer) for batch, messages in said]
+    return episode_log(game, config.run.env, played, 0).drop(columns=["guess", "answer", "reward"])
 
 
 def _game(config: Config, env: str, changes: dict[str, Any]) -> Game:

@@ -14,7 +14,7 @@ FAST: dict[str, Any] = {
     "learning_rate": 2e-3,
     "decay_share": 0.5,
     "dropout": 0.0,
-    "epoch_size": 12_800,
+    "epoch_size": 6_400,
     "batch_size": 64,
     "test_rounds": 31_200,
 }

@@ -70,8 +70,8 @@ class CropEncoder(nn.Module):
 
 def crop_lit(images: Tensor) -> tuple[Tensor, Tensor]:
     """Each image's window, and its top and left."""
-    brightest = images.amax(dim=1)
-    top, left = (_window_start(brightest.amax(dim=axis) > 0) for axis in (2, 1))
+    brightest = images.amax(dim=1).float()  # Torch reduces bytes along a row five times slower.
+    top, left = (_window_start(brightest.sum(dim=axis) > 0) for axis in (2, 1))
     windows = images.unfold(2, CROP, 1).unfold(3, CROP, 1)
     every = torch.arange(len(images), device=images.device)
     return windows[every, :, top, left], torch.stack([top, left], dim=1)

@@ -12,7 +12,9 @@ import pandas as pd
 from emcom.envs import PhotoGame, ShapeWorldGame
 from emcom.envs.cache import cache_dir
 from emcom.envs.photos.cub import find_cub
+from emcom.metrics import score_episodes
 from emcom.metrics.errors import unknown_name
+from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
 
 from ..estimates import Estimate, mean_of, number_text
 from ..findings import Panel, Series, Table
@@ -84,21 +86,27 @@ def labelled(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def measure_language(run: Path, messages: int) -> dict[str, Any]:
-    from ..evaluation import evaluate
+    from ..evaluation import sampled_language
 
-    result = evaluate(run, rounds=messages, sample=True, controls=False, distance="edit_mean")
-    scores = result["metrics"]
-    splits = [split for name, split in scores.get("splits", {}).items() if name != "held_out"]
+    log = sampled_language(run, messages)
+    log = log[log["split"] != "held_out"]
+    whole = score_episodes(log.drop(columns="split"), only=["conditional_entropy", "ami"])
+    has_formulas = "formulas" in log.attrs["emcom"]
+    keys = ["topsim_edit" if has_formulas else "topsim", "topsim_hausdorff"]
+    splits = [
+        score_episodes(part, only=keys, message_distance="edit_mean", max_rows=MAX_ROWS_FOR_RHO)
+        for _, part in log.groupby("split")
+    ]
 
     def rho(key: str) -> float | None:
-        values = [split.get(key) for split in splits or [scores]]
+        values = [split.get(key) for split in splits]
         return None if None in values else float(np.mean(values))
 
     return {
-        "sampled_entropy": scores["conditional_entropy"],
-        "sampled_ami": scores["ami"],
-        "rho_edit": rho("topsim_edit" if "topsim_edit" in scores else "topsim"),
-        "rho_hausdorff": rho("topsim_hausdorff"),
+        "sampled_entropy": whole["conditional_entropy"],
+        "sampled_ami": whole["ami"],
+        "rho_edit": rho(keys[0]),
+        "rho_hausdorff": rho(keys[1]),
     }
 
 

@@ -1,0 +1,30 @@
+"""Do the compiled trainer and the PyTorch learner find the same languages, over many seeds?
+
+At hidden 6 some runs fail, so the convergence rate has room to differ. Exits 1 on a difference.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from emcom.lab import sweep
+from emcom.lab.estimates import difference, mean_of
+
+SWEEP = 'env = "RefGame-v0"\nvocab_size = 6\nhidden = 6\nsteps = 3000\ntest_rounds = 9\n'
+SWEEP += "eval_every = 250\npatience = 1\n"
+
+if __name__ == "__main__":
+    tables = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for compiled, seeds in ((True, 1_000), (False, 60)):
+            file = Path(scratch, "sweep.toml")
+            file.write_text(f"{SWEEP}seeds = {seeds}")
+            tables.append(sweep(file, Path(scratch, str(compiled)), compiled=compiled))
+    agree = True
+    for column in ("converged", "steps_trained", "accuracy_seen", "mis"):
+        ours, theirs = (table[column] for table in tables)
+        gap = difference(ours, theirs)
+        print(f"{column}: compiled {mean_of(ours).text()}, PyTorch {mean_of(theirs).text()}")
+        print(f"  difference {gap.text()}")
+        agree &= gap.low <= 0 <= gap.high
+    sys.exit(not agree)

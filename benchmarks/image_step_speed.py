@@ -1,0 +1,28 @@
+"""A training step with a shared pool of images, against one that encodes each game's own.
+
+Both have the paper's Conv4, GRU and batch of 128 games. Exits 1 if the ratio misses its target.
+"""
+
+import sys
+
+import torch
+from timing import compare, rate
+
+from emcom.lab.config import resolve
+from emcom.lab.players import build_learner
+
+PAPER = {"env": "ShapeWorldConcept-v0", "preset": "paper", "device": "cpu"}
+POOLED = {"image_pool": 4, "share_encodings": True, "cpu_micro_batch": 0}
+
+
+def games_a_second(settings: dict) -> float:
+    learner = build_learner(resolve(settings))
+    return rate(lambda: learner.step(0), learner.settings.batch_size)
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    ours, plain = games_a_second(PAPER | POOLED), games_a_second(PAPER)
+    met = compare("Games a second, pooled against plain", ours, plain, 10)
+    print(f"The whole fast preset: {games_a_second(PAPER | {'preset': 'fast'}):,.0f} games a second")
+    sys.exit(not met)

@@ -1,0 +1,22 @@
+"""What the speed benchmarks share."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+
+def rate(work: Callable[[], object], units: int, seconds: float = 2.0) -> float:
+    """Units a second, by the median call. A first call warms up, and at least three are timed."""
+    work()
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < seconds:
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return units / statistics.median(times)
+
+
+def compare(title: str, ours: float, theirs: float, target: float) -> bool:
+    ratio = ours / theirs
+    print(f"{title}: {ours:,.1f} against {theirs:,.1f}, {ratio:.2f} times (target {target})")
+    return ratio >= target

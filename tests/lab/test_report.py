@@ -1,0 +1,132 @@
+import os
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from emcom.lab import train, write_report
+from emcom.lab.report.language import prefix_tree
+from emcom.lab.spreadsheets import write_csv
+
+SCRIPT = "</script><script>alert(1)</script>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program and not os.environ.get("CI"):
+        pytest.skip("needs Chromium on the PATH")
+    flags = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program, args=flags)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page at a phone's width. It may raise no error, dialog or request, nor overflow."""
+    page, trouble = browser.new_page(viewport={"width": 390, "height": 800}, offline=True), []
+    page.on("console", lambda line: line.type in ("error", "warning") and trouble.append(line.text))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda r: r.is_navigation_request() or trouble.append(r.url))
+
+    def go(path):
+        page.goto(path.resolve().as_uri())
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        return page
+
+    yield go
+    page.close()
+    assert trouble == []
+
+
+def concepts_listed(page):
+    return page.locator("#lexicon button").all_inner_texts()
+
+
+def sunburst_labels(page, root):
+    page.locator("#sunburst text", has_text=root).first.wait_for()
+    return sorted(page.locator("#sunburst text").all_text_contents())
+
+
+def test_the_search_and_the_picker_work(visit, trained, emcom, tmp_path):
+    assert emcom("report", shutil.copytree(trained, tmp_path / "run")).code == 0
+    page = visit(tmp_path / "run/report.html")
+    message = pd.read_parquet(trained / "episodes.parquet")["message"][5]
+    assert len(concepts_listed(page)) == 9 and page.locator("#matrix").is_visible()
+    assert (
+        "Chance" in page.inner_text("main") and page.get_by_alt_text("Validation accuracy").count()
+    )
+    page.fill("#search", "(2,")
+    assert concepts_listed(page) == ["(2, 0)", "(2, 1)", "(2, 2)"]
+    page.fill("#search", f"{message[0]} {message[1]}")
+    assert concepts_listed(page) == ["(1, 2)"]
+    page.select_option("#picker", label="(1, 2)")
+    assert sunburst_labels(page, "(1, 2)") == sorted(["(1, 2)", *map(str, message)])
+
+
+@pytest.mark.parametrize("game_id", ["ShapeWorldConcept-v0", "BirdsSetRef-v0"])
+def test_a_set_game_shows_its_rounds(visit, game_id, tiny, tmp_path):
+    train(tmp_path, **tiny(game_id, test_rounds=60, noise=0.1))
+    page, log = visit(write_report(tmp_path)), pd.read_parquet(tmp_path / "episodes.parquet")
+    captions = page.locator("figcaption").all_inner_texts()
+    assert [caption.split(" (")[0] for caption in captions] == log["concept"][:6].tolist()
+    assert concepts_listed(page) == sorted(set(log["concept"]))
+
+
+def test_a_users_text_stays_text(visit, emcom, tmp_path):
+    symbols = ["<b>x</b>", "=1+1", "$\\frac$"]
+    log = pd.DataFrame(
+        {"label": [SCRIPT, "=1+1", "{{7*7}}"], "said": symbols, "split": [SCRIPT, "a", "a"]}
+    )
+    log.to_csv(tmp_path / "log.csv", index=False)
+    assert emcom("report", "log.csv", "--concept", "label", "--message", "said").code == 0
+    page = visit(tmp_path / "log.report.html")
+    assert concepts_listed(page) == [SCRIPT, "=1+1", "{{7*7}}"]
+    assert sunburst_labels(page, SCRIPT) == [SCRIPT, "<b>x</b>"]
+
+
+def test_exported_text_is_no_formula(tmp_path):
+    write_csv(
+        tmp_path / "a.csv", pd.DataFrame({"=x": ["=1+1", " @a", "<script>"], "n": [-1, 2, 3]})
+    )
+    assert (tmp_path / "a.csv").read_text().split("\n") == [
+        "'=x,n",
+        "'=1+1,-1",
+        "' @a,2",
+        "<script>,3",
+        "",
+    ]
+
+
+@pytest.mark.xdist_group("compiled")
+def test_a_study_shows_its_verdicts_and_each_axis(visit, emcom, tmp_path):
+    flags = ["--quick", "--seeds", 2, "--steps", 200, "--out", "study", "--workers", 1, "--json"]
+    claims = emcom("reproduce", "teaching", *flags).json["claims"]
+    page = visit(write_report(tmp_path / "study"))
+    assert page.locator("[data-verdict]").all_inner_texts() == [c["verdict"] for c in claims]
+    assert page.get_by_alt_text("Convergence rate, by hidden").count() == 1
+    stems = ["by-hidden", "by-speaker", "figure-8"]
+    saved = sorted(file.name for file in (tmp_path / "study/figures").iterdir())
+    assert saved == [f"{stem}.{kind}" for stem in stems for kind in ("pdf", "png")]
+
+
+def test_the_prefix_tree_keeps_the_commonest_with_their_parents():
+    tree = prefix_tree({("a", "b"): 3, ("a",): 2, ("c", "d"): 1, (): 4}, most=3)
+    assert tree == [(0, "a", 5), (1, "b", 3), (0, "c", 1)]
+
+
+def test_a_log_of_200_000_rounds_stays_under_15_mb(visit, tmp_path):
+    rng = np.random.default_rng(0)
+    messages = list(rng.integers(1000, size=(200_000, 20)))
+    log = pd.DataFrame(
+        {"concept": rng.integers(312, size=200_000).astype(str), "message": messages}
+    )
+    log.to_parquet(tmp_path / "log.parquet")
+    page = write_report(tmp_path / "log.parquet")
+    assert page.stat().st_size < 15_000_000 and len(concepts_listed(visit(page))) == 312

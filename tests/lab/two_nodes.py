@@ -1,0 +1,20 @@
+"""Run sweep.toml locally, on a two-node Ray cluster on loopback, and on a private Ray."""
+
+from emcom.lab import sweep
+from emcom.lab.sweeps.on_ray import private_ray
+
+if __name__ == "__main__":
+    sweep("sweep.toml", "local", workers=1)
+    with private_ray():
+        from ray.cluster_utils import Cluster
+
+        cluster = Cluster()
+        try:
+            for _ in range(2):
+                cluster.add_node(num_cpus=1, include_dashboard=False, node_ip_address="127.0.0.1")
+            cluster.wait_for_nodes()
+            assert cluster.address.startswith("127.0.0.1:")
+            sweep("sweep.toml", "cluster", backend="ray", address=cluster.address)
+        finally:
+            cluster.shutdown()
+    sweep("sweep.toml", "private", backend="ray", workers=1)
