@@ -144,3 +144,11 @@ def cub_sample():
     if not folder.is_dir():
         pytest.skip("set EMCOM_CUB to a folder that holds CUB_200_2011")
     return folder
+
+
+@pytest.fixture
+def cells_in_process(monkeypatch):
+    """Spare a test of a study the start of a worker. The tests of sweeps use real ones."""
+    from emcom.lab.sweeps.running import Placement
+
+    monkeypatch.setattr(Placement, "run", lambda _, tasks, runs: (task.run(runs) for task in tasks))

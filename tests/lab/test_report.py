@@ -105,6 +105,7 @@ def test_exported_text_is_no_formula(tmp_path):
 
 
 @pytest.mark.xdist_group("compiled")
+@pytest.mark.usefixtures("cells_in_process")
 def test_a_study_shows_its_verdicts_and_each_axis(visit, emcom, tmp_path):
     flags = ["--quick", "--seeds", 2, "--steps", 200, "--out", "study", "--workers", 1, "--json"]
     claims = emcom("reproduce", "teaching", *flags).json["claims"]

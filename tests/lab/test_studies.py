@@ -78,6 +78,7 @@ def test_the_teaching_languages_have_the_papers_mis():
         ("acre", 2),
     ],
 )
+@pytest.mark.usefixtures("cells_in_process")
 def test_each_study_runs_in_its_quick_form(study, cells, emcom, photos, resnet_weights, tmp_path):
     flags = ["--quick", "--out", "study", "--workers", 1, "--json"]
     if study in ("channel-size", "acre"):

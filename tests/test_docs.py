@@ -1,0 +1,62 @@
+"""Run the code and the commands of the README and the manual, in their quick forms."""
+
+import re
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from emcom.lab.sweeps.grid import read_sweep
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TINY = "--steps 2 --batch-size 16 --hidden 8 --eval-rounds 20 --test-rounds 20"
+
+
+def quick(line, photos, weights):
+    words = shlex.split(line.replace("python train.py", "emcom train"), comments=True)
+    assert words[0] == "emcom", f"mark the block as console if it is not to be run: {line}"
+    words = [str(photos) if word == "CUB" else word for word in words[1:]]
+    if words[0] == "train" and "--resume" not in words:
+        words += TINY.split()
+    if words[0] in ("acre", "reproduce"):
+        words.append("--quick")
+    if words[0] == "reproduce":
+        words += ["--seeds", 1]
+    if "--data-dir" in words:
+        # The test's photographs are too few for a round of the usual size.
+        words += ["--data", "shapeworld"] if "cross-entropy" in words else ["--targets", 2]
+        words += ["--distractors", 2, "--resnet-weights", weights, "--held-out-photos", 0]
+    return words
+
+
+@pytest.mark.xdist_group("compiled")
+@pytest.mark.usefixtures("cells_in_process")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_works_as_written(page, emcom, trained, photos, resnet_weights, tmp_path):
+    text = page.read_text("utf-8")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    if "--out runs/demo" not in text:
+        shutil.copytree(trained, tmp_path / "runs/demo")
+    names = {}
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.S | re.M):
+        if language == "python":
+            exec(block, names)
+        elif language == "toml":
+            (tmp_path / "page.toml").write_text(block)
+            assert read_sweep(tmp_path / "page.toml").grid == tomllib.loads(block)["grid"]
+        for line in block.splitlines() if language == "bash" else ():
+            outcome = emcom(*quick(line, photos, resnet_weights))
+            assert outcome.code == 0 and "failed" not in outcome.err, (line, outcome.err)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, _, anchor in re.findall(r"\]\((?!http)([^)#]*)(#([^)]*))?\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
