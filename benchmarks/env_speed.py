@@ -18,7 +18,9 @@ COPIES = 1_024
 def steps_a_second(env: pettingzoo.ParallelEnv) -> float:
     """Resets count as time but not as steps. Actions are drawn beforehand."""
     env.reset(seed=0)
-    actions = [{agent: env.action_space(agent).sample() for agent in env.agents} for _ in range(500)]
+    actions = [
+        {agent: env.action_space(agent).sample() for agent in env.agents} for _ in range(500)
+    ]
 
     def play() -> None:
         for action in actions:

@@ -25,5 +25,6 @@ def checked_actions(actions: Any, space: spaces.Space, agent: str, count: int) -
         if inside.all():
             return values.astype(np.int64)
         actions = values[np.argwhere(~inside)[0][:1]]
-    shown = actions[0] if np.iterable(actions) and len(actions) == 1 else actions
+    is_batch = isinstance(actions, list) or (isinstance(actions, np.ndarray) and actions.ndim > 0)
+    shown = actions[0] if is_batch and len(actions) == 1 else actions
     raise InputError(f"the {agent}'s action {shown!r} is outside its space, {space}")

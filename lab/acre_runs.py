@@ -147,4 +147,5 @@ def _all_concepts(game: Any, run: Path) -> ShapeWorldGame:
             stacklevel=3,
         )
     kind = "setref" if game.kind == "ref" else game.kind
-    return type(game)(**game.model_dump() | {"kind": kind, "holdout": 0.0})
+    settings: dict[str, Any] = game.model_dump() | {"kind": kind, "holdout": 0.0}
+    return type(game)(**settings)

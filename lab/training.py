@@ -52,7 +52,7 @@ Watcher = Callable[[Progress], None]
 def train(out: str | PathLike[str] | None = None, **settings: Any) -> dict[str, Any]:
     """Train a new run, and return its summary. The settings are those of `emcom train`."""
     config = resolve(settings)
-    return Trainer.start(config, RunFolder.for_new_run(out and Path(out), config)).run()
+    return Trainer.start(config, RunFolder.for_new_run(Path(out) if out else None, config)).run()
 
 
 def resume(run: str | PathLike[str]) -> dict[str, Any]:

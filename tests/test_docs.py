@@ -54,7 +54,9 @@ def test_a_page_works_as_written(page, emcom, trained, photos, resnet_weights, t
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for file, _, anchor in re.findall(r"\]\((?!http)([^)#]*)(#([^)]*))?\)", page.read_text("utf-8")):
+    for file, _, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)(#([^)]*))?\)", page.read_text("utf-8")
+    ):
         target = page.parent / file if file else page
         assert target.exists(), file
         if anchor:

@@ -16,7 +16,9 @@ def source(root, tmp_path_factory):
     """A repository of its own, so that uncommitted work is tested too."""
     folder = tmp_path_factory.mktemp("source")
     for package in PACKAGES:
-        shutil.copytree(root / package, folder / package, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(
+            root / package, folder / package, ignore=shutil.ignore_patterns("__pycache__")
+        )
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(root / name, folder)
     author = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
@@ -45,7 +47,9 @@ def test_an_installed_copy_trains(origin, source, tmp_path):
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
     assert str(tmp_path) in run(sys.executable, "-c", "import emcom.lab; print(emcom.lab.__file__)")
-    run(tmp_path / "site/bin/emcom", "train", "--env", "RefGame-v0", "--steps", "20", "--out", "run")
+    run(
+        tmp_path / "site/bin/emcom", "train", "--env", "RefGame-v0", "--steps", "20", "--out", "run"
+    )
     assert (tmp_path / "run/summary.json").exists()
 
 

@@ -56,7 +56,7 @@ def fit(
     usable = parts[concepts] != TEST
     concepts, messages = concepts[usable], messages[usable]
     words = np.array([expression.word for expression in concept_expressions()])[concepts]
-    losses = {}
+    losses: dict[str, float] = {}
     for stage, (word, arity) in enumerate(ARITIES.items()):
         own = np.flatnonzero(words == word)
         if arity == 2:
@@ -64,13 +64,12 @@ def fit(
         else:
             validates = torch.randperm(len(own)) < max(1, _HELD_OUT_SHARE * len(own))
         examples = _examples(acre, concepts[own], messages[own])
-        model, best = acre.model(word), (float("inf"), {})
+        model = acre.model(word)
         for epoch, loss in enumerate(_epochs(model, examples, validates, settings), start=1):
-            if loss < best[0] or epoch == 1:
-                best = loss, copy.deepcopy(model.state_dict())
+            if epoch == 1 or loss < losses[word]:
+                losses[word], best = loss, copy.deepcopy(model.state_dict())
             watch(stage * settings.epochs + epoch, word)
-        losses[word] = best[0]
-        model.load_state_dict(best[1])
+        model.load_state_dict(best)
     return losses
 
 

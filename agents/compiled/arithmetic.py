@@ -1,9 +1,14 @@
 """Element-wise functions that the compiler can vectorise, which it cannot do with libm's."""
 
-import numpy as np
-from numba import njit
+from typing import Any
 
-f32 = np.float32
+import numba
+import numpy as np
+
+# Numba infers its own types, which the stubs of these two do not describe.
+f32: Any = np.float32
+njit: Any = numba.njit
+
 # Fused multiply-adds, but no reordering of sums, which could vary with an array's alignment.
 # Counting references to arrays took 40% of the time, so it is off, and no kernel may allocate.
 compiled = njit(

@@ -67,7 +67,7 @@ class FlatInputs:
 
     def __call__(self, view: View, device: torch.device) -> list[Tensor]:
         observed = self.game.observe(view)
-        columns = []
+        columns: list[Tensor] = []
         for key, space in self.spaces.items():
             values = torch.as_tensor(observed[key], device=device).reshape(len(observed[key]), -1)
             if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):

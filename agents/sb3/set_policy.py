@@ -51,7 +51,7 @@ class SetPolicy(MultiInputActorCriticPolicy):
     """A policy for either seat of a set game: `PPO(SetPolicy, gymnasium.make(...))`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        defaults = {
+        defaults: dict[str, Any] = {
             "features_extractor_class": SetExtractor,
             "net_arch": {"pi": [], "vf": [64]},
             "ortho_init": False,  # It would overwrite a pretrained encoder.

@@ -119,7 +119,7 @@ class TurnGameEnv(_TwoSeats, AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {role: {} for role in self.agents}
+        self.infos: dict[str, dict[str, Any]] = {role: {} for role in self.agents}
         self.agent_selection = "speaker"
 
     def step(self, action: Any) -> None:

@@ -24,8 +24,8 @@ class Literal:
     @property
     def extension(self) -> np.ndarray:
         if self.primitive in SHAPES:
-            return (SHAPES.index(self.primitive) == KIND_SHAPE) ^ self.negated
-        return (COLOURS.index(self.primitive) == KIND_COLOUR) ^ self.negated
+            return np.equal(KIND_SHAPE, SHAPES.index(self.primitive)) ^ self.negated
+        return np.equal(KIND_COLOUR, COLOURS.index(self.primitive)) ^ self.negated
 
     def __str__(self) -> str:
         return f"not {self.primitive}" if self.negated else self.primitive

@@ -67,7 +67,7 @@ def draw(objects: np.ndarray, seed: int) -> np.ndarray:
     left += (lane - lit_left - 2 * lit_top) % 5
 
     images = np.zeros((len(objects), 3, IMAGE_SIZE, IMAGE_SIZE), dtype=np.uint8)
-    windows = sliding_window_view(images, (_SPRITE_SIZE,) * 2, axis=(2, 3), writeable=True)  # type: ignore[call-overload]
+    windows = sliding_window_view(images, (_SPRITE_SIZE,) * 2, axis=(2, 3), writeable=True)
     colour = _PALETTE[KIND_COLOUR[kinds], :, None, None]
     windows[np.arange(len(objects)), :, top, left] = cover[:, None] * colour // _EDGE_LEVELS
     return images

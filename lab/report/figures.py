@@ -3,6 +3,7 @@
 import io
 import warnings
 from pathlib import Path
+from typing import Any, Final
 
 import matplotlib as mpl
 import numpy as np
@@ -13,7 +14,7 @@ from emcom.metrics.atomic import atomic_path
 
 from ..findings import Chart, Panel, Series
 
-_STYLE = {
+_STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
@@ -78,7 +79,7 @@ def _draw(axes: Axes, panel: Panel) -> None:
             _draw_line(axes, series, colour)
     if names:
         labels = [name if len(name) < 24 else f"{name[:22]}…" for name in names]
-        slanted = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 36 else {}
+        slanted: Any = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 36 else {}
         axes.set_xticks(range(len(names)), labels, **slanted)
         axes.set_xlim(-0.5, len(names) - 0.5)
 
@@ -86,7 +87,7 @@ def _draw(axes: Axes, panel: Panel) -> None:
 def _draw_points(axes: Axes, series: Series, x: list[float], colour: str) -> None:
     y, low, high = np.array([series.y, series.low, series.high], dtype=float)
     axes.vlines(x, low, high, colour, linewidth=1.2)
-    style = {"marker": "D", "markerfacecolor": "none"} if series.reference else {"marker": "o"}
+    style: Any = {"marker": "D", "markerfacecolor": "none"} if series.reference else {"marker": "o"}
     axes.plot(x, y, linestyle="", color=colour, markersize=5, label=series.label, **style)
 
 
@@ -108,7 +109,7 @@ def _add_legend(figure: Figure, columns: int) -> None:
         if np.isfinite(np.asarray(line.get_ydata(), dtype=float)).any()
     }
     if len(lines) > 1:
-        place = "outside lower center"
+        place: Final = "outside lower center"
         figure.legend(lines.values(), lines, loc=place, ncols=2 * columns, frameon=False)
 
 

@@ -82,7 +82,8 @@ def _claims(data: str, runs: pd.DataFrame) -> list[Claim]:
     for kind in KINDS[1:]:
         ours = difference(values(kind, "accuracy_on_ref"), values("ref", f"accuracy_on_{kind}"))
         text = f"{data}: {kind} pairs play ref better than ref pairs play {kind}, %"
-        there, back = (published.CROSS_GAME.get((data, *p)) for p in [(kind, "ref"), ("ref", kind)])
+        there = published.CROSS_GAME.get((data, kind, "ref"))
+        back = published.CROSS_GAME.get((data, "ref", kind))
         theirs = number_text(there - back, percent=True) if there and back else "not measured"
         claims.append(claim(text, theirs, ours, above=0, percent=True))
     return claims

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emcom.envs import PhotoGame, ShapeWorldGame
+from emcom.envs import Game, PhotoGame, ShapeWorldGame
 from emcom.envs.cache import cache_dir
 from emcom.envs.photos.cub import find_cub
 from emcom.metrics import score_episodes
@@ -50,7 +50,7 @@ QUICK_SETTINGS = {
     "eval_rounds": 40,
     "test_rounds": 40,
 }
-_RULES = {"ShapeWorld": ShapeWorldGame, "Birds": PhotoGame}
+_RULES: dict[str, type[Game]] = {"ShapeWorld": ShapeWorldGame, "Birds": PhotoGame}
 
 Published = Mapping[Any, Sequence[float | None]]
 
@@ -99,7 +99,7 @@ def measure_language(run: Path, messages: int) -> dict[str, Any]:
     ]
 
     def rho(key: str) -> float | None:
-        values = [split.get(key) for split in splits]
+        values: list[Any] = [split.get(key) for split in splits]
         return None if None in values else float(np.mean(values))
 
     return {

@@ -27,7 +27,7 @@ _MOST_ROWS, _MOST_SERIES, _MOST_CHARTS = 60, 8, 8
 def overview(table: pd.DataFrame, sweep: Sweep, intervals: bool = False) -> Table:
     runs, axes = _with_axes(table, sweep)
     shown = [name for name in _HEADLINES if _has(runs, name)]
-    points = runs.groupby(list(axes.values()) or [lambda _: "all"], sort=False)
+    points = runs.assign(all="").groupby([*axes.values(), "all"], sort=False)
     rows = []
     for key, part in list(points)[:_MOST_ROWS]:
         estimates = (_estimate(part, name) for name in shown)

@@ -39,7 +39,8 @@ def test_a_sweep_is_one_tidy_table_and_can_grow(emcom, tmp_path):
 
 
 def test_a_failed_cell_is_recorded_and_the_others_go_on(emcom, tmp_path):
-    text = 'env = "RefGame-v0"\nlearner = "gumbel"\nsteps = 5\n[grid]\nlistener = ["scripted", "learn"]'
+    text = 'env = "RefGame-v0"\nlearner = "gumbel"\nsteps = 5\n'
+    text += '[grid]\nlistener = ["scripted", "learn"]'
     result = emcom("sweep", write(tmp_path, text), "--out", "out", "--workers", 1)
     failed, finished = pd.read_parquet(tmp_path / "out/results.parquet").to_dict("records")
     assert (
