@@ -87,7 +87,8 @@ def _marked_objects(
 
 
 def _write(canvas: Image.Image, top: int, text: str) -> None:
-    ImageDraw.Draw(canvas).text((_GAP, top + 2), text, _INK, ImageFont.load_default(14))
+    spaced = text.replace(" ", "  ")  # The font's space is too thin to part symbols.
+    ImageDraw.Draw(canvas).text((_GAP, top + 2), spaced, _INK, ImageFont.load_default(14))
 
 
 def _paste(

@@ -17,7 +17,8 @@ class Estimate:
     high: float = math.nan
 
     def text(self, percent: bool = False) -> str:
-        mean, low, high = (number_text(v, percent) for v in (self.mean, self.low, self.high))
+        top = min(self.high, 1) if percent else self.high
+        mean, low, high = (number_text(value, percent) for value in (self.mean, self.low, top))
         return mean if math.isnan(self.low) else f"{mean} [{low}, {high}]"
 
 

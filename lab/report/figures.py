@@ -52,8 +52,12 @@ def _render(panels: list[Panel], columns: int, title: str | None, *kinds: str) -
     with mpl.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
         width, height = _PANEL_INCHES
         figure = Figure((columns * width, rows * height + 0.7), layout="constrained")
+        scales: dict[str, Axes] = {}  # Panels that measure the same thing share a scale.
         for index, panel in enumerate(panels, start=1):
-            _draw(figure.add_subplot(rows, columns, index), panel)
+            axes = figure.add_subplot(rows, columns, index, sharey=scales.get(panel.y_label))
+            if panel.y_label:
+                scales.setdefault(panel.y_label, axes)
+            _draw(axes, panel)
         _add_legend(figure, columns)
         if title:
             figure.suptitle(title, fontweight="bold")
