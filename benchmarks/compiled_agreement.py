@@ -16,7 +16,7 @@ SWEEP += "eval_every = 250\npatience = 1\n"
 if __name__ == "__main__":
     tables = []
     with tempfile.TemporaryDirectory() as scratch:
-        for compiled, seeds in ((True, 1_000), (False, 60)):
+        for compiled, seeds in ((True, 1_000), (False, 40)):
             file = Path(scratch, "sweep.toml")
             file.write_text(f"{SWEEP}seeds = {seeds}")
             tables.append(sweep(file, Path(scratch, str(compiled)), compiled=compiled))

@@ -17,7 +17,7 @@ POOLED = {"image_pool": 4, "share_encodings": True, "cpu_micro_batch": 0}
 
 def games_a_second(settings: dict) -> float:
     learner = build_learner(resolve(settings))
-    return rate(lambda: learner.step(0), learner.settings.batch_size)
+    return rate(lambda: learner.step(0), learner.settings.batch_size, seconds=8)
 
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 
 def rate(work: Callable[[], object], units: int, seconds: float = 2.0) -> float:
-    """Units a second, by the median call. A first call warms up, and at least three are timed."""
+    """Units a second, by the median call after a first one that warms up."""
     work()
     times: list[float] = []
-    while len(times) < 3 or sum(times) < seconds:
+    while sum(times) < seconds:
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)

@@ -34,6 +34,7 @@ _NOTES = [
     "that of the likeliest messages and guesses.",
     "A run has converged when its greedy accuracy is 1. Runs that have not can look compositional "
     "while they fail to communicate, so each claim is judged on both sets of runs.",
+    "The chi-square test has no direction: it also holds if larger agents are more compositional.",
     "Chance is the mean MIS of 1,500 random one-to-one languages.",
     f'"About" means within {ABOUT}, and intervals are 95%.',
 ]
