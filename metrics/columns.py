@@ -140,13 +140,13 @@ def _attributes(table: pd.DataFrame, columns: list[Any]) -> list[Any]:
             problem = f"has {len(values)} attributes where most rows have {width}"
             raise _at(table, row, columns[0], f"{problem}; mend it, or use --concept for labels")
     for attribute, column in enumerate(zip(*rows, strict=True)):
-        if (gap := _gap_among_numbers(column)) is not None:
+        if (gap := gap_among_numbers(column)) is not None:
             problem = f"has {gap!r} among numbers, like a missing value; mend it or remove the row"
             raise _at(table, column.index(gap), columns[min(attribute, len(columns) - 1)], problem)
     return rows
 
 
-def _gap_among_numbers(column: tuple[Any, ...]) -> str | None:
+def gap_among_numbers(column: tuple[Any, ...]) -> str | None:
     """Among numbers, "NA" or a lone word is a gap or a slip. Among words it may be a word."""
     counts = Counter(column)
     words = [v for v in counts if isinstance(v, str) and not (v.isascii() and v.isdigit())]

@@ -31,7 +31,7 @@ def read_text_table(path: Path, expected: list[str]) -> pd.DataFrame:
         raise InputError(f"text logs are read up to {MAX_TEXT_BYTES:,} bytes; save it as Parquet")
     text = read_text(path)
     if not text.strip():
-        raise InputError("the file is empty; give a log with a header and at least one row")
+        raise InputError("the file is empty; give a header and at least one row")
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith("{"):
         return _json_lines(text)
     return _delimited(text, {fold(name) for name in expected})

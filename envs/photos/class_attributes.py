@@ -1,6 +1,7 @@
 """Read a table that gives each class its attributes."""
 
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .catalog import normalized
 def read_class_attributes(path: Path, classes: list[str]) -> np.ndarray:
     """A row of codes a class. The column `class`, or else the first, names the class's folder."""
     from emcom.metrics import cells
+    from emcom.metrics.columns import gap_among_numbers
     from emcom.metrics.tables import fold, read_text_table
 
     if not path.is_file():
@@ -32,15 +34,17 @@ def read_class_attributes(path: Path, classes: list[str]) -> np.ndarray:
         name = fold(normalized(str(row[key])))
         if blank := [headers[at] for at in columns if cells.is_blank(row[at])]:
             raise InputError(f"{path}, line {line}: {blank[0]!r} is empty; fill it in")
-        values = [cells.value(row[at]) for at in columns]
+        values = [cells.value(fold(normalize("NFKC", str(row[at])))) for at in columns]
         if rows.setdefault(name, values) != values:
             raise InputError(f"{path}, line {line}: class {row[key]!r} has two rows; keep one")
     if missing := [name for name in classes if fold(name) not in rows]:
         raise InputError(f"{path} has no row for class {missing[0]!r}; add one")
 
-    def codes(values: tuple) -> list[int]:
+    def codes(at: int, values: tuple) -> list[int]:
+        if (gap := gap_among_numbers(values)) is not None:
+            raise InputError(f"{path}: {headers[at]!r} has {gap!r} among numbers; mend it")
         known: dict[object, int] = {}
         return [known.setdefault(value, len(known)) for value in values]
 
     by_attribute = zip(*(rows[fold(name)] for name in classes), strict=True)
-    return np.array([codes(values) for values in by_attribute]).T
+    return np.array(list(map(codes, columns, by_attribute))).T

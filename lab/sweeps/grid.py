@@ -94,6 +94,8 @@ def read_sweep(path: Path) -> Sweep:
         if type(seeds) is int:
             check_size(1, seeds)
             seeds = list(range(seeds))
+        if not isinstance(seeds, list) or not seeds:
+            raise InputError("seeds must be a count such as 10, without quotes, or a list of seeds")
         sweep = Sweep(values, grid, seeds)
         sweep.check()
     except InputError as error:

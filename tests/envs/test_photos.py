@@ -6,6 +6,7 @@ from PIL import Image
 
 from emcom.envs import make_game
 from emcom.envs.captions import CaptionSpeaker
+from emcom.envs.photos.class_attributes import read_class_attributes
 from emcom.envs.photos.images import read_photo
 
 SMALL = {"targets": 2, "distractors": 2}
@@ -116,3 +117,15 @@ def test_captions_become_messages_of_their_own_class(photos, tmp_path):
     rounds = game.deal(np.random.default_rng(0), 50, "test")
     messages = CaptionSpeaker(game, tmp_path).speak(rounds)
     assert messages.tolist() == [[1, 2, 3 + concept, 0, 0, 0, 0, 0] for concept in rounds.concept]
+
+
+def test_an_attribute_table_as_a_spreadsheet_saves_it(tmp_path):
+    path, classes = tmp_path / "traits.csv", ["crow", "mésange", "wren"]
+    text = (
+        "Traits\r\n\r\n Class ;size;eggs\r\nWren;Small;5.0\r\nMésange;small ;5\r\ncrow;large;4\r\n"
+    )
+    path.write_bytes(text.encode("cp1252"))
+    assert read_class_attributes(path, classes).tolist() == [[0, 0], [1, 1], [1, 1]]
+    path.write_bytes(text.replace("5.0", "#N/A").encode())
+    with pytest.raises(ValueError, match="'eggs' has '#n/a' among numbers"):
+        read_class_attributes(path, classes)
