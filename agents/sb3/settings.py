@@ -41,10 +41,10 @@ class SB3Settings(NetworkSettings):
     """PPO's passes over a rollout."""
     clip: Positive = 0.2
     """PPO's clipping range."""
-    speaker_entropy: Weight = 0.2
+    speaker_entropy: Weight = 0.15
     """The speaker's `ent_coef`."""
-    listener_entropy: Weight = 0.2
-    """The listener's `ent_coef`."""
+    listener_entropy: Weight = 0.4
+    """The listener's `ent_coef`. A listener that stays unsure lets shared messages come apart."""
 
     @classmethod
     def preset(cls, name: Preset, game: Game) -> dict[str, Any]:
