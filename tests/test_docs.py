@@ -24,7 +24,7 @@ def quick(line, photos, weights):
     if words[0] in ("acre", "reproduce"):
         words.append("--quick")
     if words[0] == "reproduce":
-        words += ["--seeds", 1]
+        words += ["--seeds", 1, "--steps", 6]
     if "--data-dir" in words:
         # The test's photographs are too few for a round of the usual size.
         words += ["--data", "shapeworld"] if "cross-entropy" in words else ["--targets", 2]
@@ -61,4 +61,5 @@ def test_links_lead_somewhere(page):
         assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            plain = [re.sub(r"[^\w -]", "", heading.lower()) for heading in headings]
+            assert anchor in [heading.replace(" ", "-") for heading in plain]
