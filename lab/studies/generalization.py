@@ -105,10 +105,11 @@ def _orderings(by_data: dict[str, pd.DataFrame]) -> Table:
 
 def _cross_game(table: pd.DataFrame) -> Table:
     rows = []
-    for key, runs in table.groupby(_KEYS, sort=False):
+    for (data, game), runs in table.groupby(_KEYS, sort=False):
         ours = {kind: mean_of(runs[f"accuracy_on_{kind}"]) for kind in KINDS}
-        theirs = {kind: published.CROSS_GAME.get((*key, kind)) for kind in KINDS}
-        rows.append([*key, *(set_games.beside(ours[k], theirs[k], percent=True) for k in KINDS)])
+        theirs = {kind: published.CROSS_GAME.get((data, game, kind)) for kind in KINDS}
+        cells = [set_games.beside(ours[kind], theirs[kind], percent=True) for kind in KINDS]
+        rows.append([data, game, *cells])
     headings = ["Data", "Trained on", *(f"On {kind}" for kind in KINDS)]
     return Table("Cross-game accuracy, %: the mean of seen and unseen", headings, rows)
 
