@@ -53,4 +53,10 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[[int, str], None]]
                 console.print(Text(f"{title} {done}/{total} {remark}"))
                 written = time.monotonic()
 
-        yield update
+        try:
+            yield update
+        except Exception:
+            bar.update(task, visible=False)  # So that the error stands alone.
+            raise
+        done = bar.tasks[0].completed
+        bar.update(task, total=done, visible=done > 0)  # An early stop leaves no time to go.
