@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3 import A2C, PPO
+from stable_baselines3.common.callbacks import CallbackList
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
@@ -49,7 +50,11 @@ class SB3Pair(Learner):
         model = self.models[role]
         # SB3 would go on from its last observations, dealt before the partner's last update.
         model._last_obs = None
-        model.learn(self.settings.batch_size, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        callback = CallbackList([])
+        model.learn(self.settings.batch_size, callback, None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        # SB3 leaves the rollout's variables in the callback, itself among them. Such cycles would
+        # keep gigabytes of images until Python's next full collection.
+        callback.locals.clear()
         logged = model.logger.name_to_value
         loss = logged.get("train/policy_gradient_loss", logged.get("train/policy_loss"))
         return {

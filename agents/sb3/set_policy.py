@@ -4,7 +4,8 @@ from typing import Any
 
 import torch
 from gymnasium import spaces
-from stable_baselines3.common.policies import MultiInputActorCriticPolicy
+from stable_baselines3.common.policies import BasePolicy, MultiInputActorCriticPolicy
+from stable_baselines3.common.preprocessing import preprocess_obs
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
@@ -47,7 +48,20 @@ class SetExtractor(BaseFeaturesExtractor):
         return torch.cat([sets.scores(self.query(reading)), reading], dim=1)
 
 
-class SetPolicy(MultiInputActorCriticPolicy):
+class _PixelsAsBytes(BasePolicy):
+    """The encoders scale pixels themselves, and SB3's copy as floats would take half of a step.
+
+    SB3 calls this method through `super()`, so it has to come after the policy among the bases.
+    """
+
+    def extract_features(self, obs: Any, features_extractor: BaseFeaturesExtractor) -> Tensor:
+        others = {name: part for name, part in obs.items() if name != "objects"}
+        prepared: Any = preprocess_obs(others, self.observation_space)
+        objects = obs["objects"] if obs["objects"].dtype == torch.uint8 else obs["objects"].float()
+        return features_extractor(prepared | {"objects": objects})
+
+
+class SetPolicy(MultiInputActorCriticPolicy, _PixelsAsBytes):  # type: ignore[misc]
     """A policy for either seat of a set game: `PPO(SetPolicy, gymnasium.make(...))`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

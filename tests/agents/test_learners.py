@@ -1,4 +1,6 @@
 import copy
+import gc
+import weakref
 
 import gymnasium
 import numpy as np
@@ -154,6 +156,18 @@ def test_sb3_gets_one_transition_a_round_and_no_padding(tiny):
         assert set(model.observation_space) == {"objects", own, "turn"}
         assert model.num_timesteps == 100
         assert model.rollout_buffer.observations["turn"].ravel().tolist() == [1] * 100
+
+
+def test_sb3_frees_old_rollouts_without_the_garbage_collector(tiny):
+    learner = learner_for(tiny("ShapeWorldRef-v0", learner="sb3-ppo"))
+    gc.disable()
+    try:
+        learner.step(0)
+        images = weakref.ref(learner.models["speaker"]._last_obs["objects"])
+        learner.step(2)
+        assert images() is None
+    finally:
+        gc.enable()
 
 
 def test_255_reaches_an_sb3_encoder_as_one():
