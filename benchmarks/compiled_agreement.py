@@ -1,6 +1,7 @@
 """Do the compiled trainer and the PyTorch learner find the same languages, over many seeds?
 
-At hidden 6 some runs fail, so the convergence rate has room to differ. Exits 1 on a difference.
+Runs stop before all have converged, so that the rate has room to differ either way.
+Exits 1 on a difference.
 """
 
 import sys
@@ -10,17 +11,17 @@ from pathlib import Path
 from emcom.lab import sweep
 from emcom.lab.estimates import difference, mean_of
 
-SWEEP = 'env = "RefGame-v0"\nvocab_size = 6\nhidden = 6\nsteps = 3000\ntest_rounds = 9\n'
-SWEEP += "eval_every = 250\npatience = 1\n"
+SWEEP = 'env = "RefGame-v0"\nvocab_size = 6\nhidden = 64\nsteps = 1000\ntest_rounds = 9\n'
+SWEEP += "eval_every = 100\npatience = 1\n"
 
 if __name__ == "__main__":
     tables = []
     with tempfile.TemporaryDirectory() as scratch:
-        for compiled, seeds in ((True, 1_000), (False, 40)):
+        for compiled, seeds in ((True, 1_000), (False, 300)):
             file = Path(scratch, "sweep.toml")
             file.write_text(f"{SWEEP}seeds = {seeds}")
             tables.append(sweep(file, Path(scratch, str(compiled)), compiled=compiled))
-    agree = True
+    agree = 0.2 < tables[0]["converged"].mean() < 0.8
     for column in ("converged", "steps_trained", "accuracy_seen", "mis"):
         ours, theirs = (table[column] for table in tables)
         gap = difference(ours, theirs)
