@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -64,7 +65,10 @@ def start(tmp_path):
     def launch(*words):
         command = [sys.executable, "-m", "emcom.lab", *map(str, words)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        # A shell's background job ignores Ctrl-C, and its children would inherit that.
+        handler = signal.signal(signal.SIGINT, signal.default_int_handler)
         processes.append(subprocess.Popen(command, cwd=tmp_path, text=True, **pipes))
+        signal.signal(signal.SIGINT, handler)
         return processes[-1]
 
     yield launch
