@@ -109,8 +109,13 @@ def observed_as(game: Game) -> Literal["flat", "vectors", "images", "photos"]:
 
 def fast_networks(game: Game) -> dict[str, Any]:
     """The networks and the stopping rule that all `fast` presets start from."""
-    sets = {"hidden": 128, "target_accuracy": 0.85, "patience": 0, "eval_every": 250}
-    sets |= {"test_rounds": 5_000}
+    sets = {
+        "hidden": 128,
+        "target_accuracy": 0.85,
+        "patience": 0,
+        "eval_every": 250,
+        "test_rounds": 5_000,
+    }
     by_input: dict[str, dict[str, Any]] = {
         "flat": {"factored_guess": bool(getattr(game, "holdout", 0))},
         "vectors": sets,

@@ -50,8 +50,8 @@ class SB3Pair(Learner):
         model = self.models[role]
         # SB3 would go on from its last observations, dealt before the partner's last update.
         model._last_obs = None
-        callback = CallbackList([])
-        model.learn(self.settings.batch_size, callback, None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        rounds, callback = self.settings.batch_size, CallbackList([])
+        model.learn(rounds, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
         # SB3 leaves the rollout's variables in the callback, itself among them. Such cycles would
         # keep gigabytes of images until Python's next full collection.
         callback.locals.clear()

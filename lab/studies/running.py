@@ -9,7 +9,6 @@ from pydantic import ValidationError
 
 from emcom.metrics.errors import InputError
 
-from ..config import resolve
 from ..findings import Findings
 from ..formats import STUDY_FORMAT
 from ..json_files import read_json, write_json
@@ -65,9 +64,7 @@ def reproduce(
     plain = {k: str(v) if isinstance(v, PathLike) else v for k, v in settings.items()}
     options = Options(quick, preset, seeds, data, str(captions) if captions else None, plain)
     sweep = plan.sweep(options)
-    sweep.check()
-    for case in sweep.cases if address is None else ():  # A cluster may have data that we lack.
-        resolve(sweep.settings | case).game.check_split("test")
+    sweep.check(with_data=address is None)  # A cluster may have data that we lack.
     folder = StudyFolder(Path(out))
     if not is_free(folder.path) and not (
         folder.study_file.exists() and folder.stored()["study"] == study

@@ -59,8 +59,11 @@ class Sweep:
             for case in self.cases
         ]
 
-    def check(self) -> None:
-        """Refuse now whatever can be known to be wrong without training."""
+    def check(self, with_data: bool = False) -> None:
+        """Refuse now whatever can be known to be wrong without training.
+
+        `with_data` also refuses a game whose data on this machine cannot deal the test rounds.
+        """
         for name, axis in (self.grid | {"seeds": self.seeds}).items():
             if not isinstance(axis, list) or not axis:
                 raise InputError(f"the axis {name} must be a list of at least one value")
@@ -72,8 +75,10 @@ class Sweep:
         check_size(cases, len(self.seeds))
         for seed in self.seeds:
             RunSettings(env="", seed=seed)
-        for case in self.cases:
-            resolve(self.settings | case)
+        games = [resolve(self.settings | case).game for case in self.cases]
+        if with_data:
+            for game in games:
+                game.check_split("test")
 
 
 def read_sweep(path: Path) -> Sweep:
