@@ -1,19 +1,9 @@
 """Networks and learners. Torch loads only when a learner's class is first used."""
 
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-from .registry import LEARNERS, learner_class
-from .settings import LearnerSettings
+from emcom.metrics.aliases import with_old_names
 
-if TYPE_CHECKING:
-    from .learner import Learner
-
-__all__ = ["LEARNERS", "Learner", "LearnerSettings", "learner_class"]
-
-
-def __getattr__(name: str) -> Any:
-    if name == "Learner":
-        from .learner import Learner
-
-        return Learner
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# The names are listed in __init__.pyi.
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__ = with_old_names(__name__, _load)

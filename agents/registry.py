@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from emcom.envs import Game, SetGame
 from emcom.metrics.errors import InputError, unknown_name
 
-from .gumbel_settings import GumbelSettings
+from .learners.gumbel_settings import GumbelSettings
+from .learners.ratio_settings import RatioSettings
+from .learners.sb3.settings import SB3Settings
 from .plugins import import_module
-from .ratio_settings import RatioSettings
-from .sb3.settings import SB3Settings
 from .settings import LearnerSettings
 
 if TYPE_CHECKING:
@@ -25,13 +25,17 @@ class LearnerSpec:
 
 LEARNERS = {
     "ratio-pg": LearnerSpec(
-        "emcom.agents.ratio_pg:RatioPG", RatioSettings, "PPO-style policy gradient, in turns"
+        "emcom.agents.learners.ratio_pg:RatioPG",
+        RatioSettings,
+        "PPO-style policy gradient, in turns",
     ),
     "gumbel": LearnerSpec(
-        "emcom.agents.gumbel:Gumbel", GumbelSettings, "straight-through Gumbel-Softmax"
+        "emcom.agents.learners.gumbel:Gumbel", GumbelSettings, "straight-through Gumbel-Softmax"
     ),
     "sb3-ppo": LearnerSpec(
-        "emcom.agents.sb3.learner:SB3Pair", SB3Settings, "a Stable-Baselines3 model in each seat"
+        "emcom.agents.learners.sb3.learner:SB3Pair",
+        SB3Settings,
+        "a Stable-Baselines3 model in each seat",
     ),
 }
 

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from emcom.lab import sweep
-from emcom.lab.estimates import difference, mean_of
+from emcom.lab.analysis.uncertainty import difference, mean_of
 
 SWEEP = 'env = "RefGame-v0"\nvocab_size = 6\nhidden = 64\nsteps = 1000\ntest_rounds = 9\n'
 SWEEP += "eval_every = 100\npatience = 1\n"

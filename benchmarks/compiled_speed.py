@@ -12,8 +12,8 @@ from timing import compare
 from torch import nn
 from torch.distributions import Categorical
 
-from emcom.agents.compiled.pairs import PairTrainer
-from emcom.lab.config import resolve
+from emcom.agents.engines.compiled.pairs import PairTrainer
+from emcom.lab.runs.config import resolve
 from emcom.lab.studies.capacity import HIDDEN_SIZES, VOCAB_SIZES
 
 PLAIN_STEPS, COMPILED_STEPS, PAIRS, BATCH = 200, 3_000, 8, 128

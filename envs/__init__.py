@@ -1,15 +1,17 @@
 """Signalling games. Importing this package registers them with PettingZoo and Gymnasium."""
 
+from emcom.metrics.aliases import with_old_names
+
 from .channel import Channel
 from .faces.recording import RecordEpisodes
 from .game import Game
+from .games.reconstruction import ReconstructionGame
+from .games.set_game import SetGame
 from .partners import Pair, ScriptedPair
-from .photos import PhotoGame
-from .reconstruction import ReconstructionGame
 from .registry import GAMES, make_game, register_game
 from .rounds import Rounds
-from .set_game import SetGame
-from .shapeworld import ShapeWorldGame
+from .worlds.photos import PhotoGame
+from .worlds.shapeworld import ShapeWorldGame
 
 __all__ = [
     "GAMES",
@@ -26,6 +28,8 @@ __all__ = [
     "make_game",
     "register_game",
 ]
+
+__getattr__ = with_old_names(__name__)
 
 register_game("RefGame-v0", ReconstructionGame, "name one of 3 x 3 objects in two symbols")
 

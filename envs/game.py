@@ -3,7 +3,8 @@
 import warnings
 from abc import abstractmethod
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -29,6 +30,8 @@ class Game(Settings):
     """Content symbols in a message; the most there can be, where messages can end early."""
     noise: Share = 0.0
     """Chance that the channel replaces a symbol with a random one."""
+    length_cost: Annotated[float, Field(ge=0)] = 0.0
+    """Taken from the reward for each content symbol, where messages can end early."""
 
     has_end_symbol: ClassVar[bool] = False
 
@@ -52,9 +55,16 @@ class Game(Settings):
         return np.where(guesses == rounds.answer, 1.0, -1.0)
 
     def reward(self, rounds: Rounds, guesses: np.ndarray) -> np.ndarray:
-        """Each round's reward, `2 * accuracy - 1`, which both agents get."""
+        """Each round's reward, `2 * accuracy - 1`, before any cost of length."""
         credit = self.credit(rounds, guesses)
         return credit if credit.ndim == 1 else credit.mean(axis=1)
+
+    def payoff(self, rounds: Rounds, messages: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+        """What both agents get for each round: its reward, less the cost of its message."""
+        reward = self.reward(rounds, guesses)
+        if not self.length_cost:
+            return reward
+        return reward - self.length_cost * self.channel.lengths(messages)
 
     def accuracy(self, rounds: Rounds, guesses: np.ndarray) -> np.ndarray:
         """Each round's share of right decisions."""
@@ -67,6 +77,14 @@ class Game(Settings):
 
     def check_split(self, split: Split) -> None:
         """Raise an `InputError` if there is not enough data to deal `split`."""
+
+    def fingerprint(self) -> dict[str, Any]:
+        """Plain data that changes if the game's outside data or its split does."""
+        return {}
+
+    def self_contained(self, folder: Path) -> Self:
+        """The game with any data that is only in memory saved in `folder`."""
+        return self
 
     def observe(self, view: View) -> View:
         """The arrays that an agent gets, for games whose views hold something more compact."""

@@ -4,8 +4,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from .game import Game
+from .games.set_game import SetGame
 from .rounds import Rounds
-from .set_game import SetGame
 
 RENDER_MODES = ["ansi", "rgb_array"]
 _TILE, _GAP, _LINE = 64, 6, 22

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import bootstrap
 
-from .catalog import SCORES
+from .encoding.inputs import plain
 from .errors import InputError
-from .inputs import plain
+from .registry import SCORES
 
 
 def bootstrap_interval(

@@ -7,16 +7,16 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from . import cells
-from .catalog import SCORES, Score
-from .columns import find_column
-from .counting import count_pairs
-from .distances import MEANING_DISTANCES, MESSAGE_DISTANCES, DistanceSpec
-from .egg import from_interaction, is_interaction
+from .encoding import parsing
+from .encoding.counting import count_pairs
+from .encoding.inputs import distinct_items
 from .errors import InputError, unknown_name
-from .inputs import distinct_items
-from .rounds import Log, Rounds
-from .topography import TooLarge
+from .io.columns import find_column
+from .io.egg import from_interaction, is_interaction
+from .registry import SCORES, Score
+from .scores.distances import MEANING_DISTANCES, MESSAGE_DISTANCES, DistanceSpec
+from .scores.encoded_log import Log, Rounds
+from .scores.topography import TooLarge
 from .undefined import Undefined
 
 MAX_GROUPS = 1_000
@@ -100,7 +100,7 @@ def _groups(frame: pd.DataFrame, group_by: str | None) -> dict[str, np.ndarray]:
         return {}
     name = find_column(list(frame.columns), group_by or "split", "--group-by")
     values, index = distinct_items(frame[name], "groups")
-    merged, labels = pd.factorize(np.array([cells.label(value) for value in values], object))
+    merged, labels = pd.factorize(np.array([parsing.label(value) for value in values], object))
     if len(labels) > MAX_GROUPS:
         raise InputError(
             f"column {name!r} has {len(labels):,} values; group by one with at most {MAX_GROUPS:,}"

@@ -153,6 +153,6 @@ def cub_sample():
 @pytest.fixture
 def cells_in_process(monkeypatch):
     """Spare a test of a study the start of a worker. The tests of sweeps use real ones."""
-    from emcom.lab.sweeps.running import Placement
+    from emcom.lab.sweeps.runner import Placement
 
     monkeypatch.setattr(Placement, "run", lambda _, tasks, runs: (task.run(runs) for task in tasks))

@@ -5,7 +5,7 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from emcom.envs import Channel
-from emcom.envs.shapeworld.concepts import all_concepts
+from emcom.envs.worlds.shapeworld.concepts import all_concepts
 
 from .fitting import TEST
 

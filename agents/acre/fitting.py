@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emcom.envs.shapeworld.expressions import Expression, concept_expressions
+from emcom.envs.worlds.shapeworld.expressions import Expression, concept_expressions
 
 from .model import ARITIES, Acre
 from .settings import AcreSettings

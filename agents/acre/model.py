@@ -7,8 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from emcom.envs import Channel
-from emcom.envs.shapeworld.concepts import PRIMITIVES
-from emcom.envs.shapeworld.expressions import Expression, concept_expressions, parse_expression
+from emcom.envs.worlds.shapeworld.concepts import PRIMITIVES
+from emcom.envs.worlds.shapeworld.expressions import (
+    Expression,
+    concept_expressions,
+    parse_expression,
+)
 
 from .transformer import MessageModel
 

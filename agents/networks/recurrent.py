@@ -9,10 +9,10 @@ from torch.nn import functional
 from emcom.envs import SetGame
 from emcom.envs.rounds import View
 
-from ..object_store import ObjectStore
 from ..settings import GradientSettings
 from .base import Chooser, Listener, Speaker
 from .encoders import make_encoder
+from .object_store import ObjectStore
 
 
 class EmbeddedSets(NamedTuple):

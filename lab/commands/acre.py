@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ..flags import parse_settings
+from .flags import parse_settings
 
 TAKES_SETTINGS = True
 
@@ -26,11 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from emcom.agents.acre.settings import acre_settings
-    from emcom.envs.shapeworld.expressions import parse_expression
+    from emcom.envs.worlds.shapeworld.expressions import parse_expression
 
-    from ..formats import ACRE_FORMAT
-    from ..json_files import read_json
-    from ..terminal import progress_bar
+    from ..analysis.terminal import progress_bar
+    from ..storage.formats import ACRE_FORMAT
+    from ..storage.json_files import read_json
 
     for formula in args.say:
         parse_expression(formula)  # A slip should not wait for the fitting.
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
 
     from emcom.agents.acre.model import ARITIES
 
-    from ..acre_runs import RESULT_FILE, acre, load_acre
+    from ..runs.acre import RESULT_FILE, acre, load_acre
 
     out = args.out or args.run / "acre"
     if (out / RESULT_FILE).exists() and not (settings or args.quick or args.out):
@@ -58,10 +58,10 @@ def run(args: argparse.Namespace) -> None:
 def _show(result: dict[str, Any], said: dict[str, list[int]]) -> None:
     from rich.console import Console
 
-    from ..findings import Findings, Table
-    from ..lexicon import message_text
+    from ..analysis.lexicon import message_text
+    from ..analysis.results import Findings, Table
+    from ..analysis.terminal import findings_report
     from ..studies.acre import FIGURES, HEADINGS, LANGUAGES, NOTES
-    from ..terminal import findings_report
 
     rows = [
         [name, *(f"{100 * result['languages'][key][group][score]:.1f}" for score, group in FIGURES)]

@@ -16,7 +16,7 @@ def run(args: argparse.Namespace) -> None:
     from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 
     from emcom.envs.cache import cache_dir
-    from emcom.envs.photos.download import CUB_MD5, CUB_URL, download_cub
+    from emcom.envs.worlds.photos.download import CUB_MD5, CUB_URL, download_cub
 
     columns = (*Progress.get_default_columns(), DownloadColumn(), TransferSpeedColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:

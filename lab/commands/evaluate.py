@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from ..flags import parse_settings
+from .flags import parse_settings
 
 TAKES_SETTINGS = True
 
@@ -23,8 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
-    from ..display import evaluation_report
-    from ..evaluation import evaluate
+    from ..runs.evaluation import evaluate
+    from .display import evaluation_report
 
     result = evaluate(
         args.run,

@@ -13,8 +13,8 @@ def run(args: argparse.Namespace) -> None:
     from emcom.agents import LEARNERS
     from emcom.envs import GAMES
 
+    from ..analysis.terminal import plain_table
     from ..studies import STUDIES
-    from ..terminal import plain_table
 
     sections = {
         "Game": {name: spec.summary for name, spec in GAMES.items()},

@@ -3,8 +3,8 @@
 import argparse
 import json
 
-from ..flags import parse_settings
 from ..studies import STUDIES
+from .flags import parse_settings
 from .sweep import add_placement_arguments
 
 TAKES_SETTINGS = True
@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
-    from ..studies.running import reproduce
-    from ..terminal import findings_report
+    from ..analysis.terminal import findings_report
+    from ..studies.reproduction import reproduce
 
     names = ["quick", "preset", "seeds", "data", "captions", "backend", "address", "workers"]
     options = {name: getattr(args, name) for name in names}

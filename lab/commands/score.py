@@ -59,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
-    from ..score_table import score_table
+    from ..analysis.score_table import score_table
 
     with Console(stderr=True).status("Scoring (on a large log, --max-rows makes rho quick)"):
         results = [_score(path, args) for path in args.logs]

@@ -25,10 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
+    from ..analysis.terminal import plain_table
     from ..sweeps.folder import SweepFolder
     from ..sweeps.overview import overview
-    from ..sweeps.running import sweep
-    from ..terminal import plain_table
+    from ..sweeps.runner import sweep
 
     table = sweep(
         args.file, args.out, args.backend, args.address, args.workers, not args.no_compile

@@ -7,7 +7,7 @@ from typing import Any
 
 from emcom.metrics.errors import InputError
 
-from ..flags import parse_settings
+from .flags import parse_settings
 
 TAKES_SETTINGS = True
 _MAIN_SETTINGS = {
@@ -39,9 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
-    from ..config import resolve
-    from ..display import run_report, settings_table, training_bar
-    from ..run_folder import RunFolder
+    from ..runs.config import resolve
+    from ..runs.folder import RunFolder
+    from .display import run_report, settings_table, training_bar
 
     names = (flag[2:].replace("-", "_") for flag in _MAIN_SETTINGS)
     given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     if not args.resume:
         folder = RunFolder.for_new_run(args.out, config)
 
-    from ..training import Trainer  # Only now, so that a mistake does not wait for torch.
+    from ..runs.training import Trainer
 
     trainer = Trainer(config, folder) if args.resume else Trainer.start(config, folder)
     try:
@@ -71,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _with_file(path: Path, given: dict[str, Any]) -> dict[str, Any]:
-    from ..config import read_config
+    from ..runs.config import read_config
 
     stored, resolved = read_config(path)
     for name in ("env", "learner", "preset") if resolved else ():

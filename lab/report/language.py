@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..lexicon import Entry, lexicon, message_text
+from ..analysis.lexicon import Entry, lexicon, message_text
 
 # Shared evenly among the concepts, these keep a page under 15 MB whatever the log.
 _MESSAGE_BYTES, _SEGMENTS = 2_500_000, 60_000

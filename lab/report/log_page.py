@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from emcom.metrics import mis_matrix, read_episodes, score_episodes
-from emcom.metrics.catalog import SCORES
 from emcom.metrics.errors import InputError
+from emcom.metrics.registry import SCORES
 from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
 
-from ..estimates import Estimate
-from ..findings import Chart, Panel, Series
-from ..run_folder import RunFolder
-from ..score_table import score_findings
-from .figures import heat_map_svg
+from ..analysis.figures import heat_map_svg
+from ..analysis.results import Chart, Panel, Series
+from ..analysis.score_table import score_findings
+from ..analysis.uncertainty import Estimate
+from ..runs.folder import RunFolder
 from .language import language_data
 from .samples import sample_pictures, sample_table
 

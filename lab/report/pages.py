@@ -12,9 +12,9 @@ from emcom.metrics import read_episodes
 from emcom.metrics.atomic import write_text
 from emcom.metrics.errors import InputError
 
-from ..run_folder import RunFolder
-from ..studies.running import StudyFolder
-from .figures import panel_svg
+from ..analysis.figures import panel_svg
+from ..runs.folder import RunFolder
+from ..studies.reproduction import StudyFolder
 from .log_page import log_content, run_content
 from .sweep_page import sweep_content
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from emcom.metrics.errors import InputError
 
-from ..findings import Findings
+from ..analysis.figures import save_charts
+from ..analysis.results import Findings
 from ..studies import STUDIES
-from ..studies.running import StudyFolder
+from ..studies.reproduction import StudyFolder
 from ..sweeps.overview import axis_charts, overview
-from .figures import save_charts
 
 
 def sweep_content(folder: StudyFolder) -> dict[str, Any]:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from emcom.metrics.errors import InputError
 
-from ..estimates import Estimate, mean_of, number_text
-from ..findings import Chart, Claim, Findings, Panel, Series, Table, claim
+from ..analysis.results import Chart, Claim, Findings, Panel, Series, Table, claim
+from ..analysis.uncertainty import Estimate, mean_of, number_text
 from ..sweeps.grid import Sweep
 from . import published, set_games
 from .study import Options, Study
@@ -42,7 +42,7 @@ _ORDERINGS = [
 
 
 def measure(run: Path, quick: bool, preset: str) -> dict[str, Any]:
-    from ..acre_runs import acre
+    from ..runs.acre import acre
 
     result = acre(run, quick=quick, preset=preset)
     return {"acre_wall_time": result["wall_time"]} | {

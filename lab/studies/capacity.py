@@ -11,8 +11,8 @@ from scipy import stats
 
 from emcom.metrics import mis
 
-from ..estimates import Estimate, difference, mean_of, share_of, spread_of
-from ..findings import Chart, Claim, Findings, Panel, Series, Table, Verdict, claim
+from ..analysis.results import Chart, Claim, Findings, Panel, Series, Table, Verdict, claim
+from ..analysis.uncertainty import Estimate, difference, mean_of, share_of, spread_of
 from ..sweeps.grid import Sweep
 from .study import ABOUT, Options, Study
 

@@ -4,8 +4,8 @@ from itertools import product
 
 import pandas as pd
 
-from ..estimates import Estimate, mean_of, number_text
-from ..findings import Chart, Claim, Findings, claim
+from ..analysis.results import Chart, Claim, Findings, claim
+from ..analysis.uncertainty import Estimate, mean_of, number_text
 from ..sweeps.grid import Sweep
 from . import published, set_games
 from .set_games import COLUMNS, KINDS

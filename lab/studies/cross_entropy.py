@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from ..estimates import difference, number_text
-from ..findings import Chart, Claim, Findings, claim
+from ..analysis.results import Chart, Claim, Findings, claim
+from ..analysis.uncertainty import difference, number_text
 from ..sweeps.grid import Sweep
 from . import published, set_games
 from .set_games import COLUMNS

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..estimates import difference, mean_of, number_text
-from ..findings import Chart, Claim, Findings, Table, claim
-from ..run_folder import RunFolder
+from ..analysis.results import Chart, Claim, Findings, Table, claim
+from ..analysis.uncertainty import difference, mean_of, number_text
+from ..runs.folder import RunFolder
 from ..sweeps.grid import Sweep
 from . import published, set_games
 from .set_games import COLUMNS, IDS, KINDS
@@ -30,7 +30,7 @@ _ORDERINGS = [
 
 
 def measure(run: Path, messages: int) -> dict[str, Any]:
-    from ..evaluation import evaluate
+    from ..runs.evaluation import evaluate
 
     figures = set_games.measure_language(run, messages)
     own = RunFolder(run).settings()["env"]

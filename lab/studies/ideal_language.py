@@ -7,8 +7,8 @@ import pandas as pd
 
 from emcom.metrics.errors import InputError
 
-from ..estimates import Estimate, mean_of, number_text
-from ..findings import Chart, Findings, Panel, Series, Table, claim
+from ..analysis.results import Chart, Findings, Panel, Series, Table, claim
+from ..analysis.uncertainty import Estimate, mean_of, number_text
 from ..sweeps.grid import Sweep
 from . import published, set_games
 from .study import ABOUT, Options, Study

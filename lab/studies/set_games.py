@@ -11,13 +11,13 @@ import pandas as pd
 
 from emcom.envs import Game, PhotoGame, ShapeWorldGame
 from emcom.envs.cache import cache_dir
-from emcom.envs.photos.cub import find_cub
+from emcom.envs.worlds.photos.cub import find_cub
 from emcom.metrics import score_episodes
 from emcom.metrics.errors import unknown_name
 from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
 
-from ..estimates import Estimate, mean_of, number_text
-from ..findings import Panel, Series, Table
+from ..analysis.results import Panel, Series, Table
+from ..analysis.uncertainty import Estimate, mean_of, number_text
 from ..sweeps.tasks import Measure
 from .study import Options
 
@@ -86,7 +86,7 @@ def labelled(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def measure_language(run: Path, messages: int) -> dict[str, Any]:
-    from ..evaluation import sampled_language
+    from ..runs.evaluation import sampled_language
 
     log = sampled_language(run, messages)
     log = log[log["split"] != "held_out"]

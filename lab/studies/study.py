@@ -8,7 +8,7 @@ import pandas as pd
 
 from emcom.metrics.errors import InputError
 
-from ..findings import Findings
+from ..analysis.results import Findings
 from ..sweeps.grid import Sweep, check_size
 from ..sweeps.tasks import Measure
 

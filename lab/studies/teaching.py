@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ..config import resolve
-from ..estimates import difference, mean_of, share_of, spread_of
-from ..findings import Chart, Claim, Findings, Panel, Series, Table, claim
+from ..analysis.results import Chart, Claim, Findings, Panel, Series, Table, claim
+from ..analysis.uncertainty import difference, mean_of, share_of, spread_of
+from ..runs.config import resolve
 from ..sweeps.grid import Sweep
 from .study import Options, Study
 

@@ -11,10 +11,10 @@ import pandas as pd
 from emcom.metrics.atomic import atomic_path
 from emcom.metrics.errors import InputError
 
-from ..formats import SWEEP_FORMAT
-from ..json_files import read_json, write_json
-from ..run_folder import is_free
-from ..spreadsheets import write_csv
+from ..runs.folder import is_free
+from ..storage.formats import SWEEP_FORMAT
+from ..storage.json_files import read_json, write_json
+from ..storage.spreadsheets import write_csv
 from .grid import Sweep
 from .tasks import Record
 

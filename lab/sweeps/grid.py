@@ -10,8 +10,8 @@ from typing import Any
 
 from emcom.metrics.errors import InputError
 
-from ..config import RunSettings, normalized_keys, read_toml, resolve
-from ..formats import SWEEP_FORMAT, check_format
+from ..runs.config import RunSettings, normalized_keys, read_toml, resolve
+from ..storage.formats import SWEEP_FORMAT, check_format
 
 MAX_CELLS, MAX_CASES = 100_000, 5_000
 # These say where a cell runs, not what it is.

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from emcom.metrics.catalog import SCORES
+from emcom.metrics.registry import SCORES
 
-from ..estimates import Estimate, mean_of, share_of
-from ..findings import Chart, Panel, Series, Table
+from ..analysis.results import Chart, Panel, Series, Table
+from ..analysis.uncertainty import Estimate, mean_of, share_of
 from .grid import Sweep
 
 _TITLES = {

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from emcom.agents.ratio_settings import RatioSettings
+from emcom.agents.learners.ratio_settings import RatioSettings
 from emcom.envs.log import episode_log
 from emcom.envs.partners import scripted_pair
 from emcom.envs.rounds import ROLES
 from emcom.metrics import policy_mis, score_episodes
-from emcom.metrics.catalog import SCORES
 from emcom.metrics.errors import InputError
+from emcom.metrics.registry import SCORES
 
-from .. import exams
-from ..config import LEARNS, Config, resolve
-from ..run_folder import RunFolder
+from ..runs import playing
+from ..runs.config import LEARNS, Config, resolve
+from ..runs.folder import RunFolder
 from .grid import Cell
 
 Record = dict[str, Any]
@@ -60,7 +60,7 @@ def plan(cells: list[Cell], measure: Measure | None, compiled: bool) -> list[Tas
 
 
 def _can_compile(config: Config) -> bool:
-    from emcom.agents.compiled.limits import can_compile
+    from emcom.agents.engines.compiled.support import can_compile
 
     seats = [config.run.speaker, config.run.listener]
     return (
@@ -73,7 +73,7 @@ def _can_compile(config: Config) -> bool:
 
 
 def _train(cell: Cell, path: Path, measure: Measure | None) -> Record:
-    from ..training import Trainer
+    from ..runs.training import Trainer
 
     config, folder = resolve(cell.settings), RunFolder(path)
     if folder.finished:
@@ -90,7 +90,7 @@ def _train(cell: Cell, path: Path, measure: Measure | None) -> Record:
 
 
 def _train_compiled(cells: list[Cell]) -> list[Record]:
-    from emcom.agents.compiled.pairs import PairTrainer
+    from emcom.agents.engines.compiled.pairs import PairTrainer
 
     config: Any = resolve(cells[0].settings)
     game, settings = config.game, config.learner
@@ -100,15 +100,15 @@ def _train_compiled(cells: list[Cell]) -> list[Record]:
     pairs = trainer.train_many([int(cell.settings["seed"]) for cell in cells], threads=1)
     seconds = (time.monotonic() - started) / len(cells)
 
-    exam = exams.deal_exam(game, "test", settings.test_rounds)
+    exam = playing.deal_exam(game, "test", settings.test_rounds)
     meanings = trainer.objects.speaker["object"]
     records = []
     for cell, pair in zip(cells, pairs, strict=True):
-        played = exams.play(game, pair, exam)
+        played = playing.play(game, pair, exam)
         summary = {
             "converged": bool(pair.accuracies.max() >= settings.target_accuracy),
             "steps": pair.steps,
-            "accuracy": exams.accuracy_by_group(game, played),
+            "accuracy": playing.accuracy_by_group(game, played),
             "metrics": score_episodes(episode_log(game, config.run.env, played, pair.best_step)),
         }
         exact = policy_mis(meanings, pair.messages, pair.speaker, pair.listener)

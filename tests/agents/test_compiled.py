@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from emcom.agents.compiled import arithmetic, loop
-from emcom.agents.compiled.pairs import PairTrainer
+from emcom.agents.engines.compiled import arithmetic, loop
+from emcom.agents.engines.compiled.pairs import PairTrainer
 from emcom.envs.log import Played
-from emcom.lab.config import resolve
-from emcom.lab.players import build_learner
+from emcom.lab.runs.config import resolve
+from emcom.lab.runs.players import build_learner
 
 pytestmark = pytest.mark.xdist_group("compiled")
 

@@ -9,13 +9,13 @@ import pytest
 import torch
 from stable_baselines3 import A2C, PPO
 
-from emcom.agents import gumbel
+from emcom.agents.learners import gumbel
+from emcom.agents.learners.sb3.set_policy import SetPolicy
 from emcom.agents.objectives import ratio_objective
-from emcom.agents.sb3.set_policy import SetPolicy
 from emcom.envs import GAMES
 from emcom.lab import evaluate, train
-from emcom.lab.config import resolve
-from emcom.lab.players import build_learner
+from emcom.lab.runs.config import resolve
+from emcom.lab.runs.players import build_learner
 
 ROLES = ["speaker", "listener"]
 

@@ -7,11 +7,11 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
-from emcom.agents import features
+from emcom.agents.networks import features
 from emcom.agents.networks.resnet import ResNet18, resnet_weights_file
-from emcom.envs.photos.images import read_photo
-from emcom.lab.config import resolve
-from emcom.lab.players import build_learner
+from emcom.envs.worlds.photos.images import read_photo
+from emcom.lab.runs.config import resolve
+from emcom.lab.runs.players import build_learner
 from emcom.metrics import InputError
 
 CPU = torch.device("cpu")

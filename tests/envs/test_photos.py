@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from emcom.envs import make_game
-from emcom.envs.captions import CaptionSpeaker
-from emcom.envs.photos.class_attributes import read_class_attributes
-from emcom.envs.photos.images import read_photo
+from emcom.envs.worlds.photos.captions import CaptionSpeaker
+from emcom.envs.worlds.photos.class_attributes import read_class_attributes
+from emcom.envs.worlds.photos.images import read_photo
 
 SMALL = {"targets": 2, "distractors": 2}
 

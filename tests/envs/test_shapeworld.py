@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from emcom.envs import make_game
-from emcom.envs.shapeworld.concepts import COLOURS, KINDS, SHAPES, all_concepts
-from emcom.envs.shapeworld.expressions import parse_expression
+from emcom.envs.worlds.shapeworld.concepts import COLOURS, KINDS, SHAPES, all_concepts
+from emcom.envs.worlds.shapeworld.expressions import parse_expression
 
 
 def deal(game_id, split="train", count=2000, **settings):

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from emcom.agents.gumbel import Gumbel
+from emcom.agents.learners.gumbel import Gumbel
 
 
 class DiesOnce(Gumbel):

@@ -7,7 +7,7 @@ import pytest
 
 from emcom.lab import train, write_report
 from emcom.lab.report.language import prefix_tree
-from emcom.lab.spreadsheets import write_csv
+from emcom.lab.storage.spreadsheets import write_csv
 
 SCRIPT = "</script><script>alert(1)</script>"
 

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 from emcom.lab import load_acre, train
-from emcom.lab.estimates import Estimate, difference, mean_of, share_of
-from emcom.lab.findings import judge
+from emcom.lab.analysis.results import judge
+from emcom.lab.analysis.uncertainty import Estimate, difference, mean_of, share_of
 from emcom.lab.studies import capacity, find_study, teaching
 from emcom.lab.studies.study import Options
 from emcom.metrics import mis

@@ -10,10 +10,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from emcom.envs import GAMES
 from emcom.lab import evaluate, resume, train
-from emcom.lab.checkpoints import load_checkpoint
-from emcom.lab.config import resolve
-from emcom.lab.run_folder import RunFolder
-from emcom.lab.training import Trainer
+from emcom.lab.runs.config import resolve
+from emcom.lab.runs.folder import RunFolder
+from emcom.lab.runs.training import Trainer
+from emcom.lab.storage.checkpoints import load_checkpoint
 
 
 def outcome(run):

@@ -12,7 +12,8 @@ from scipy.stats import entropy, pearsonr, spearmanr
 from sklearn.metrics import adjusted_mutual_info_score, mutual_info_score
 
 from emcom import metrics
-from emcom.metrics import InputError, ScoreWarning, topography, topsim
+from emcom.metrics import InputError, ScoreWarning, topsim
+from emcom.metrics.scores import topography
 
 RAVIV = Path(__file__).resolve().parents[3] / "shared/data/raviv/input_languages.csv"
 CORRELATIONS = {"spearman": spearmanr, "pearson": pearsonr}

@@ -10,8 +10,8 @@ import pytest
 
 from emcom import metrics
 from emcom.metrics import InputError, ScoreWarning, bosdis, mis, posdis, speaker_mis, topsim
-from emcom.metrics.distances import between_messages
-from emcom.metrics.messages import encode_messages
+from emcom.metrics.encoding.messages import encode_messages
+from emcom.metrics.scores.distances import between_messages
 
 OBJECTS = list(itertools.product(range(3), repeat=2))
 FIRST_ONLY = [(first, 0) for first, _ in OBJECTS]

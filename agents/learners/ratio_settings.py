@@ -1,0 +1,84 @@
+"""Settings and presets of the ratio policy-gradient learner."""
+
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from emcom.envs import Game
+
+from ..settings import (
+    Count,
+    CountOrOff,
+    GradientSettings,
+    Preset,
+    Weight,
+    fast_networks,
+    observed_as,
+)
+
+BASELINE_RATE = 0.1
+
+_FAST_SETS = {
+    "batch_size": 512,
+    "repeats": 8,
+    "baseline": "repeats",
+    "label_credit": True,
+    "turn_length": 0,
+    "learning_rate": 2e-3,
+    "decay_share": 0.5,
+    "max_grad_norm": 1.0,
+    "speaker_entropy": 0.004,
+    "listener_entropy": 0.15,
+    "self_supervision": 1.0,
+    "image_pool": 4,
+    "steps": 2_000,
+}
+_FAST: dict[str, dict[str, Any]] = {
+    "flat": {
+        "learning_rate": 3e-3,
+        "baseline": "running",
+        "speaker_entropy": 0.15,
+        "listener_entropy": 0.15,
+    },
+    "vectors": _FAST_SETS,
+    "images": _FAST_SETS | {"steps": 1_500, "eval_every": 250},
+    "photos": _FAST_SETS | {"steps": 600, "eval_every": 50},
+}
+
+
+class RatioSettings(GradientSettings):
+    """The defaults are Algorithm 1 of the capacity paper, with no additions."""
+
+    turn_length: CountOrOff = 1
+    """Batches that an agent trains on before it is the other's turn; 0 trains both on each."""
+    updates_per_batch: Count = 1
+    """Gradient steps on each batch. With one, the ratio is 1 and this is REINFORCE."""
+    clip: Weight = 0.0
+    """PPO's clipping range for the ratio; 0 does not clip."""
+    baseline: Literal["none", "running", "repeats"] = "none"
+    """Subtract from the reward its running mean, or its mean over a round's other repeats."""
+    repeats: Count = 1
+    """Times that each dealt round is played within a batch."""
+    speaker_entropy: Weight = 0.0
+    """Weight of the bonus for the entropy of a message."""
+    listener_entropy: Weight = 0.0
+    """Weight of the bonus for the entropy of a guess, or the mean entropy of its labels."""
+    label_credit: bool = False
+    """Set games: credit each of the listener's labels with its own part of the reward."""
+
+    @model_validator(mode="after")
+    def _check_repeats(self) -> Self:
+        if self.baseline == "repeats" and self.repeats < 2:
+            raise ValueError("the 'repeats' baseline needs repeats of at least 2")
+        if self.batch_size % self.repeats:
+            raise ValueError(
+                f"batch_size {self.batch_size} must be a multiple of repeats {self.repeats}"
+            )
+        return self
+
+    @classmethod
+    def preset(cls, name: Preset, game: Game) -> dict[str, Any]:
+        networks = fast_networks(game)
+        if name == "paper":
+            return networks | {"factored_guess": False}
+        return networks | _FAST[observed_as(game)]

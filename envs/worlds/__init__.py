@@ -1,0 +1,1 @@
+"""The data that set games are played over."""

@@ -1,0 +1,50 @@
+"""Read a table that gives each class its attributes."""
+
+from pathlib import Path
+from unicodedata import normalize
+
+import numpy as np
+
+from emcom.metrics.errors import InputError
+
+from .listing import normalized
+
+
+def read_class_attributes(path: Path, classes: list[str]) -> np.ndarray:
+    """A row of codes a class. The column `class`, or else the first, names the class's folder."""
+    from emcom.metrics.encoding import parsing
+    from emcom.metrics.io.columns import gap_among_numbers
+    from emcom.metrics.io.tables import fold, read_text_table
+
+    if not path.is_file():
+        raise InputError(f"there is no file {path}; check class_attributes")
+    try:
+        table = read_text_table(path, expected=["class"])
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    headers = [fold(header) for header in table.columns]
+    key = headers.index("class") if "class" in headers else 0
+    # A nameless first column is the index that pandas writes.
+    columns = [at for at, header in enumerate(headers) if at != key and (header or at)]
+    if not columns:
+        raise InputError(f"{path} has no attributes; add a column for each beside `class`")
+
+    rows: dict[str, list] = {}
+    for line, row in zip(table.index, table.to_numpy(), strict=True):
+        name = fold(normalized(str(row[key])))
+        if blank := [headers[at] for at in columns if parsing.is_blank(row[at])]:
+            raise InputError(f"{path}, line {line}: {blank[0]!r} is empty; fill it in")
+        values = [parsing.value(fold(normalize("NFKC", str(row[at])))) for at in columns]
+        if rows.setdefault(name, values) != values:
+            raise InputError(f"{path}, line {line}: class {row[key]!r} has two rows; keep one")
+    if missing := [name for name in classes if fold(name) not in rows]:
+        raise InputError(f"{path} has no row for class {missing[0]!r}; add one")
+
+    def codes(at: int, values: tuple) -> list[int]:
+        if (gap := gap_among_numbers(values)) is not None:
+            raise InputError(f"{path}: {headers[at]!r} has {gap!r} among numbers; mend it")
+        known: dict[object, int] = {}
+        return [known.setdefault(value, len(known)) for value in values]
+
+    by_attribute = zip(*(rows[fold(name)] for name in classes), strict=True)
+    return np.array(list(map(codes, columns, by_attribute))).T

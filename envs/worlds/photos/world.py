@@ -1,0 +1,175 @@
+"""A catalog of photographs as a world, and the set game over it."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from gymnasium import spaces
+from pydantic import Field, field_validator
+
+from emcom.envs.cache import cache_dir
+from emcom.envs.game import MessageLength, VocabSize
+from emcom.envs.games.set_game import ObjectCount, SetGame
+from emcom.envs.rounds import HELD_OUT, SEEN, SPLITS, UNSEEN, Split
+from emcom.metrics.errors import InputError
+
+from ..by_class import Shelf
+from ..world import Hand, World
+from .class_attributes import read_class_attributes
+from .cub import FOLDER, find_cub, read_cub
+from .images import PHOTO_SIZE, read_photo
+from .listing import Catalog, read_folder
+
+_FEWEST_CLASSES = 2
+
+
+class PhotoWorld(World):
+    """An object's id is its photograph's index in `paths`."""
+
+    def __init__(self, catalog: Catalog, held_out_photos: int, seed: int) -> None:
+        self.catalog = catalog
+        self.concept_names = catalog.names
+        self.meanings = catalog.meanings
+        self.object_space = spaces.Box(0, 255, (3, PHOTO_SIZE, PHOTO_SIZE), np.uint8)
+        self.paths = [path for photos in catalog.photos for path in photos]
+        self.classes = np.repeat(np.arange(len(catalog.names)), list(map(len, catalog.photos)))
+        self.held_out_photos = held_out_photos
+
+        rng = np.random.default_rng(seed)
+        self.class_splits = catalog.official_splits
+        if self.class_splits is None:
+            self.class_splits = _seeded_splits(rng, len(catalog.names))
+        self.shelves: dict[str, Shelf] = {}
+        held_out: dict[int, np.ndarray] = {}
+        for index, split in enumerate(SPLITS):
+            members = np.flatnonzero(self.class_splits == index)
+            photos = {int(label): np.flatnonzero(self.classes == label) for label in members}
+            if split == "train" and held_out_photos:
+                for label, ids in photos.items():
+                    held_out[label], photos[label] = np.split(
+                        rng.permutation(ids), [held_out_photos]
+                    )
+            self.shelves[split] = Shelf(photos)
+        self.shelves["held_out"] = Shelf(held_out)
+
+    def check(self, split: Split, targets: int, distractors: int) -> None:
+        for name in self._sources(split):
+            shelf = self.shelves[name]
+            if len(shelf.classes) < _FEWEST_CLASSES:
+                raise self._too_few_classes(name, len(shelf.classes))
+            if name == "held_out" and self.held_out_photos < targets:
+                raise InputError(f"held_out_photos must be 0, or at least {targets} for this game")
+            if shelf.sizes.min() < targets:
+                label = shelf.classes[shelf.sizes.argmin()]
+                needed = targets + (self.held_out_photos if name == "train" else 0)
+                raise InputError(
+                    f"class {self.concept_names[label]!r} has {len(self.catalog.photos[label])} "
+                    f"photographs, and this game needs {needed}; add some, or lower targets"
+                )
+            if (others := shelf.sizes.sum() - shelf.sizes.max()) < distractors:
+                raise InputError(
+                    f"the {name} split has only {others} photographs outside its largest class, "
+                    f"and this game needs {distractors}; add some, or lower distractors"
+                )
+
+    def draw(
+        self, rng: np.random.Generator, count: int, split: Split, targets: int, distractors: int
+    ) -> Hand:
+        sources = self._sources(split)
+        turns = (rng.permutation(count) + rng.integers(len(sources))) % len(sources)
+        hand = Hand(
+            np.empty(count, dtype=np.int64),
+            np.array(list(sources.values()))[turns],
+            np.empty((count, targets), dtype=np.int64),
+            np.empty((count, distractors), dtype=np.int64),
+        )
+        for turn, name in enumerate(sources):
+            rows = np.flatnonzero(turns == turn)
+            drawn = self.shelves[name].draw(rng, len(rows), targets, distractors)
+            hand.concept[rows], hand.targets[rows], hand.distractors[rows] = drawn
+        return hand
+
+    def is_member(self, concepts: np.ndarray, objects: np.ndarray) -> np.ndarray:
+        return self.classes[objects] == concepts[:, None]
+
+    def observe(self, objects: np.ndarray) -> np.ndarray:
+        distinct, index = np.unique(objects, return_inverse=True)
+        return np.stack([read_photo(self.paths[photo]) for photo in distinct])[index]
+
+    def pictures(self, objects: np.ndarray) -> np.ndarray:
+        return self.observe(objects)
+
+    def describe(self, object_id: int) -> str:
+        return f"{self.concept_names[self.classes[object_id]]}/{self.paths[object_id].name}"
+
+    def _sources(self, split: Split) -> dict[str, int]:
+        """The shelves that a split deals from in equal parts, each with its rounds' group."""
+        sources = {"train": SEEN}
+        if split != "train":
+            sources[split] = UNSEEN
+        if split == "test" and self.held_out_photos:
+            sources["held_out"] = HELD_OUT
+        return sources
+
+    def _too_few_classes(self, split: str, count: int) -> InputError:
+        remedy = (
+            f"a folder needs at least {_FEWEST_CLASSES * len(SPLITS)} classes"
+            if self.catalog.official_splits is None
+            else "CUB trains on classes 1 to 100, validates on 101 to 150 and tests on the rest; "
+            "add classes, or set class_split to 'seeded'"
+        )
+        return InputError(
+            f"the {split} split has {count} of the {len(self.concept_names)} classes in "
+            f"{self.catalog.root}, and needs {_FEWEST_CLASSES}; {remedy}"
+        )
+
+
+class PhotoGame(SetGame):
+    """A set game over photographs. Distractors come from other classes of the target's split."""
+
+    vocab_size: VocabSize = 20
+    """Number of content symbols."""
+    message_length: MessageLength = 8
+    """Most content symbols in a message."""
+    targets: ObjectCount = 5
+    """Targets that each agent sees."""
+    distractors: ObjectCount = 5
+    """Distractors that each agent sees."""
+    data_dir: Path | None = None
+    """CUB_200_2011, or a folder with a sub-folder for each class. Default: `emcom data birds`."""
+    class_attributes: Path | None = None
+    """Table with a row of attributes for each class. Default: attributes.csv in data_dir."""
+    class_split: Literal["official", "seeded"] = "official"
+    """How CUB's classes are split. Other folders are always split by data_seed."""
+    held_out_photos: Annotated[int, Field(ge=0)] = 0
+    """Photographs of each training class that only the test split deals."""
+
+    @field_validator("data_dir", "class_attributes")
+    @classmethod
+    def _make_absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @cached_property
+    def world(self) -> PhotoWorld:
+        folder = self.data_dir or cache_dir() / FOLDER
+        if not folder.is_dir() or not any(folder.iterdir()):
+            raise InputError(
+                f"there are no photographs in {folder}; run `emcom data birds` to download CUB, "
+                "or point data_dir (--data-dir) at your own folder"
+            )
+        cub = find_cub(folder)
+        catalog = read_cub(cub) if cub else read_folder(folder)
+        table = self.class_attributes or folder / "attributes.csv"
+        if self.class_attributes or table.is_file():
+            catalog = replace(catalog, meanings=read_class_attributes(table, catalog.names))
+        if self.class_split == "seeded":
+            catalog = replace(catalog, official_splits=None)
+        return PhotoWorld(catalog, self.held_out_photos, self.data_seed)
+
+
+def _seeded_splits(rng: np.random.Generator, classes: int) -> np.ndarray:
+    """Half of the classes train, and a quarter each validate and test, as in CUB."""
+    quarter = max(classes // 4, _FEWEST_CLASSES)
+    return np.maximum(0, 2 - rng.permutation(classes) // quarter)

@@ -1,0 +1,102 @@
+"""Draw objects as 64 x 64 images. An image is a pure function of its object's id and the seed."""
+
+from colorsys import hsv_to_rgb
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from emcom.envs.rounds import SPLITS
+
+from .concepts import KIND_COLOUR, KIND_SHAPE, KINDS, SHAPES
+
+IMAGE_SIZE = 64
+_SPRITE_SIZE = 16
+_EDGE_LEVELS = 16
+
+_HUES = (0, 2 / 3, 1 / 3, 1 / 6)
+_COLOURS = np.array([*(hsv_to_rgb(hue, 0.9, 0.9) for hue in _HUES), [1.0] * 3, [0.44] * 3])
+_PALETTE = np.rint(255 * _COLOURS).astype(np.uint16)
+
+
+def _elongated(lengths: range) -> list[tuple[int, int]]:
+    return [(a, b) for a in lengths for b in lengths if max(a, b) >= 1.5 * min(a, b)]
+
+
+_RADII, _SIDES = range(2, 8), range(4, 10)
+# Every width and height that a shape can have.
+SIZES = {
+    "triangle": np.array([(side, side) for side in _SIDES]),
+    "square": np.array([(side, side) for side in _SIDES]),
+    "circle": 2 * np.array([(radius, radius) for radius in _RADII]),
+    "ellipse": 2 * np.array(_elongated(_RADII)),
+    "rectangle": np.array(_elongated(_SIDES)),
+}
+
+
+def object_ids(kinds: np.ndarray, split: int | np.ndarray, instances: np.ndarray) -> np.ndarray:
+    return (instances * len(SPLITS) + split) * KINDS + kinds
+
+
+def id_parts(objects: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each object's kind, split and instance."""
+    rest, kinds = np.divmod(objects, KINDS)
+    instances, split = np.divmod(rest, len(SPLITS))
+    return kinds, split, instances
+
+
+def draw(objects: np.ndarray, seed: int) -> np.ndarray:
+    """The images of a flat array of ids, as (n, 3, 64, 64) bytes."""
+    kinds, split, _ = id_parts(objects)
+    size_draw, angle_draw, column_draw, row_draw, lane_draw = _draws(objects, seed, 5)
+
+    cover = np.empty((len(objects), _SPRITE_SIZE, _SPRITE_SIZE), dtype=np.uint16)
+    corner = np.full((len(objects), 2), -_SPRITE_SIZE // 2)
+    for index, shape in enumerate(SHAPES):
+        rows = np.flatnonzero(KIND_SHAPE[kinds] == index)
+        size = SIZES[shape][size_draw[rows] % len(SIZES[shape])]
+        cover[rows] = _cover(shape, size, angle_draw[rows] % 90)
+        if shape not in ("circle", "ellipse"):  # These are placed by a corner, not by the centre.
+            corner[rows] += size // 2
+
+    # The splits keep to different diagonal lanes of the top-left lit pixel's position. The lane
+    # can be read from the pixels, so no image can occur in two splits, not even by chance.
+    top = corner[:, 1] + 8 + row_draw % 40
+    left = corner[:, 0] + 8 + 5 * (column_draw % 8)
+    lit_top = top + cover.any(axis=2).argmax(axis=1)
+    lit_left = left + cover.any(axis=1).argmax(axis=1)
+    lane = np.where(split == 0, lane_draw % 3, split + 2)
+    left += (lane - lit_left - 2 * lit_top) % 5
+
+    images = np.zeros((len(objects), 3, IMAGE_SIZE, IMAGE_SIZE), dtype=np.uint8)
+    windows = sliding_window_view(images, (_SPRITE_SIZE,) * 2, axis=(2, 3), writeable=True)
+    colour = _PALETTE[KIND_COLOUR[kinds], :, None, None]
+    windows[np.arange(len(objects)), :, top, left] = cover[:, None] * colour // _EDGE_LEVELS
+    return images
+
+
+def _cover(shape: str, size: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """How much of each pixel the shape covers, from the pixel's distance to its outline."""
+    width, height = size.astype(np.float32).T[:, :, None, None]
+    angle = np.radians(degrees, dtype=np.float32)[:, None, None]
+    grid = np.arange(_SPRITE_SIZE, dtype=np.float32) - (_SPRITE_SIZE - 1) / 2
+    across, down = grid - width % 2 / 2, grid[:, None] - height % 2 / 2
+    x = across * np.cos(angle) + down * np.sin(angle)
+    y = down * np.cos(angle) - across * np.sin(angle)
+    if shape == "triangle":
+        outside = np.maximum(y, np.abs(x) * 0.75**0.5 - y / 2) - width / 12**0.5
+    elif shape in ("circle", "ellipse"):
+        x, y = 2 * x / width, 2 * y / height
+        radius = np.sqrt(x * x + y * y)
+        outside = radius * (radius - 1) / (2 * np.sqrt((x / width) ** 2 + (y / height) ** 2))
+    else:
+        outside = np.maximum(np.abs(x) - width / 2, np.abs(y) - height / 2)
+    return np.rint(_EDGE_LEVELS * np.clip(0.5 - outside, 0, 1))
+
+
+def _draws(objects: np.ndarray, seed: int, count: int) -> np.ndarray:
+    """`count` random numbers for each id, from the SplitMix64 mixer: no generator per image."""
+    key = np.random.SeedSequence(seed).generate_state(count, np.uint64)[:, None]
+    bits = objects.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + key
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return (bits >> np.uint64(33)).astype(np.int64)

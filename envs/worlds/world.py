@@ -1,0 +1,66 @@
+"""What a set game needs from its data."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from ..channel import Channel
+from ..rounds import Split
+
+
+class Hand(NamedTuple):
+    """Concepts with objects to illustrate them, a row a round, before any are shown to anyone."""
+
+    concept: np.ndarray
+    group: np.ndarray
+    targets: np.ndarray
+    distractors: np.ndarray
+
+
+class World(ABC):
+    """Concepts and their objects. An object is an integer id until an agent looks at it."""
+
+    concept_names: list[str]
+    object_space: spaces.Box
+    meanings: np.ndarray | None
+    fixed_objects: int | None = None
+    """How many objects there are, if their ids count from 0 over a fixed data set."""
+
+    @abstractmethod
+    def draw(
+        self, rng: np.random.Generator, count: int, split: Split, targets: int, distractors: int
+    ) -> Hand:
+        """`count` concepts, each with that many different members and non-members."""
+
+    @abstractmethod
+    def is_member(self, concepts: np.ndarray, objects: np.ndarray) -> np.ndarray:
+        """Whether each object in a row belongs to that row's concept."""
+
+    @abstractmethod
+    def observe(self, objects: np.ndarray) -> np.ndarray:
+        """The objects as agents see them, in the shape `objects.shape + object_space.shape`."""
+
+    @abstractmethod
+    def pictures(self, objects: np.ndarray) -> np.ndarray:
+        """The objects as people see them: RGB, channels first."""
+
+    @abstractmethod
+    def describe(self, object_id: int) -> str: ...
+
+    def check(self, split: Split, targets: int, distractors: int) -> None:  # noqa: B027
+        """Raise an `InputError` if `draw` could not fill such a hand."""
+
+    def pooled(self, objects: np.ndarray, size: int, salt: int) -> np.ndarray:
+        """Swap objects for like ones from a small pool, in worlds that generate their objects."""
+        return objects
+
+    def ideal_messages(self, concepts: np.ndarray, channel: Channel) -> np.ndarray:
+        return channel.spell(concepts)
+
+    def log_info(self) -> dict[str, Any]:
+        return {}
+
+    def concept_families(self) -> dict[str, np.ndarray]:
+        return {}

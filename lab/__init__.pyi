@@ -1,0 +1,9 @@
+from .report.pages import write_report as write_report
+from .runs.acre import acre as acre
+from .runs.acre import load_acre as load_acre
+from .runs.evaluation import evaluate as evaluate
+from .runs.players import load_pair as load_pair
+from .runs.training import resume as resume
+from .runs.training import train as train
+from .studies.reproduction import reproduce as reproduce
+from .sweeps.runner import sweep as sweep

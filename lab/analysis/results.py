@@ -1,0 +1,105 @@
+"""What a study or a sweep found, as plain data for the terminal, the report and study.json."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from .uncertainty import Estimate
+
+Verdict = Literal["holds", "does not hold", "unclear"]
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    published: str
+    ours: str
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+
+
+@dataclass(frozen=True)
+class Series:
+    label: str
+    x: list[float | str]
+    y: list[float | None]
+    low: list[float | None]
+    high: list[float | None]
+    reference: bool = False
+    """A published figure or a chance level, drawn so that it cannot pass for a result."""
+
+    @classmethod
+    def of(cls, label: str, points: dict[Any, Estimate], reference: bool = False) -> "Series":
+        def column(name: str) -> list[float | None]:
+            values = (float(getattr(estimate, name)) for estimate in points.values())
+            return [None if math.isnan(value) else value for value in values]
+
+        x = [key if isinstance(key, str) else float(key) for key in points]
+        return cls(label, x, column("mean"), column("low"), column("high"), reference)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Numbers along x give lines with bands, and names give points with bars."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: list[Series]
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    """The stem of its files."""
+    title: str
+    panels: list[Panel]
+    columns: int = 3
+
+
+@dataclass(frozen=True)
+class Findings:
+    claims: list[Claim] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "Findings":
+        return TypeAdapter(cls).validate_python(content)
+
+    @property
+    def claims_table(self) -> Table:
+        rows = [[c.text, c.published, c.ours, c.verdict] for c in self.claims]
+        return Table("The paper's claims", ["Claim", "Published", "Ours", "Verdict"], rows)
+
+
+def judge(estimate: Estimate, above: float = -math.inf, below: float = math.inf) -> Verdict:
+    """A claim holds if the whole interval lies in its range, and fails if none of it does."""
+    if above < estimate.low and estimate.high < below:
+        return "holds"
+    if estimate.high <= above or estimate.low >= below:
+        return "does not hold"
+    return "unclear"
+
+
+def claim(
+    text: str,
+    published: str,
+    ours: Estimate,
+    above: float = -math.inf,
+    below: float = math.inf,
+    percent: bool = False,
+) -> Claim:
+    return Claim(text, published, ours.text(percent), judge(ours, above, below))

@@ -1,0 +1,180 @@
+"""The training loop: step, validate, checkpoint, and at the end test the best checkpoint."""
+
+import copy
+import random
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from torch.utils.tensorboard import SummaryWriter
+
+from emcom.agents import Learner
+from emcom.envs.log import episode_log
+from emcom.metrics import score_episodes, write_episodes
+from emcom.metrics.errors import InputError
+from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
+
+from ..storage.checkpoints import load_checkpoint, save_checkpoint
+from ..storage.spreadsheets import write_csv
+from . import playing
+from .config import Config, resolve
+from .folder import RunFolder, locked
+from .global_state import global_generators, set_global_generators, torch_threads
+from .players import build_learner, restore
+
+_SECONDS_BETWEEN_CHECKPOINTS = 120
+_TRACKED_SCORES = ["mis", "ami", "conditional_entropy", "topsim", "posdis"]
+_LIBRARIES = ["emcom", "torch", "numpy", "gymnasium", "pettingzoo", "stable-baselines3"]
+
+
+@dataclass
+class Progress:
+    """All that the loop itself remembers; a checkpoint holds it."""
+
+    step: int = 0
+    seconds: float = 0.0
+    streak: int = 0
+    best_step: int = 0
+    best_accuracy: dict[str, float] = field(default_factory=dict)
+    history: list[dict[str, float]] = field(default_factory=list)
+    unlogged: dict[str, list[float]] = field(default_factory=dict)
+
+
+Watcher = Callable[[Progress], None]
+
+
+def train(out: str | PathLike[str] | None = None, **settings: Any) -> dict[str, Any]:
+    """Train a new run, and return its summary. The settings are those of `emcom train`."""
+    config = resolve(settings)
+    return Trainer.start(config, RunFolder.for_new_run(Path(out) if out else None, config)).run()
+
+
+def resume(run: str | PathLike[str]) -> dict[str, Any]:
+    """Finish a run from its last checkpoint, and return its summary."""
+    folder = RunFolder(Path(run))
+    return Trainer(folder.config(), folder).run()
+
+
+class Trainer:
+    def __init__(self, config: Config, folder: RunFolder) -> None:
+        self.config = config
+        self.folder = folder
+        self.learner: Learner = build_learner(config)
+        self.progress = Progress()
+        self.best: dict[str, Any] = {}
+        config.game.warn_if_channel_is_narrow()
+
+    @classmethod
+    def start(cls, config: Config, folder: RunFolder) -> "Trainer":
+        """The folder is made only once the learner has accepted the settings."""
+        trainer = cls(config, folder)
+        run = config.run.model_copy(update={"device": trainer.learner.device.type})
+        folder.create(replace(config, run=run))
+        return trainer
+
+    def run(self, watch: Watcher = lambda progress: None) -> dict[str, Any]:
+        with locked(self.folder.path), torch_threads(self.config.run.threads):
+            random.seed(self.config.run.seed)
+            if self.folder.checkpoint_file.exists():
+                self._load()
+            if not self.folder.finished:
+                self._started = time.monotonic() - self.progress.seconds
+                self._train(watch)
+                self._finish()
+            return self.folder.summary()
+
+    def _train(self, watch: Watcher) -> None:
+        settings, progress = self.config.learner, self.progress
+        self._exam = playing.deal_exam(self.config.game, "val", settings.eval_rounds)
+        saved_at = time.monotonic()
+        # `purge_step` hides what a killed run logged after its last checkpoint.
+        with SummaryWriter(self.folder.path, purge_step=progress.step + 1) as board:
+            while progress.step < settings.steps and not 0 < settings.patience <= progress.streak:
+                self._step()
+                is_last = progress.step == settings.steps
+                if validates := is_last or progress.step % settings.eval_every == 0:
+                    self._validate(board)
+                if validates or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+                    self._save()
+                    saved_at = time.monotonic()
+                watch(progress)
+
+    def _step(self) -> None:
+        progress = self.progress
+        for name, value in (self.learner.step(progress.step) or {}).items():
+            if not np.isfinite(value):
+                raise InputError(
+                    f"training diverged: {name} is {value} at step {progress.step}; "
+                    "lower learning_rate, or set max_grad_norm"
+                )
+            progress.unlogged.setdefault(name, []).append(float(value))
+        progress.step += 1
+
+    def _validate(self, board: SummaryWriter) -> None:
+        game, progress = self.config.game, self.progress
+        # Without noise, since with it even a perfect language would never count as converged.
+        noiseless = replace(game.channel, noise=0.0).deliver
+        played = playing.play(game, self.learner.pair, self._exam, tamper=noiseless)
+        accuracy = playing.accuracy_by_group(game, played)
+        reached = accuracy["seen"] >= self.config.learner.target_accuracy
+        progress.streak = progress.streak + 1 if reached else 0
+        if sum(accuracy.values()) >= sum(progress.best_accuracy.values()):
+            progress.best_step, progress.best_accuracy = progress.step, accuracy
+            self.best = copy.deepcopy(self.learner.state_dict())
+
+        log = episode_log(game, self.config.run.env, played, progress.step)
+        scores = score_episodes(log.drop(columns="split"), only=_TRACKED_SCORES)
+        row = {f"train/{name}": float(np.mean(seen)) for name, seen in progress.unlogged.items()}
+        row |= {f"accuracy/{group}": share for group, share in accuracy.items()}
+        row |= {f"language/{k}": scores[k] for k in _TRACKED_SCORES if scores[k] is not None}
+        for name, value in row.items():
+            board.add_scalar(name, value, progress.step)
+        board.flush()
+        progress.history.append({"step": progress.step} | row)
+        progress.unlogged = {}
+
+    def _finish(self) -> None:
+        config, game, progress = self.config, self.config.game, self.progress
+        self.learner.load_state_dict(self.best)
+        exam = playing.deal_exam(game, "test", config.learner.test_rounds)
+        played = playing.play(game, self.learner.pair, exam)
+        log = episode_log(game, config.run.env, played, progress.best_step)
+        write_episodes(self.folder.episodes_file, log)
+        write_csv(self.folder.history_file, pd.DataFrame(progress.history))
+        self.folder.write_summary(
+            {
+                **config.run.model_dump(include={"env", "learner", "preset", "seed"}),
+                "converged": progress.best_accuracy["seen"] >= config.learner.target_accuracy,
+                "steps": progress.step,
+                "best_step": progress.best_step,
+                "accuracy": playing.accuracy_by_group(game, played),
+                "accuracy_by_family": playing.accuracy_by_family(game, played),
+                "validation_accuracy": progress.best_accuracy,
+                "metrics": score_episodes(log, max_rows=MAX_ROWS_FOR_RHO),
+                "device": self.learner.device.type,
+                "versions": {name: version(name) for name in _LIBRARIES},
+                "wall_time": round(time.monotonic() - self._started, 2),
+            }
+        )
+
+    def _save(self) -> None:
+        self.progress.seconds = time.monotonic() - self._started
+        state = {
+            "progress": asdict(self.progress),
+            "learner": self.learner.state_dict(),
+            "best": self.best,
+            "generators": global_generators(self.learner.device),
+        }
+        save_checkpoint(self.folder.checkpoint_file, state)
+
+    def _load(self) -> None:
+        state = load_checkpoint(self.folder.checkpoint_file)
+        self.progress, self.best = Progress(**state["progress"]), state["best"]
+        restore(self.learner, state["learner"], self.folder)
+        set_global_generators(state["generators"], self.learner.device)

@@ -1,0 +1,87 @@
+"""Run a study, or go on with it, and write what it found."""
+
+from dataclasses import asdict, dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from emcom.metrics.errors import InputError
+
+from ..analysis.results import Findings
+from ..runs.folder import is_free, locked
+from ..storage.formats import STUDY_FORMAT
+from ..storage.json_files import read_json, write_json
+from ..sweeps.folder import SweepFolder
+from ..sweeps.runner import Placement, run_sweep
+from . import find_study
+from .study import Options
+
+_QUICK = "This is the quick version: it shows that the study runs, and its figures mean little."
+
+
+@dataclass(frozen=True)
+class StudyFolder(SweepFolder):
+    @property
+    def study_file(self) -> Path:
+        return self.path / "study.json"
+
+    def stored(self) -> dict[str, Any]:
+        return read_json(self.study_file, STUDY_FORMAT)
+
+    def findings(self) -> Findings | None:
+        """None until the study has finished."""
+        stored = self.stored().get("findings")
+        try:
+            return Findings.from_json(stored) if stored else None
+        except ValidationError:
+            raise InputError(f"{self.study_file} is damaged; run the study again") from None
+
+    def write_study(self, name: str, options: Options, findings: Findings | None = None) -> None:
+        found = findings and findings.to_json()
+        content = {"study": name, "options": asdict(options), "findings": found}
+        write_json(self.study_file, content, STUDY_FORMAT)
+
+
+def reproduce(
+    study: str,
+    out: str | PathLike[str],
+    quick: bool = False,
+    preset: str = "fast",
+    seeds: int | None = None,
+    data: str | None = None,
+    captions: str | PathLike[str] | None = None,
+    backend: str = "local",
+    address: str | None = None,
+    workers: int | None = None,
+    **settings: Any,
+) -> Findings:
+    """The arguments are those of `emcom reproduce`."""
+    from ..analysis.figures import save_charts
+
+    plan, placement = find_study(study), Placement(backend, address, workers)
+    plain = {k: str(v) if isinstance(v, PathLike) else v for k, v in settings.items()}
+    options = Options(quick, preset, seeds, data, str(captions) if captions else None, plain)
+    sweep = plan.sweep(options)
+    sweep.check(with_data=address is None)  # A cluster may have data that we lack.
+    folder = StudyFolder(Path(out))
+    if not is_free(folder.path) and not (
+        folder.study_file.exists() and folder.stored()["study"] == study
+    ):
+        raise InputError(f"{out} holds something other than the {study} study; choose a new --out")
+    with locked(folder.path):
+        folder.write_study(study, options)
+        folder.write_sweep(sweep)
+    run_sweep(sweep, folder, placement, plan.measure(options) if plan.measure else None)
+
+    table = folder.table(details=True)
+    finished = table[table["error"].isna()]
+    findings = plan.read(finished, sweep)
+    notes = [_QUICK] * quick
+    if failed := len(table) - len(finished):
+        notes.append(f"{failed} of {len(table)} runs failed and are left out; see results.csv.")
+    findings = replace(findings, notes=notes + findings.notes)
+    folder.write_study(study, options, findings)
+    save_charts(findings.charts, folder.path / "figures")
+    return findings

@@ -1,0 +1,1 @@
+"""Turn meanings and messages, however they are given, into arrays of codes."""

@@ -1,0 +1,174 @@
+"""Distances between distinct meanings or messages, computed a block of pairs at a time.
+
+To add one, write a function that returns a `Distance` and name it in a table at the end.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist as string_distances
+from scipy.spatial.distance import cdist as vector_distances
+
+from ..encoding.inputs import distinct_items, is_sequence
+from ..encoding.meanings import Meanings, encode_meanings
+from ..encoding.messages import Messages, encode_messages
+from ..errors import InputError, unknown_name
+from ..undefined import Undefined
+
+MAX_SETS = 5_000
+MAX_SET_OBJECTS = 20_000
+
+DistanceSpec = str | Callable[[Any, Any], float]
+
+
+@dataclass(frozen=True)
+class Distance:
+    """`block(rows, columns)` compares items by number, among `size` items.
+
+    A block holds floats, or, much faster to count, integer codes that `decode` makes distances of.
+    """
+
+    size: int
+    block: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    decode: Callable[[np.ndarray], np.ndarray] = np.asarray
+    calls_python: bool = False
+
+    @cached_property
+    def tabulated(self) -> "Distance":
+        """The same distance with every pair worked out once."""
+        items = np.arange(self.size)
+        table = self.block(items, items)
+        levels, codes = np.unique(table, return_inverse=True)
+        codes = codes.reshape(table.shape).astype(np.min_scalar_type(len(levels)))
+        return Distance(self.size, partial(_look_up, codes), self.decode(levels).take)
+
+
+def between_messages(messages: Messages, distance: DistanceSpec) -> Distance:
+    if callable(distance):
+        return _function([messages.spelled(i) for i in range(len(messages.table))], distance)
+    if distance not in MESSAGE_DISTANCES:
+        raise unknown_name("message distance", distance, MESSAGE_DISTANCES)
+    return MESSAGE_DISTANCES[distance](messages)
+
+
+def between_meanings(meanings: Any, distance: DistanceSpec) -> tuple[Distance, np.ndarray]:
+    """The distance between the distinct meanings, and which of them each row has."""
+    if callable(distance):
+        items, index = distinct_items(meanings, "meanings")
+        return _function(items, distance), index
+    if distance == "edit":
+        formulas = encode_messages(meanings, name="meanings")
+        return _edit(formulas), formulas.index
+    if distance == "hausdorff":
+        sets, index = distinct_items(meanings, "meanings")
+        return _hausdorff(sets), index
+    if distance not in ATTRIBUTE_DISTANCES:
+        raise unknown_name("meaning distance", distance, MEANING_DISTANCES)
+    encoded = meanings if isinstance(meanings, Meanings) else encode_meanings(meanings)
+    return ATTRIBUTE_DISTANCES[distance](encoded), encoded.index
+
+
+def _look_up(table: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return table[rows].take(columns, axis=1)
+
+
+def _hamming(features: np.ndarray) -> Distance:
+    """The number of differing codes, from a (features, items) array."""
+    features = np.ascontiguousarray(features, np.min_scalar_type(features.max(initial=0)))
+
+    def block(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        total = np.zeros((len(rows), len(columns)), np.min_scalar_type(len(features)))
+        for feature in features:
+            total += (feature[rows, None] != feature[columns]).view(np.uint8)
+        return total
+
+    return Distance(features.shape[1], block)
+
+
+def _edit(messages: Messages) -> Distance:
+    # RapidFuzz is fastest on strings, so each code becomes a character.
+    rows = zip(messages.table.tolist(), messages.lengths.tolist(), strict=True)
+    texts = np.array(["".join(map(chr, row[:length])) for row, length in rows], dtype=object)
+    dtype = np.uint8 if messages.table.shape[1] < 256 else np.int32
+
+    def block(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        left, right = texts[rows].tolist(), texts[columns].tolist()
+        return string_distances(left, right, scorer=Levenshtein.distance, dtype=dtype)
+
+    return Distance(len(texts), block)
+
+
+def _scaled_edit(messages: Messages, combine: np.ufunc, factor: int) -> Distance:
+    """factor * edit / combine(the two lengths); one code holds numerator and denominator."""
+    edits, base = _edit(messages), 2 * messages.table.shape[1] + 1
+    lengths = messages.lengths.astype(np.min_scalar_type(-(base**2)))
+
+    def block(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        codes = np.multiply(edits.block(rows, columns), base, dtype=lengths.dtype)
+        return codes + combine.outer(lengths[rows], lengths[columns])
+
+    return Distance(edits.size, block, lambda c: factor * (c // base) / np.maximum(c % base, 1))
+
+
+def _vector(meanings: Meanings, metric: str) -> Distance:
+    try:
+        vectors = meanings.values.astype(float)
+    except (TypeError, ValueError):
+        raise InputError(f"{metric} distance needs numbers as meanings; use hamming") from None
+    if metric == "cosine" and not vectors.any(axis=1).all():
+        raise Undefined("a meaning is all zeros, so it has no cosine distance")
+    if metric == "jaccard":
+        vectors = vectors != 0
+    scale = np.ptp(vectors, axis=0).max(initial=0) or 1.0 if metric == "euclidean" else 1.0
+
+    def block(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        # Rounding keeps distances that are equal on paper tied.
+        return np.round(vector_distances(vectors[rows], vectors[columns], metric) / scale, 12)
+
+    return Distance(len(vectors), block)
+
+
+def _hausdorff(sets: Any) -> Distance:
+    """How far an object of either set can be from the nearest object of the other."""
+    if not all((is_sequence(s) or isinstance(s, set | frozenset)) and len(s) for s in sets):
+        raise InputError("hausdorff distance compares sets; give each meaning one or more objects")
+    objects = encode_meanings([item for members in sets for item in members], "objects")
+    if len(sets) > MAX_SETS or len(objects.values) > MAX_SET_OBJECTS:
+        raise InputError(
+            f"hausdorff distance takes up to {MAX_SETS:,} sets of {MAX_SET_OBJECTS:,} objects in "
+            f"all, not {len(sets):,} of {len(objects.values):,}; score fewer concepts"
+        )
+    hamming = _hamming(objects.codes)
+    starts = np.cumsum([0, *map(len, sets)])[:-1]
+    everything = np.arange(hamming.size)
+    nearest = (
+        hamming.block(s, everything).min(axis=0) for s in np.split(objects.index, starts[1:])
+    )
+    directed = np.array([np.maximum.reduceat(row[objects.index], starts) for row in nearest])
+    return Distance(len(sets), partial(_look_up, np.maximum(directed, directed.T)))
+
+
+def _function(items: Any, distance: Callable[[Any, Any], float]) -> Distance:
+    def block(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return np.array([[distance(items[i], items[j]) for j in columns] for i in rows], float)
+
+    return Distance(len(items), block, calls_python=True)
+
+
+MESSAGE_DISTANCES: dict[str, Callable[[Messages], Distance]] = {
+    "edit": _edit,
+    "edit_mean": partial(_scaled_edit, combine=np.add, factor=2),
+    "edit_max": partial(_scaled_edit, combine=np.maximum, factor=1),
+    "hamming": lambda messages: _hamming(messages.table.T),
+}
+ATTRIBUTE_DISTANCES: dict[str, Callable[[Meanings], Distance]] = {
+    "hamming": lambda meanings: _hamming(meanings.codes),
+    "euclidean": partial(_vector, metric="euclidean"),
+    "cosine": partial(_vector, metric="cosine"),
+    "jaccard": partial(_vector, metric="jaccard"),
+}
+MEANING_DISTANCES = (*ATTRIBUTE_DISTANCES, "edit", "hausdorff")
