@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 END = 0
+UNTOUCHED = -1
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,13 @@ class Channel:
         messages = self.trim(messages)
         if not self.noise:
             return messages
-        hit = (rng.random(messages.shape) < self.noise) & self.content(messages)
-        return np.where(hit, rng.integers(self.has_end, self.symbols, messages.shape), messages)
+        redrawn = self.draw_noise(rng, messages.shape)
+        return np.where((redrawn != UNTOUCHED) & self.content(messages), redrawn, messages)
+
+    def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        """For each position, the symbol that noise will put there, or `UNTOUCHED`."""
+        hit = rng.random(shape) < self.noise
+        return np.where(hit, rng.integers(self.has_end, self.symbols, shape), UNTOUCHED)
 
     def spell(self, numbers: np.ndarray) -> np.ndarray:
         """Write numbers in base `vocab_size`, lowest digit first. Past the capacity they wrap."""

@@ -1,17 +1,20 @@
 """The rules of a game: deal a batch of rounds, and score a batch of guesses."""
 
+import math
 import warnings
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, TypeGuard
 
 import numpy as np
 from gymnasium import spaces
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from .channel import Channel
-from .rounds import Role, Rounds, Split, View
+from .declaration import Answer, Declaration, Sight
+from .rounds import ROLES, Role, Rounds, Split, View
 from .settings import Settings, Share
 
 VocabSize = Annotated[int, Field(ge=1, le=100_000)]
@@ -35,9 +38,18 @@ class Game(Settings):
 
     has_end_symbol: ClassVar[bool] = False
 
+    @model_validator(mode="after")
+    def _check_length_cost(self) -> Self:
+        if self.length_cost and not self.channel.has_end:
+            raise ValueError(
+                "length_cost needs messages that can end early, and this game's all have one "
+                "length; on RefGame-v0, set variable_length"
+            )
+        return self
+
     @property
     @abstractmethod
-    def concept_names(self) -> list[str]:
+    def concept_names(self) -> Sequence[str]:
         """The name of each thing that a round can be about."""
 
     @abstractmethod
@@ -49,6 +61,20 @@ class Game(Settings):
 
     @abstractmethod
     def deal(self, rng: np.random.Generator, count: int, split: Split = "train") -> Rounds: ...
+
+    def declare(self) -> Declaration:
+        """What each seat sees and how the listener answers. By default the spaces tell."""
+        space = self.guess_space()
+        size, values = spaces.flatdim(space), getattr(self, "attributes", None)
+        own = self._overrides(Game, "credit", "reward", "payoff")
+        if isinstance(space, spaces.MultiBinary):
+            answer = Answer("labels", size, reward="own" if own else "parts")
+        elif _are_sizes(values) and math.prod(values) == size:
+            answer = Answer("attributes", size, tuple(values), reward="own" if own else "whole")
+        else:
+            answer = Answer("choice", size, reward="own" if own else "whole")
+        speaker, listener = (Sight.of(self.view_spaces(role)) for role in ROLES)
+        return Declaration(speaker, listener, answer, holds_out=bool(getattr(self, "holdout", 0)))
 
     def credit(self, rounds: Rounds, guesses: np.ndarray) -> np.ndarray:
         """+1 for each right decision and -1 for each wrong one, in the shape of `guesses`."""
@@ -85,6 +111,10 @@ class Game(Settings):
     def self_contained(self, folder: Path) -> Self:
         """The game with any data that is only in memory saved in `folder`."""
         return self
+
+    def pooled(self, rng: np.random.Generator, rounds: Rounds, size: int) -> Rounds:
+        """The same rounds over a small pool of images, in games that generate theirs."""
+        return rounds
 
     def observe(self, view: View) -> View:
         """The arrays that an agent gets, for games whose views hold something more compact."""
@@ -136,3 +166,10 @@ class Game(Settings):
 
     def guess_text(self, guess: np.ndarray) -> str:
         return " ".join(map(str, np.ravel(guess)))
+
+    def _overrides(self, base: type["Game"], *methods: str) -> bool:
+        return any(getattr(type(self), name) is not getattr(base, name) for name in methods)
+
+
+def _are_sizes(values: Any) -> TypeGuard[Sequence[int]]:
+    return isinstance(values, list | tuple) and all(isinstance(size, int) for size in values)

@@ -1,25 +1,32 @@
-"""The capacity paper's game: the speaker sees an object, and the listener names it."""
+"""The attribute game: the speaker sees an object, and the listener names it or picks it out."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from gymnasium import spaces
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from ..channel import Channel
+from ..declaration import Answer, Declaration, Sight
 from ..game import Game
-from ..rounds import SEEN, UNSEEN, Role, Rounds, Split
+from ..rounds import SEEN, UNSEEN, Role, Rounds, Split, View
+from ..sampling import distinct_below
 from ..settings import Seed
 
 MAX_OBJECTS = 1_000_000
+_MOST_LISTED_NAMES = 10_000
 
 
 class ReconstructionGame(Game):
     """An object is one value of each attribute, and every object is a concept.
 
-    Speaker: sees `object`, and says `message_length` symbols. There is no end symbol.
-    Listener: sees `message`, and picks the object's row-major index.
+    Speaker: sees `object`, and says `message_length` symbols, or with `variable_length` fewer.
+    Listener: sees `message`, and gives the object's row-major index. With `candidates` it sees
+    those too, and gives the object's place among them.
     Reward: +1 for the right object, and -1 otherwise.
     """
 
@@ -31,6 +38,25 @@ class ReconstructionGame(Game):
     """Share of the objects that only the test split deals."""
     data_seed: Seed = 0
     """Seed that picks the held-out objects."""
+    variable_length: bool = False
+    """Symbol 0 ends the message, and the content symbols count from 1."""
+    frequencies: Literal["uniform", "zipf"] | tuple[float, ...] = "uniform"
+    """How often each object is dealt: uniform, zipf (object i as 1 / (i + 1)), or a weight each."""
+    partial_reward: bool = False
+    """The reward counts right attributes, not whole objects."""
+    candidates: Annotated[int, Field(ge=0, le=1_000)] = 0
+    """The listener sees this many different objects and picks one; with 0 it names the object."""
+
+    @field_validator("frequencies", mode="wrap")
+    @classmethod
+    def _check_weights(cls, value: Any, convert: Any) -> Any:
+        try:
+            frequencies = convert(value)
+            if isinstance(frequencies, str) or min(frequencies) > 0:
+                return frequencies
+        except ValueError:
+            pass
+        raise ValueError("it should be uniform, zipf, or a weight above 0 for each object")
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
@@ -44,11 +70,31 @@ class ReconstructionGame(Game):
                 f"holdout {self.holdout} reserves {len(self.unseen_objects)} of the "
                 f"{self.object_count} objects; it must reserve at least one and leave at least one"
             )
+        if isinstance(self.frequencies, tuple) and len(self.frequencies) != self.object_count:
+            raise ValueError(
+                f"frequencies has {len(self.frequencies)} weights for {self.object_count} "
+                "objects; give one for each, in row-major order"
+            )
+        if self.candidates and not 2 <= self.candidates <= len(self.seen_objects):
+            raise ValueError(
+                f"candidates cannot be {self.candidates}: it should be 0, or from 2 to the "
+                f"{len(self.seen_objects):,} objects that training deals"
+            )
+        if self.candidates and self.partial_reward:
+            raise ValueError(
+                "partial_reward counts the attributes that the listener names, and with "
+                "candidates it names none; drop one of the two"
+            )
         return self
 
     @property
     def object_count(self) -> int:
         return math.prod(self.attributes)
+
+    @cached_property
+    def channel(self) -> Channel:
+        has_end = self.variable_length or self.has_end_symbol
+        return Channel(self.vocab_size, self.message_length, has_end, self.noise)
 
     @cached_property
     def unseen_objects(self) -> np.ndarray:
@@ -60,49 +106,112 @@ class ReconstructionGame(Game):
         return np.flatnonzero(self._groups == SEEN)
 
     @cached_property
-    def concept_names(self) -> list[str]:
-        return [f"({', '.join(map(str, values))})" for values in np.ndindex(*self.attributes)]
+    def concept_names(self) -> Sequence[str]:
+        names = _ObjectNames(self.attributes)
+        return list(names) if len(names) <= _MOST_LISTED_NAMES else names
 
     def view_spaces(self, role: Role) -> dict[str, spaces.Space]:
-        return {"object": spaces.MultiDiscrete(list(self.attributes))} if role == "speaker" else {}
+        if role == "speaker":
+            return {"object": spaces.MultiDiscrete(list(self.attributes))}
+        if self.candidates:
+            return {"candidates": spaces.MultiDiscrete([list(self.attributes)] * self.candidates)}
+        return {}
 
     def guess_space(self) -> spaces.Discrete:
-        return spaces.Discrete(self.object_count)
+        return spaces.Discrete(self.candidates or self.object_count)
+
+    def declare(self) -> Declaration:
+        plain = replace(super().declare(), is_tabulable=type(self) is ReconstructionGame)
+        reward: Any = "parts" if self.partial_reward else "whole"
+        if self._overrides(ReconstructionGame, "credit", "reward", "payoff"):
+            reward = "own"
+        if not self.candidates:
+            return replace(plain, answer=replace(plain.answer, reward=reward))
+        answer = Answer("choice", self.candidates, among="candidates", reward=reward)
+        return replace(plain, listener=Sight("attributes", in_set=True), answer=answer)
 
     def deal(self, rng: np.random.Generator, count: int, split: Split = "train") -> Rounds:
-        objects = self.unseen_objects if split == "test" and self.holdout else self.seen_objects
-        return self.rounds_about(objects[rng.integers(len(objects), size=count)])
+        unseen = split == "test" and self.holdout
+        objects = self.unseen_objects if unseen else self.seen_objects
+        if self.frequencies == "uniform":
+            picks = rng.integers(len(objects), size=count)
+        else:
+            ends = self._weights[objects].cumsum() if unseen else self._seen_weights_summed
+            picks = np.searchsorted(ends, rng.random(count) * ends[-1])
+        return self._with_candidates(rng, self.rounds_about(objects[picks]), split)
 
     def exam(self, rng: np.random.Generator, count: int, split: Split) -> Rounds:
-        """Every object equally often, so that chance does not tilt the scores."""
+        """Every object as often as is its due, and at least once, so chance tilts no score."""
         objects = np.arange(self.object_count) if split == "test" else self.seen_objects
-        if len(objects) > count:
-            return self.rounds_about(rng.choice(objects, count, replace=False))
-        return self.rounds_about(np.tile(objects, count // len(objects)))
+        shares = self._weights[objects] / self._weights[objects].sum()
+        if len(objects) > count and self.frequencies == "uniform":
+            objects = rng.choice(objects, count, replace=False)
+        elif len(objects) > count:
+            objects = rng.choice(objects, count, p=shares)
+        elif self.frequencies == "uniform":
+            objects = np.tile(objects, count // len(objects))
+        else:
+            objects = rng.permutation(objects.repeat(np.rint(count * shares).astype(int).clip(1)))
+        return self._with_candidates(rng, self.rounds_about(objects), split)
 
     def rounds_about(self, objects: np.ndarray) -> Rounds:
+        """Rounds in which the listener names the object."""
         view = {"object": self.meanings(objects)}
         return Rounds(objects, objects, view, group=self._groups[objects])
 
+    def credit(self, rounds: Rounds, guesses: np.ndarray) -> np.ndarray:
+        if not self.partial_reward:
+            return super().credit(rounds, guesses)
+        return 2 * (self.meanings(guesses) == self.meanings(rounds.answer)).mean(axis=1) - 1
+
     def meanings(self, concepts: np.ndarray) -> np.ndarray:
         strides, sizes = self._digits
-        return concepts[:, None] // strides % sizes
+        return concepts[..., None] // strides % sizes
 
     def ideal_messages(self, concepts: np.ndarray) -> np.ndarray:
         """One symbol for each attribute, where the channel has room for that."""
         spare = self.message_length - len(self.attributes)
         if spare < 0 or self.vocab_size < max(self.attributes):
             return super().ideal_messages(concepts)
-        return np.pad(self.meanings(concepts), [(0, 0), (0, spare)])
+        return np.pad(self.meanings(concepts) + self.channel.has_end, [(0, 0), (0, spare)])
+
+    def guess_concepts(self, view: View, concepts: np.ndarray) -> np.ndarray:
+        if not self.candidates:
+            return concepts
+        return (view["candidates"] == self.meanings(concepts)[:, None]).sum(axis=2).argmax(axis=1)
 
     def loggable(self, guesses: np.ndarray) -> np.ndarray:
-        return self.meanings(guesses)
+        return super().loggable(guesses) if self.candidates else self.meanings(guesses)
 
     def log_info(self) -> dict[str, Any]:
-        return {"guess": "meaning"}
+        return super().log_info() if self.candidates else {"guess": "meaning"}
 
     def guess_text(self, guess: np.ndarray) -> str:
-        return self.concept_names[int(guess)]
+        return f"candidate {int(guess)}" if self.candidates else self.concept_names[int(guess)]
+
+    def _with_candidates(self, rng: np.random.Generator, rounds: Rounds, split: Split) -> Rounds:
+        """Only the test shows a held-out object, even as a distractor."""
+        if not self.candidates:
+            return rounds
+        pool = np.arange(self.object_count) if split == "test" else self.seen_objects
+        own, count = np.searchsorted(pool, rounds.concept), len(rounds)
+        others = distinct_below(rng, np.full(count, len(pool) - 1), self.candidates - 1)
+        shown = np.column_stack([own, others + (others >= own[:, None])])
+        shown = pool[rng.permuted(shown, axis=1)]
+        answer = (shown == rounds.concept[:, None]).argmax(axis=1)
+        return replace(rounds, answer=answer, listener={"candidates": self.meanings(shown)})
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        if self.frequencies == "zipf":
+            return 1 / np.arange(1, self.object_count + 1)
+        if self.frequencies == "uniform":
+            return np.ones(self.object_count)
+        return np.array(self.frequencies) / max(self.frequencies)
+
+    @cached_property
+    def _seen_weights_summed(self) -> np.ndarray:
+        return self._weights[self.seen_objects].cumsum()
 
     @cached_property
     def _groups(self) -> np.ndarray:
@@ -114,3 +223,19 @@ class ReconstructionGame(Game):
     def _digits(self) -> tuple[np.ndarray, np.ndarray]:
         sizes = np.array(self.attributes)
         return self.object_count // np.cumprod(sizes), sizes
+
+
+class _ObjectNames(Sequence[str]):
+    """Names made when asked for, since a million take seconds."""
+
+    def __init__(self, attributes: tuple[int, ...]) -> None:
+        self._attributes = attributes
+        self._objects = range(math.prod(attributes))
+
+    def __len__(self) -> int:
+        return len(self._objects)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[number] for number in self._objects[index]]
+        return f"({', '.join(map(str, np.unravel_index(self._objects[index], self._attributes)))})"

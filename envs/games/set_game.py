@@ -1,6 +1,7 @@
 """Ref, setref and concept games: one set of rules, over any world."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, TypeAdapter, model_validator
 
+from ..declaration import Declaration, Sight
 from ..game import Game
 from ..rounds import Role, Rounds, Split, View
 from ..settings import Seed, Share
@@ -64,7 +66,7 @@ class SetGame(Game):
     def world(self) -> World: ...
 
     @property
-    def concept_names(self) -> list[str]:
+    def concept_names(self) -> Sequence[str]:
         return self.world.concept_names
 
     @property
@@ -86,6 +88,17 @@ class SetGame(Game):
 
     def guess_space(self) -> spaces.Discrete | spaces.MultiBinary:
         return (spaces.Discrete if self.single_target else spaces.MultiBinary)(self.set_size)
+
+    def declare(self) -> Declaration:
+        plain, sight = super().declare(), Sight.of({"object": self.world.object_space}, in_set=True)
+        return replace(
+            plain,
+            speaker=sight,
+            listener=sight,
+            answer=replace(plain.answer, among="objects"),
+            world=self.world,
+            one_target=self.kind == "ref",
+        )
 
     def check_split(self, split: Split) -> None:
         self.world.check(split, *self.hand_size)

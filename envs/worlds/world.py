@@ -1,6 +1,8 @@
 """What a set game needs from its data."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,11 +24,15 @@ class Hand(NamedTuple):
 class World(ABC):
     """Concepts and their objects. An object is an integer id until an agent looks at it."""
 
-    concept_names: list[str]
+    concept_names: Sequence[str]
     object_space: spaces.Box
     meanings: np.ndarray | None
     fixed_objects: int | None = None
     """How many objects there are, if their ids count from 0 over a fixed data set."""
+    photographs: Sequence[Path] | None = None
+    """Each object's file, if the objects are photographs."""
+    draws_sprites: bool = False
+    """Each image is one small figure on black."""
 
     @abstractmethod
     def draw(
@@ -55,6 +61,10 @@ class World(ABC):
     def pooled(self, objects: np.ndarray, size: int, salt: int) -> np.ndarray:
         """Swap objects for like ones from a small pool, in worlds that generate their objects."""
         return objects
+
+    @property
+    def can_pool(self) -> bool:
+        return type(self).pooled is not World.pooled
 
     def ideal_messages(self, concepts: np.ndarray, channel: Channel) -> np.ndarray:
         return channel.spell(concepts)

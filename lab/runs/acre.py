@@ -14,7 +14,8 @@ from emcom.agents.acre.fitting import TEST, VALIDATION, fit, split_concepts
 from emcom.agents.acre.model import Acre
 from emcom.agents.acre.settings import AcreSettings, acre_settings
 from emcom.agents.devices import pick_device
-from emcom.envs import Channel, Pair, Rounds, ShapeWorldGame
+from emcom.envs import Channel, Game, Pair, Rounds, ShapeWorldGame
+from emcom.envs.worlds.shapeworld.world import with_every_formula
 from emcom.metrics import bleu1
 from emcom.metrics.errors import InputError
 
@@ -137,15 +138,13 @@ def _contents(channel: Channel, messages: np.ndarray) -> list[list[int]]:
     return [message[:length] for message, length in zip(messages.tolist(), lengths, strict=True)]
 
 
-def _all_concepts(game: Any, run: Path) -> ShapeWorldGame:
-    if not isinstance(game, ShapeWorldGame):
+def _all_concepts(game: Game, run: Path) -> ShapeWorldGame:
+    if not (complete := with_every_formula(game)):
         raise InputError(f"ACRe composes ShapeWorld's formulas, and {run} played another game")
-    if game.holdout or game.kind == "ref":
+    if (declared := game.declare()).holds_out or declared.one_target:
         warnings.warn(
             f"{run} did not train on all 312 concepts, so some of its messages mean little; "
             "for the paper's setting, train a setref or concept game with --holdout 0",
             stacklevel=3,
         )
-    kind = "setref" if game.kind == "ref" else game.kind
-    settings: dict[str, Any] = game.model_dump() | {"kind": kind, "holdout": 0.0}
-    return type(game)(**settings)
+    return complete

@@ -34,6 +34,7 @@ class PhotoWorld(World):
         self.meanings = catalog.meanings
         self.object_space = spaces.Box(0, 255, (3, PHOTO_SIZE, PHOTO_SIZE), np.uint8)
         self.paths = [path for photos in catalog.photos for path in photos]
+        self.photographs, self.fixed_objects = self.paths, len(self.paths)
         self.classes = np.repeat(np.arange(len(catalog.names)), list(map(len, catalog.photos)))
         self.held_out_photos = held_out_photos
 

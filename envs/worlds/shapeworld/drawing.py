@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from emcom.envs.rounds import SPLITS
+from emcom.envs.sampling import GOLDEN_STEP, split_mix
 
 from .concepts import KIND_COLOUR, KIND_SHAPE, KINDS, SHAPES
 
@@ -96,7 +97,5 @@ def _cover(shape: str, size: np.ndarray, degrees: np.ndarray) -> np.ndarray:
 def _draws(objects: np.ndarray, seed: int, count: int) -> np.ndarray:
     """`count` random numbers for each id, from the SplitMix64 mixer: no generator per image."""
     key = np.random.SeedSequence(seed).generate_state(count, np.uint64)[:, None]
-    bits = objects.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + key
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    bits = split_mix(objects.astype(np.uint64) * GOLDEN_STEP + key)
     return (bits >> np.uint64(33)).astype(np.int64)

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from pydantic import Field
 
 from emcom.envs.channel import Channel
-from emcom.envs.game import MessageLength, VocabSize
+from emcom.envs.game import Game, MessageLength, VocabSize
 from emcom.envs.games.set_game import SetGame
 from emcom.envs.rounds import SEEN, SPLITS, UNSEEN, Split
 
@@ -24,7 +24,7 @@ _LONGEST_FORMULA = 5
 
 class ShapeWorld(World):
     def __init__(self, images: bool, only_kinds: bool, holdout: float, seed: int) -> None:
-        self.images = images
+        self.images = self.draws_sprites = images
         self.seed = seed
         extensions = np.array([formula.extension for formula in all_concepts()])
         is_kind = extensions.sum(axis=1) == 1
@@ -129,6 +129,15 @@ class ShapeWorldGame(SetGame):
     def world(self) -> ShapeWorld:
         images = self.observation == "images"
         return _shared_world(images, self.kind == "ref", self.holdout, self.data_seed)
+
+
+def with_every_formula(game: Game) -> ShapeWorldGame | None:
+    """The game over all 312 concepts, or None if its concepts are not ShapeWorld's formulas."""
+    if not isinstance(game, ShapeWorldGame):
+        return None
+    kind = "setref" if game.kind == "ref" else game.kind
+    settings: dict[str, Any] = game.model_dump() | {"kind": kind, "holdout": 0.0}
+    return type(game)(**settings)
 
 
 # Vector environments make a game for each copy, and a world never changes.

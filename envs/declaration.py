@@ -1,0 +1,67 @@
+"""What a game tells the rest of emcom about itself, so that nobody has to ask for its class."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from gymnasium import spaces
+
+from .rounds import Role
+
+if TYPE_CHECKING:
+    from .worlds.world import World
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What one seat sees of a round, apart from the message."""
+
+    kind: Literal["nothing", "attributes", "vectors", "images"]
+    in_set: bool = False
+
+    @classmethod
+    def of(cls, view: dict[str, spaces.Space], in_set: bool = False) -> "Sight":
+        """The richest kind of thing among a view's entries."""
+        if any(map(holds_images, view.values())):
+            return cls("images", in_set)
+        if any(isinstance(space, spaces.Box) for space in view.values()):
+            return cls("vectors", in_set)
+        return cls("attributes" if view else "nothing", in_set)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """How the listener answers: with an object's attributes, one of `size`, or `size` labels."""
+
+    kind: Literal["attributes", "choice", "labels"]
+    size: int
+    values: tuple[int, ...] = ()
+    """For attributes, how many values each has. The guess is the object's row-major index."""
+    among: str | None = None
+    """The entry of the listener's view that holds an object for each choice or label."""
+    reward: Literal["whole", "parts", "own"] = "whole"
+    """+1 or -1 for the whole answer, the mean of that over its parts, or the game's own rule."""
+
+
+@dataclass(frozen=True)
+class Declaration:
+    speaker: Sight
+    listener: Sight
+    answer: Answer
+    world: "World | None" = None
+    """Set games: the views' `objects` are ids in this world, and the speaker's have `labels`."""
+    one_target: bool = False
+    """Set games: a round is about one object, which both seats see."""
+    holds_out: bool = False
+    """Some concepts are kept from training."""
+    is_tabulable: bool = False
+    """The rules are exactly those of `RefGame-v0`, so a table of objects can stand in for them."""
+
+    def sight(self, role: Role) -> Sight:
+        return self.speaker if role == "speaker" else self.listener
+
+
+def holds_images(space: spaces.Space) -> bool:
+    """Three or more axes, or two of bytes: a gray image with no axis of channels."""
+    axes = len(space.shape or ())
+    return isinstance(space, spaces.Box) and (axes > 2 or (axes == 2 and space.dtype == np.uint8))
