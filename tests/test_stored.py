@@ -1,18 +1,53 @@
 """Files that released versions wrote must go on opening. Never write these fixtures again."""
 
 import json
+import lzma
+import runpy
 import shutil
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from emcom.lab import evaluate, reproduce, resume, write_report
+from emcom.lab import acre, evaluate, load_acre, load_pair, reproduce, resume, sweep, write_report
+from emcom.lab.runs.folder import RunFolder
 from emcom.metrics import read_episodes, score_episodes
+
+STORED = Path(__file__).parent / "stored"
+# What the release said and guessed; `stored/make_trained.py` tells how it was recorded.
+EXPECTED = json.loads((STORED / "format-1/trained/expected.json").read_text())
+TRAINED_RUNS = [name for name in EXPECTED if name != "acre"]
 
 
 @pytest.fixture(params=["format-1"])
-def stored(request, root, tmp_path):
-    return shutil.copytree(root / "tests/stored" / request.param, tmp_path / "stored")
+def stored(request, tmp_path):
+    untrained = shutil.ignore_patterns("trained")
+    return shutil.copytree(STORED / request.param, tmp_path / "stored", ignore=untrained)
+
+
+@pytest.fixture(scope="module")
+def photo_inputs(tmp_path_factory):
+    folder, writers = tmp_path_factory.mktemp("inputs"), runpy.run_path(STORED / "photographs.py")
+    writers["write_photographs"](folder / "photographs")
+    writers["write_resnet_weights"](folder / "resnet.safetensors")
+    return folder
+
+
+@pytest.fixture
+def unpack(tmp_path, photo_inputs):
+    """A copy of a trained fixture, as the release left it."""
+
+    def copy(name):
+        folder = shutil.copytree(STORED / "format-1/trained" / name, tmp_path / name)
+        for file in folder.rglob("*.xz"):
+            file.with_suffix("").write_bytes(lzma.decompress(file.read_bytes()))
+            file.unlink()
+        for file in folder.rglob("config.toml"):
+            file.write_text(file.read_text().replace("$HERE", photo_inputs.as_posix()))
+        return folder
+
+    return copy
 
 
 @pytest.mark.parametrize("name", ["ratio-pg", "gumbel", "sb3-ppo"])
@@ -37,3 +72,65 @@ def test_a_study_opens_and_repeats_no_cell(stored):
     reproduce("teaching", study, quick=True, seeds=2, steps=200)
     assert (study / "cells.jsonl").read_text() == journal
     pd.testing.assert_frame_equal(pd.read_parquet(study / "results.parquet")[list(table)], table)
+
+
+@pytest.mark.parametrize("name", TRAINED_RUNS)
+def test_a_trained_pair_says_and_guesses_what_it_did(unpack, name):
+    run, expected = unpack(name), EXPECTED[name]
+    game, pair = RunFolder(run).config().game, load_pair(run)
+    rounds = game.deal(np.random.default_rng(0), 100, "test")[np.array(expected["rounds"])]
+    assert pair.speak(rounds).tolist() == expected["messages"]
+    guesses = pair.guess(rounds, np.array(expected["messages"]))
+    assert guesses.reshape(len(rounds), -1).tolist() == expected["guesses"]
+
+
+@pytest.mark.parametrize("name", TRAINED_RUNS)
+def test_a_trained_run_evaluates_as_it_did(unpack, name):
+    result = evaluate(unpack(name), scores=False, device="cpu")
+    for key in ("accuracy", "shuffled"):  # These rounds include the near-ties.
+        assert result[key] == pytest.approx(EXPECTED[name][key], abs=0.011)
+
+
+@pytest.mark.parametrize("name", ["ref-gumbel", "sets-sb3-ppo", "images", "photos"])
+def test_a_trained_run_keeps_its_summary_its_scores_and_its_report(unpack, name):
+    run = unpack(name)
+    summary = json.loads((run / "summary.json").read_text())
+    assert resume(run)["accuracy"] == summary["accuracy"]
+    scores = score_episodes(read_episodes(run))
+    for key in ("accuracy", "ami"):
+        assert scores[key] == pytest.approx(summary["metrics"][key])
+    assert summary["env"] in write_report(run).read_text("utf-8")
+
+
+def test_an_interrupted_set_game_goes_on_from_its_weights(unpack):
+    expected = EXPECTED["interrupted"]["resumed"]["accuracy"]
+    assert resume(unpack("interrupted"))["accuracy"] == pytest.approx(expected, abs=0.02)
+
+
+def test_an_interrupted_set_game_goes_on_with_its_optimizer_and_its_generators(unpack):
+    resume(run := unpack("interrupted"))
+    losses = pd.read_csv(run / "history.csv")["train/loss"].tolist()
+    assert losses == pytest.approx(EXPECTED["interrupted"]["resumed"]["losses"], rel=5e-4)
+
+
+def test_acre_says_what_it_did(unpack):
+    expected = EXPECTED["acre"]
+    model = load_acre(unpack("sets-gumbel"))
+    messages = model.speak_about(np.array(expected["concepts"]), sample=False)
+    assert messages.tolist() == expected["messages"]
+
+
+def test_acre_is_not_fitted_again(unpack):
+    run = unpack("sets-gumbel")
+    result = json.loads((run / "acre/acre.json").read_text())
+    assert acre(run, **EXPECTED["acre"]["settings"])["languages"] == result["languages"]
+
+
+def test_a_sweep_opens_and_repeats_no_cell(unpack):
+    folder = unpack("sweep")
+    journal = (folder / "cells.jsonl").read_text()
+    table = pd.read_parquet(folder / "results.parquet")
+    assert "hidden" in write_report(folder).read_text("utf-8")
+    again = sweep(STORED / "format-1/trained/sweep.toml", folder, compiled=False)
+    assert (folder / "cells.jsonl").read_text() == journal
+    pd.testing.assert_frame_equal(again[list(table)], table)
