@@ -72,6 +72,10 @@ ALIASES = {
     "lab.report.figures": "lab.analysis.figures",
     "lab.acre_runs": "lab.runs.acre",
     "lab.config": "lab.runs.config",
+    **{
+        f"lab.runs.config:{name}": f"lab.runs.config_files:{name}"
+        for name in ("MAX_TOML_BYTES", "normalized_keys", "read_config", "read_toml")
+    },
     "lab.evaluation": "lab.runs.evaluation",
     "lab.exams": "lab.runs.playing",
     "lab.global_state": "lab.runs.global_state",

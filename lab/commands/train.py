@@ -71,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _with_file(path: Path, given: dict[str, Any]) -> dict[str, Any]:
-    from ..runs.config import read_config
+    from ..runs.config_files import read_config
 
     stored, resolved = read_config(path)
     for name in ("env", "learner", "preset") if resolved else ():

@@ -1,6 +1,5 @@
 """Every setting of a run, resolved. Settings form one flat namespace: flag, key and sweep axis."""
 
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,11 +14,9 @@ from emcom.envs import Game, make_game
 from emcom.envs.registry import game_spec
 from emcom.envs.settings import Seed, Settings
 from emcom.metrics.errors import InputError, unknown_name
-from emcom.metrics.io.text_files import read_text
 
-from ..storage.formats import CONFIG_FORMAT, check_format
+from ..storage.formats import CONFIG_FORMAT
 
-MAX_TOML_BYTES = 1_000_000
 LEARNS = "learn"
 Device = Literal["auto", "cpu", "cuda", "mps"]
 
@@ -101,30 +98,6 @@ def load_game_id(env: str) -> str:
 
 def setting_names(settings: type[Settings]) -> list[str]:
     return [name for name, field in settings.model_fields.items() if not field.exclude]
-
-
-def read_config(path: Path) -> tuple[dict[str, Any], bool]:
-    """A config file's settings, and whether a run wrote it, so that it holds every one."""
-    values = read_toml(path)
-    resolved = "format" in values
-    check_format(values.pop("format", CONFIG_FORMAT), CONFIG_FORMAT, path)
-    return normalized_keys(values), resolved
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise InputError(f"there is no file {path}; check the path")
-    if path.stat().st_size > MAX_TOML_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_TOML_BYTES:,} bytes; check the path")
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}; mend that line") from None
-
-
-def normalized_keys(values: dict[str, Any]) -> dict[str, Any]:
-    """People copy a flag's spelling into a file."""
-    return {key.replace("-", "_"): value for key, value in values.items()}
 
 
 def _pick(values: dict[str, Any], settings: type[Settings]) -> dict[str, Any]:

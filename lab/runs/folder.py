@@ -14,7 +14,8 @@ from emcom.metrics.errors import InputError
 
 from ..storage.formats import SUMMARY_FORMAT
 from ..storage.json_files import read_json, write_json
-from .config import Config, read_config, resolve
+from .config import Config, resolve
+from .config_files import read_config
 
 
 @dataclass(frozen=True)
