@@ -13,6 +13,7 @@ from ..atomic import atomic_path
 from ..errors import InputError
 from .columns import Names, split_names, standardize
 from .egg import from_interaction, is_interaction
+from .formats import check_format
 from .tables import read_text_table
 
 FORMAT_VERSION = 1
@@ -116,14 +117,13 @@ def _read_parquet(path: Path) -> tuple[pd.DataFrame, dict[str, Any] | None]:
         with pq.ParquetFile(path) as file:
             stored = (file.schema_arrow.metadata or {}).get(_METADATA_KEY)
             header = json.loads(stored or "{}")
-            version = int(header["format"]) if stored else FORMAT_VERSION
-            if version <= FORMAT_VERSION:
-                return file.read().to_pandas(ignore_metadata=True), header.get("info")
+            if stored:
+                check_format(header["format"], FORMAT_VERSION, "the log")
+            return file.read().to_pandas(ignore_metadata=True), header.get("info")
+    except InputError:
+        raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"damaged Parquet ({_one_line(error)}); write it again") from None
-    raise InputError(
-        f"the log has format {version} and this emcom reads up to {FORMAT_VERSION}; upgrade emcom"
-    )
 
 
 def _one_line(error: Exception) -> str:
