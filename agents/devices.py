@@ -6,14 +6,14 @@ from emcom.metrics.errors import InputError
 
 
 def pick_device(name: str) -> str:
-    """Resolve "auto" to the best device at hand, and refuse one that is absent."""
+    """Resolve "auto" to CUDA or the CPU, and refuse an absent device. MPS is untested."""
     present = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available(),
         "cpu": True,
     }
     if name == "auto":
-        return next(device for device, available in present.items() if available)
+        return "cuda" if present["cuda"] else "cpu"
     if not present.get(name):
         raise InputError(f"this machine's torch has no {name} device; use --device cpu or auto")
     return name

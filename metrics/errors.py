@@ -1,7 +1,10 @@
 """The one error that means "the input is wrong", as opposed to "emcom is wrong"."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_NO_ROOM = {errno.ENOSPC: "the disk is full", errno.EDQUOT: "your disk quota is used up"}
 
 
 class InputError(ValueError):
@@ -15,3 +18,15 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     if nearest:
         return InputError(f"unknown {kind} {name!r}; did you mean {by_folded[nearest[0]]!r}?")
     return InputError(f"unknown {kind} {name!r}; choose from {', '.join(by_folded.values())}")
+
+
+def lack_of_room(error: OSError) -> str | None:
+    """The cause and the remedy, if a write failed for lack of room."""
+    cause = _NO_ROOM.get(error.errno or 0)
+    return cause and f"{cause}; free some space there or write elsewhere, and try again"
+
+
+def explain_os_error(error: OSError) -> str:
+    """One line that names the place, where the error knows it."""
+    reason = lack_of_room(error) or error.strerror or str(error)
+    return f"{error.filename}: {reason}" if error.filename else reason

@@ -5,14 +5,15 @@ from typing import Any
 import numba
 import numpy as np
 
+from .caching import cached_njit
+
 # Numba infers its own types, which the stubs of these two do not describe.
 f32: Any = np.float32
 njit: Any = numba.njit
 
 # Fused multiply-adds, but no reordering of sums, which could vary with an array's alignment.
 # Counting references to arrays took 40% of the time, so it is off, and no kernel may allocate.
-compiled = njit(
-    cache=True,
+compiled = cached_njit(
     nogil=True,
     fastmath={"contract", "nsz"},
     error_model="numpy",
@@ -95,7 +96,7 @@ def fill_uniform(values: np.ndarray, counter: np.ndarray) -> None:
     counter[0] = start + np.uint64(len(values)) * step
 
 
-@njit(cache=True, nogil=True, _nrt=True)
+@cached_njit(nogil=True, _nrt=True)
 def matmul(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     """Numba's own `dot` cannot be compiled without reference counts."""
     np.dot(left, right, out)

@@ -12,6 +12,7 @@ from urllib.request import Request, urlopen
 
 from filelock import FileLock
 
+from emcom.metrics.atomic import move_into_place, writing_to
 from emcom.metrics.errors import InputError
 
 from .cub import FOLDER, find_cub
@@ -29,7 +30,7 @@ def download_cub(
     """Put CUB_200_2011 in `folder`, and return its path. `progress` gets bytes done and due."""
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / FOLDER
-    with FileLock(folder / f".{FOLDER}.lock"):
+    with writing_to(folder), FileLock(folder / f".{FOLDER}.lock"):
         if find_cub(target):
             return target
         if target.exists():
@@ -89,7 +90,7 @@ def _unpack(archive: Path, target: Path) -> None:
             tar.extractall(scratch, filter="data")  # Refuses paths and links that lead outside.
         if not find_cub(scratch / FOLDER):
             raise tarfile.TarError(f"it holds no {FOLDER}/images.txt")
-        (scratch / FOLDER).rename(target)
+        move_into_place(scratch / FOLDER, target)
     except tarfile.TarError as error:
         raise InputError(f"cannot unpack {archive}: {error}; check the address") from None
     finally:
