@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .game import Game
+from .observations import concept_names
 from .rounds import Rounds
 
 if TYPE_CHECKING:
@@ -39,12 +40,12 @@ def episode_log(
     distinct, index = np.unique(concepts, return_inverse=True)
     meanings = game.meanings(distinct)
     columns = {
-        "concept": np.array(game.concept_names, dtype=object)[concepts],
+        "concept": concept_names(game, concepts),
         "meaning": None if meanings is None else pd.Series(list(meanings)).to_numpy()[index],
         "message": ragged(joined([batch.messages for batch in batches])),
         "guess": list(game.loggable(joined([batch.guesses for batch in batches]))),
         "answer": list(game.loggable(joined([batch.rounds.answer for batch in batches]))),
-        "reward": joined([game.reward(batch.rounds, batch.guesses) for batch in batches]),
+        "reward": joined([game.payoff(b.rounds, b.messages, b.guesses) for b in batches]),
         "split": joined([batch.rounds.group_names for batch in batches]),
         "step": step,
     }

@@ -34,3 +34,12 @@ def final_info(game: Game, rounds: Rounds, guesses: np.ndarray) -> dict[str, Any
         "concept": game.concept_names[rounds.concept[0]],
         "answer": rounds.answer[0].copy(),
     }
+
+
+def concept_names(game: Game, concepts: np.ndarray) -> np.ndarray:
+    """A name for each. A game may have a million concepts, so only those at hand are named."""
+    names = game.concept_names
+    if len(names) <= len(concepts):
+        return np.array(names, dtype=object)[concepts]
+    distinct, index = np.unique(concepts, return_inverse=True)
+    return np.array([names[concept] for concept in distinct], dtype=object)[index]

@@ -49,7 +49,7 @@ class SeatEnv(gymnasium.Env):
     def step(self, action: Any) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
         round_, guess = self.seat.act([action], self.np_random)
         observation = unbatch(self._observations) | {"turn": np.int64(0)}
-        reward = float(self.game.reward(round_, guess)[0])
+        reward = float(self.seat.payoffs()[0])
         return observation, reward, True, False, final_info(self.game, round_, guess)
 
     def render(self) -> Any:

@@ -4,10 +4,7 @@ When one changes, raise its number and migrate the older ones where it is read. 
 `tests/stored` were written by each released version, and must go on opening.
 """
 
-from pathlib import Path
-from typing import Any
-
-from emcom.metrics.errors import InputError
+from emcom.metrics.io.formats import check_format as check_format
 
 CONFIG_FORMAT = 1
 SUMMARY_FORMAT = 1
@@ -15,10 +12,3 @@ CHECKPOINT_FORMAT = 1
 SWEEP_FORMAT = 1
 STUDY_FORMAT = 1
 ACRE_FORMAT = 1
-
-
-def check_format(found: Any, newest: int, path: Path) -> None:
-    if found not in range(1, newest + 1):
-        raise InputError(
-            f"{path} has format {found!r}, and this emcom reads up to {newest}; upgrade emcom"
-        )

@@ -10,7 +10,8 @@ from typing import Any
 
 from emcom.metrics.errors import InputError
 
-from ..runs.config import RunSettings, normalized_keys, read_toml, resolve
+from ..runs.config import RunSettings, resolve
+from ..runs.config_files import normalized_keys, read_toml
 from ..storage.formats import SWEEP_FORMAT, check_format
 
 MAX_CELLS, MAX_CASES = 100_000, 5_000
