@@ -133,6 +133,15 @@ def test_channel_size(sign, verdict, both_data_sets):
     assert about(found, "Birds") == [verdict] * 11
 
 
+@pytest.mark.parametrize("vocab_size, expected", [(3, [HOLDS, FAILS]), (1000, [FAILS, HOLDS])])
+def test_channel_size_looks_for_failure_where_the_paper_did(vocab_size, expected, both_data_sets):
+    def results(run):
+        return {"accuracy_seen": 0.5 if (kind(run), run.vocab_size) == (2, vocab_size) else 0.9}
+
+    found = verdicts("channel-size", results, seeds=3, **both_data_sets)
+    assert about(found, "fails to learn") == expected  # ShapeWorld, then Birds
+
+
 @pytest.mark.parametrize(
     "shapes, shift, verdict", [(0.995, 0.02, HOLDS), (0.985, 0.03, FAILS), (0.5, -0.03, FAILS)]
 )
