@@ -87,6 +87,9 @@ ALIASES = {
     "lab.sweeps.running": "lab.sweeps.runner",
     "lab.studies.running": "lab.studies.reproduction",
     **{f"metrics.scores:{name}": f"metrics.scores.functions:{name}" for name in _SCORE_FUNCTIONS},
+    "envs.worlds.shapeworld.expressions:concept_expressions": (
+        "envs.worlds.shapeworld.concepts:all_concepts"
+    ),
 }
 _LOST_NAMES = {f"emcom.{old.partition(':')[0]}" for old in ALIASES if ":" in old}
 

@@ -7,12 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from emcom.envs import Channel
-from emcom.envs.worlds.shapeworld.concepts import PRIMITIVES
-from emcom.envs.worlds.shapeworld.expressions import (
-    Expression,
-    concept_expressions,
-    parse_expression,
-)
+from emcom.envs.worlds.shapeworld.concepts import PRIMITIVES, Expression, all_concepts
+from emcom.envs.worlds.shapeworld.expressions import parse_expression
 
 from .transformer import MessageModel
 
@@ -57,12 +53,12 @@ class Acre(nn.Module):
         """
         expression = parse_expression(formula)
         if (concept := expression.concept) is not None:
-            expression = concept_expressions()[concept]
+            expression = all_concepts()[concept]
         message = self.generate([expression], sample)[0].cpu().numpy()
         return message[self.channel.content(message)].tolist()
 
     def speak_about(self, concepts: np.ndarray, sample: bool = True) -> np.ndarray:
-        expressions = concept_expressions()
+        expressions = all_concepts()
         if not sample:
             return self.generate(expressions, sample).cpu().numpy()[concepts]
         return self.generate([expressions[concept] for concept in concepts]).cpu().numpy()

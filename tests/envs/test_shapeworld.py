@@ -151,3 +151,12 @@ def test_a_typed_formula_finds_its_concept(text, concept):
 def test_a_broken_formula_is_refused(text):
     with pytest.raises(ValueError, match=r"formula|purple"):
         parse_expression(text)
+
+
+def test_a_concept_is_the_tree_that_its_name_parses_to():
+    for index, formula in enumerate(all_concepts()):
+        parsed = parse_expression(str(formula))
+        assert (parsed, hash(parsed), parsed.concept) == (formula, hash(formula), index)
+    assert len(set(all_concepts())) == 312
+    nested = "not (red or blue) and (circle or not square)"
+    assert str(parse_expression(nested)) == nested

@@ -1,4 +1,4 @@
-"""The 312 concepts: literals, and the `and` or `or` of two."""
+"""The tree of a formula, and the 312 concepts: literals, and the `and` or `or` of two."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -17,37 +17,75 @@ KIND_SHAPE, KIND_COLOUR = np.divmod(np.arange(KINDS), len(COLOURS))
 
 
 @dataclass(frozen=True)
-class Literal:
-    primitive: str
-    negated: bool = False
+class Expression:
+    """A primitive, or `not`, `and` or `or` with its arguments. Equal trees are equal."""
+
+    word: str
+    arguments: tuple["Expression", ...] = ()
 
     @property
     def extension(self) -> np.ndarray:
-        if self.primitive in SHAPES:
-            return np.equal(KIND_SHAPE, SHAPES.index(self.primitive)) ^ self.negated
-        return np.equal(KIND_COLOUR, COLOURS.index(self.primitive)) ^ self.negated
+        """Which of the 30 kinds satisfy the formula."""
+        if self.word in SHAPES:
+            return np.equal(KIND_SHAPE, SHAPES.index(self.word))
+        if not self.arguments:
+            return np.equal(KIND_COLOUR, COLOURS.index(self.word))
+        sides = np.array([argument.extension for argument in self.arguments])
+        return {"not": ~sides[0], "and": sides.all(axis=0), "or": sides.any(axis=0)}[self.word]
+
+    @property
+    def concept(self) -> int | None:
+        """Which of the 312 concepts has the same members, if any does."""
+        return _concepts_by_extension().get(self.extension.tobytes())
+
+    @property
+    def connective(self) -> str | None:
+        return self.word if self.word in ("and", "or") else None
+
+    @property
+    def words(self) -> list[str]:
+        return str(self).split()
 
     def __str__(self) -> str:
-        return f"not {self.primitive}" if self.negated else self.primitive
+        sides = [f"({side})" if side.connective else str(side) for side in self.arguments]
+        return f" {self.word} ".join(sides) if self.connective else " ".join([self.word, *sides])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Expression) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.word, self.arguments))
+
+
+class Literal(Expression):
+    """A primitive or its negation."""
+
+    def __init__(self, primitive: str, negated: bool = False) -> None:
+        super().__init__("not" if negated else primitive, (Expression(primitive),) * negated)
+
+    @property
+    def primitive(self) -> str:
+        return self.words[-1]
+
+    @property
+    def negated(self) -> bool:
+        return self.word == "not"
 
 
 LITERALS = tuple(Literal(name, negated) for negated in (False, True) for name in PRIMITIVES)
 
 
-@dataclass(frozen=True)
-class Formula:
-    literals: tuple[Literal, ...]
-    connective: str | None = None
+class Formula(Expression):
+    """An expression in a concept's form: one literal, or two and a connective."""
+
+    def __init__(self, literals: tuple[Literal, ...], connective: str | None = None) -> None:
+        root = Expression(connective, tuple(literals)) if connective else literals[0]
+        super().__init__(root.word, root.arguments)
 
     @property
-    def extension(self) -> np.ndarray:
-        """Which of the 30 kinds satisfy the formula."""
-        sides = [literal.extension for literal in self.literals]
-        return np.any(sides, axis=0) if self.connective == "or" else np.all(sides, axis=0)
-
-    @property
-    def words(self) -> list[str]:
-        return str(self).split()
+    def literals(self) -> tuple[Literal, ...]:
+        sides = self.arguments if self.connective else (self,)
+        return tuple(Literal(side.words[-1], side.word == "not") for side in sides)
 
     @property
     def meaning(self) -> tuple[int, int, int]:
@@ -64,12 +102,9 @@ class Formula:
         wanted = self.extension == target
         parts = [wanted]
         if self.connective == ("or" if target else "and"):
-            left, right = (literal.extension for literal in self.literals)
+            left, right = (side.extension for side in self.arguments)
             parts = [wanted & left & ~right, wanted & ~left & right, wanted & (left == right)]
         return np.mean([part / part.sum() for part in parts if part.any()], axis=0)
-
-    def __str__(self) -> str:
-        return f" {self.connective} ".join(map(str, self.literals))
 
 
 @cache
@@ -79,6 +114,11 @@ def all_concepts() -> tuple[Formula, ...]:
     formulas += [Formula(pair, op) for op in ("and", "or") for pair in combinations(LITERALS, 2)]
     by_extension: dict[bytes, Formula] = {}
     for formula in formulas:
-        if 0 < formula.extension.sum() < KINDS:
-            by_extension.setdefault(formula.extension.tobytes(), formula)
+        if 0 < (extension := formula.extension).sum() < KINDS:
+            by_extension.setdefault(extension.tobytes(), formula)
     return tuple(by_extension.values())
+
+
+@cache
+def _concepts_by_extension() -> dict[bytes, int]:
+    return {formula.extension.tobytes(): index for index, formula in enumerate(all_concepts())}

@@ -1,36 +1,13 @@
-"""Formulas of any depth, as people type them."""
+"""Read formulas of any depth, as people type them."""
 
 import ast
-from dataclasses import dataclass
-from functools import cache, reduce
-
-import numpy as np
+from functools import reduce
 
 from emcom.metrics.errors import InputError, unknown_name
 
-from .concepts import PRIMITIVES, Literal, all_concepts
+from .concepts import PRIMITIVES, Expression
 
 MAX_CHARACTERS = 200
-
-
-@dataclass(frozen=True)
-class Expression:
-    """A primitive, or `not`, `and` or `or` with its arguments."""
-
-    word: str
-    arguments: tuple["Expression", ...] = ()
-
-    @property
-    def extension(self) -> np.ndarray:
-        if not self.arguments:
-            return Literal(self.word).extension
-        sides = np.array([argument.extension for argument in self.arguments])
-        return {"not": ~sides[0], "and": sides.all(axis=0), "or": sides.any(axis=0)}[self.word]
-
-    @property
-    def concept(self) -> int | None:
-        """Which of the 312 concepts has the same members, if any does."""
-        return _concepts_by_extension().get(self.extension.tobytes())
 
 
 def parse_expression(text: str) -> Expression:
@@ -60,13 +37,3 @@ def parse_expression(text: str) -> Expression:
     except (SyntaxError, ValueError):
         raise unreadable from None
     return convert(tree.body)
-
-
-@cache
-def concept_expressions() -> tuple[Expression, ...]:
-    return tuple(parse_expression(str(formula)) for formula in all_concepts())
-
-
-@cache
-def _concepts_by_extension() -> dict[bytes, int]:
-    return {formula.extension.tobytes(): index for index, formula in enumerate(all_concepts())}
