@@ -10,12 +10,15 @@ from ..errors import InputError
 from .inputs import is_sequence
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
-_REAL = re.compile(r"[-+]?(?!0[0-9])([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_REAL = re.compile(r"[-+]?(?!0[0-9])([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 # Python's own spellings of a sequence reach files through str() and DataFrame.to_csv.
 _BRACKETED = re.compile(r"(?:tensor\(|array\()?[\[(](.*?)[\])](?:, \w+=.*\)|\))?", re.DOTALL)
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
-_TOKEN = re.compile(r"'([^']*)'|\"([^\"]*)\"|([^\s,\[\]()]+)")
+_TOKEN = re.compile(r"'([^']*)'|\"([^\"]*)\"|([^\s,;\[\]()]+)")
 _SEPARATOR = re.compile(r"[\s,]+")
+_PADDING = ("nan", "NaN", "None", "null")
+# They come along when text is pasted or files are joined, and nobody can see them.
+_INVISIBLE = re.compile("[\u200b\ufeff]")
 
 
 def is_blank(cell: Any) -> bool:
@@ -24,18 +27,33 @@ def is_blank(cell: Any) -> bool:
     return not is_sequence(cell) and bool(pd.isna(cell))
 
 
+def clean(cell: Any) -> str:
+    """The cell's text. An accented letter is one character, however it was saved."""
+    text = str(cell)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return text.strip()
+
+
 def symbol(cell: Any) -> int | str:
     """A whole number as an int, however it is written; anything else (`007`, `NA`) as text."""
-    # An accented letter is one symbol, whether it was saved as one code point or two.
-    text = unicodedata.normalize("NFC", str(cell).strip())
+    text = clean(cell)
     whole = _WHOLE.fullmatch(text)
     return int(whole[1]) if whole else text
 
 
-def value(cell: Any) -> int | float | str:
-    """As `symbol`, and a real number as a float."""
+def value(cell: Any, decimal: str = ".") -> int | float | str:
+    """As `symbol`, and a real number as a float. `decimal` is the mark before its fraction."""
+    if decimal == "," and isinstance(cell, str):
+        if "." in cell and _REAL.fullmatch(clean(cell).replace(".", "").replace(",", ".")):
+            raise InputError(f"has {cell!r}, with a point; write numbers without one, as in 1234,5")
+        if _REAL.fullmatch(pointed := clean(cell).replace(",", ".")):
+            cell = pointed
     read = symbol(cell)
-    return float(read) if isinstance(read, str) and _REAL.fullmatch(read) else read
+    # A float would round a long run of digits, and so merge codes that differ.
+    if isinstance(read, str) and _REAL.fullmatch(read) and not read.isdigit():
+        return symbol(read[1:]) if _WHOLE.fullmatch(read.removeprefix("+")) else float(read)
+    return read
 
 
 def label(cell: Any) -> str:
@@ -49,6 +67,10 @@ def has_separators(text: str) -> bool:
     return bool(_SEPARATOR.search(text.strip())) or (text.startswith("[") and text.endswith("]"))
 
 
+def is_bracketed(text: str) -> bool:
+    return text.endswith(("]", ")")) and bool(_BRACKETED.fullmatch(text))
+
+
 def split(cell: Any) -> list[Any]:
     """The parts of a cell that holds a sequence."""
     if is_sequence(cell):
@@ -56,13 +78,16 @@ def split(cell: Any) -> list[Any]:
     if is_blank(cell):
         return []
     text = str(cell).strip()
-    bracketed = _BRACKETED.fullmatch(text)
-    if bracketed:
+    if bracketed := _BRACKETED.fullmatch(text):
         if "..." in text:
             raise InputError("is shortened with '...'; save the whole sequence, as a list")
         inner = _NUMPY_SCALAR.sub(r"\1", bracketed[1])
-        # NumPy prints the float 1.0 as "1."
-        return [a or b or bare.removesuffix(".") for a, b, bare in _TOKEN.findall(inner)]
+        return [a or b or _unquoted(bare) for a, b, bare in _TOKEN.findall(inner)]
     if text.startswith("["):
         raise InputError("has no closing bracket; the row may be cut off, so mend or remove it")
     return [part for part in _SEPARATOR.split(text) if part]
+
+
+def _unquoted(token: str) -> str | float:
+    # NumPy prints the float 1.0 as "1."
+    return float("nan") if token in _PADDING else token.removesuffix(".")

@@ -1,0 +1,137 @@
+"""Read the messages of an outside table, and say how they were taken."""
+
+import re
+from itertools import pairwise, takewhile
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..encoding import parsing
+from ..encoding.inputs import is_sequence
+from ..encoding.layouts import CHARACTERS, Layout, symbol_layout
+from .cells import Column, is_gap_mark, quoted, side_by_side
+from .meaning_columns import decimal_comma
+
+_NESTED = re.compile(r"\[\s*(?:\w+\()?\[")
+_INNER_LIST = re.compile(r"\[[^\[\]]*\]")
+
+
+def read_messages(
+    columns: list[Column], eos: Any, chars: bool, decimal: str | None
+) -> tuple[list[list[Any]], dict[str, Any]]:
+    """The messages, and the log's info on them: notes, and whether they are real-valued."""
+    notes: list[str] = []
+    messages = side_by_side([_symbols(column, chars, decimal, notes) for column in columns])
+    if eos is not None:
+        ends = {parsing.symbol(eos), parsing.label(eos)}
+        ended = [list(takewhile(lambda symbol: symbol not in ends, said)) for said in messages]
+        if ended == messages:
+            notes.append(f"no message has the end symbol {quoted(eos)}; check --eos")
+        messages = ended
+    distinct = list(dict.fromkeys(map(tuple, messages)))
+    if not chars and (numbers := _real_values(distinct)):
+        notes.append("the messages hold fractions, so they were read as real-valued vectors")
+        vectors = [[numbers[symbol] for symbol in said] for said in messages]
+        return vectors, {"notes": notes, "continuous_messages": True}
+    if not chars and len(columns) == 1 and (word := _whole_word(columns[0], distinct)):
+        notes.append(
+            f"each message, such as {quoted(word)}, was read as a single symbol; pass --chars if "
+            "its characters are the symbols, as the score functions take them"
+        )
+    if eos is None and (end := _likely_end(distinct)) is not None:
+        notes.append(
+            f"{quoted(end)} was read as a symbol, though it may end or pad the messages; "
+            "if it does, name it with --eos"
+        )
+    return messages, {"notes": notes}
+
+
+def are_shares(vectors: np.ndarray) -> bool:
+    """Whether the last axis holds one-hot vectors, relaxed or not."""
+    sums = vectors.sum(axis=-1)
+    return bool(vectors.shape[-1] > 1 and (vectors >= 0).all() and np.allclose(sums, 1, atol=1e-2))
+
+
+def _symbols(column: Column, chars: bool, decimal: str | None, notes: list[str]) -> list[list[Any]]:
+    texts, layout = column.texts(), symbol_layout(column.cells)
+    if gap := next(filter(is_gap_mark, texts), None):
+        notes.append(
+            f"the message {quoted(gap)} counts as something said; if it marks a gap, leave those "
+            f"rows out with --where '{column.name}!={gap}'"
+        )
+    if any(map(_is_nested, column.cells)):
+        if all(_hot_symbols(cell) is not None for cell in column.cells):
+            notes.append("the messages are lists of one-hot vectors, each read as one symbol")
+            return column.read(_hot_symbols)
+        notes.append("the messages are nested lists, whose items were read in order as one list")
+    if chars and not (texts and all(text.startswith("[") and text.endswith("]") for text in texts)):
+        if layout.mark != CHARACTERS:
+            notes.append("with --chars, the spaces or marks within a message count as symbols too")
+        return column.read(_characters)
+    if any(re.search(r"[\s;|]", text) for text in texts) and (cell := decimal_comma(texts)):
+        if decimal == ",":
+            return column.read(lambda cell: _said(re.sub("[;|]", " ", cell.replace(",", "."))))
+        if decimal is None:
+            notes.append(f"if the commas in {quoted(cell)} are decimal marks, pass --decimal ,")
+    if layout.mark:
+        notes.append(f"the messages were divided into symbols at {layout.mark!r}")
+    return column.read(lambda cell: _said(cell, layout.mark or None))
+
+
+def _said(cell: Any, mark: str | None = None) -> list[Any]:
+    parts = Layout(mark).parts(cell)
+    return [parsing.symbol(part) for part in parts if isinstance(part, str) or not pd.isna(part)]
+
+
+def _characters(cell: Any) -> list[Any]:
+    return _said(cell) if is_sequence(cell) else list(parsing.label(cell))
+
+
+def _is_nested(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return bool(_NESTED.search(cell))
+    return is_sequence(cell) and len(cell) > 0 and is_sequence(cell[0])
+
+
+def _hot_symbols(cell: Any) -> list[int] | None:
+    """The symbols of a message that is written as one-hot vectors, or None."""
+    try:
+        rows = _INNER_LIST.findall(cell) if isinstance(cell, str) and "..." not in cell else cell
+        vectors = np.array([parsing.split(row) for row in rows], dtype=float)
+    except (TypeError, ValueError):
+        return None
+    if vectors.size == 0:
+        return []
+    return vectors.argmax(axis=1).tolist() if are_shares(vectors) else None
+
+
+def _real_values(messages: list[tuple[Any, ...]]) -> dict[Any, float]:
+    """Each symbol as a number, if all are numbers and some are not whole."""
+    values = {symbol: parsing.value(symbol) for symbol in {s for said in messages for s in said}}
+    if any(isinstance(value, str) for value in values.values()):
+        return {}
+    numbers = {symbol: float(value) for symbol, value in values.items()}
+    return {} if all(number.is_integer() for number in numbers.values()) else numbers
+
+
+def _whole_word(column: Column, messages: list[tuple[Any, ...]]) -> str | None:
+    if symbol_layout(column.cells).mark != CHARACTERS or max(map(len, messages)) > 1:
+        return None
+    return next((text for text in column.texts() if len(parsing.label(text)) > 1), None)
+
+
+def _likely_end(messages: list[tuple[Any, ...]]) -> Any:
+    """A symbol that ends every message, or that fills up the tails of equally long ones."""
+    spoken = [said for said in messages if said]
+    lengths, last = {len(said) for said in spoken}, {said[-1] for said in spoken}
+    if len(spoken) < 2 or max(lengths) < 2:
+        return None
+    if len(last) == 1 and len({symbol for said in spoken for symbol in said}) > 1:
+        return last.pop()
+    if len(lengths) > 1:
+        return None
+    tails = dict.fromkeys(said[-1] for said in spoken if said[-1] == said[-2] != said[0])
+    pairs = {pair for said in spoken for pair in pairwise(said)}
+    followed = {first for first, second in pairs if first != second}
+    return next((symbol for symbol in tails if symbol not in followed), None)
