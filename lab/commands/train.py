@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
 
     from ..runs.config import resolve
     from ..runs.folder import RunFolder
-    from .display import run_report, settings_table, training_bar
+    from .display import opening_lines, run_report, settings_table, training_bar
 
     names = (flag[2:].replace("-", "_") for flag in _MAIN_SETTINGS)
     given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
@@ -59,6 +59,8 @@ def run(args: argparse.Namespace) -> None:
     from ..runs.training import Trainer
 
     trainer = Trainer(config, folder) if args.resume else Trainer.start(config, folder)
+    if not folder.finished:
+        Console(stderr=True).print(opening_lines(config, trainer.learner))
     try:
         with training_bar(config) as watch:
             summary = trainer.run(watch)

@@ -27,6 +27,8 @@ MAX_ROUNDS = 1_000_000
 
 # What makes one id differ from its siblings, and so is not carried over to another id.
 _SET_BY_THE_ID = ("novelty",)
+# All that carries over to a game with other settings.
+_CHANNEL = {"vocab_size", "message_length"}
 
 _CONTROLS: dict[str, playing.Tamper] = {
     "muted": lambda messages, rng: np.zeros_like(messages),
@@ -66,7 +68,10 @@ def evaluate(
         pair = load_pair(run, game, device)
         if listener is not None:
             pair = MixedPair(pair, load_pair(listener, game, device))
-        exam = playing.deal_exam(game, "test", rounds or config.learner.test_rounds)
+        if rounds:
+            exam = playing.deal_exam(game, "test", rounds)
+        else:
+            exam = playing.deal_test(game, config.learner.test_rounds)
         played = playing.play(game, pair, exam, sample)
         result: dict[str, Any] = {
             "run": str(run),
@@ -75,6 +80,8 @@ def evaluate(
             "messages": "sampled" if sample else "likeliest",
             "accuracy": playing.accuracy_by_group(game, played),
             "accuracy_by_family": playing.accuracy_by_family(game, played),
+            "constant_guess": playing.constant_accuracy(game, exam),
+            "coverage": playing.coverage(game, exam),
         }
         messages = [batch.messages for batch in played]
         for name, tamper in _CONTROLS.items() if controls else ():
@@ -101,9 +108,9 @@ def sampled_language(run: Path, rounds: int) -> pd.DataFrame:
 def _game(config: Config, env: str, changes: dict[str, Any]) -> Game:
     game_id = load_game_id(env)
     spec = game_spec(game_id)
-    carried = {}
-    if spec.rules is type(config.game):
-        carried = {name: getattr(config.game, name) for name in setting_names(spec.rules)}
+    own, wanted = set(setting_names(type(config.game))), set(setting_names(spec.rules))
+    names = own & wanted if own <= wanted or wanted <= own else _CHANNEL
+    carried = {name: getattr(config.game, name) for name in names}
     if game_id != load_game_id(config.run.env):
         carried = {k: v for k, v in carried.items() if k not in (*_SET_BY_THE_ID, *spec.defaults)}
     return make_game(game_id, **carried | changes)

@@ -6,7 +6,7 @@ from typing import Any
 
 from emcom.agents import Learner, learner_class
 from emcom.agents.devices import pick_device
-from emcom.envs import Game, Pair, PhotoGame, SetGame
+from emcom.envs import Game, Pair
 from emcom.envs.partners import scripted_pair
 from emcom.envs.rounds import ROLES, SPLITS, Role
 from emcom.envs.worlds.photos.captions import CaptionSpeaker
@@ -35,7 +35,7 @@ def load_pair(run: str | PathLike[str], game: Game | None = None, device: str = 
     """The agents of a run, at its best checkpoint, to play its own game or `game`."""
     folder = RunFolder(Path(run))
     # The run's own photographs may have moved; only its networks are needed here.
-    moved = {"data_dir": game.data_dir} if isinstance(game, PhotoGame) else {}
+    moved = game.model_dump(include={"data_dir"}) if game else {}
     settings = folder.settings()
     config = folder.config(device=device, **(moved if "class_split" in settings else {}))
     if game is not None:
@@ -61,7 +61,8 @@ def restore(learner: Learner, state: dict[str, Any], folder: RunFolder) -> None:
 
 def _partner(game: Game, role: Role, seat: str, device: str) -> Pair:
     if seat.startswith("captions:"):
-        if role != "speaker" or not isinstance(game, PhotoGame):
+        world = game.declare().world
+        if role != "speaker" or world is None or world.photographs is None:
             raise InputError("captions can only be the speaker of a game on photographs")
         return CaptionSpeaker(game, Path(seat.removeprefix("captions:")))
     return scripted_pair(game, seat) or load_pair(seat, game, device)
@@ -82,6 +83,6 @@ def _check_fit(trained: Game, game: Game, run: Path) -> None:
 
 
 def _objects(game: Game) -> str:
-    if isinstance(game, SetGame):
-        return f"sets of objects of shape {game.world.object_space.shape}"
+    if (world := game.declare().world) is not None:
+        return f"sets of objects of shape {world.object_space.shape}"
     return f"{game.view_spaces('speaker')}"

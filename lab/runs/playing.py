@@ -3,13 +3,15 @@
 from collections.abc import Callable
 
 import numpy as np
+from gymnasium import spaces
 
 from emcom.agents.memory import values_a_round
-from emcom.envs import Game, Pair, Rounds, SetGame
+from emcom.envs import Game, Pair, Rounds
 from emcom.envs.actions import checked_actions
 from emcom.envs.log import Played
-from emcom.envs.rounds import GROUPS, SPLITS, Split
+from emcom.envs.rounds import GROUPS, ROLES, SPLITS, Split
 
+MAX_HELD_OUT_ROUNDS = 100_000
 _ROUNDS_A_BATCH = 1_000
 _VALUES_A_BATCH = 20_000_000
 # Past this many rounds, each batch shares a pool of images; drawing millions would take minutes.
@@ -26,12 +28,43 @@ def deal_exam(game: Game, split: Split, count: int) -> list[Rounds]:
     return in_batches(game, game.exam(rng, count, split), rng)
 
 
+def deal_test(game: Game, count: int) -> list[Rounds]:
+    """A run's own test: `count` rounds, and more if those miss any held-out object."""
+    exam = deal_exam(game, "test", count)
+    rng = np.random.default_rng([len(SPLITS), count])
+    affordable = min(MAX_HELD_OUT_ROUNDS, _VALUES_A_BATCH // _values_shown(game))
+    if not (held_out := game.held_out_exam(rng, max(count, affordable))):
+        return exam
+    rounds, total = held_out
+    # Where several objects share a concept, the concepts dealt cannot show that all were played.
+    if len(np.unique(rounds.concept)) == total and np.isin(rounds.concept, concepts_of(exam)).all():
+        return exam
+    replaced = set(rounds.group_names)
+    return only_groups(exam, set(GROUPS) - replaced) + in_batches(game, rounds, rng)
+
+
 def in_batches(game: Game, rounds: Rounds, rng: np.random.Generator) -> list[Rounds]:
-    size = int(np.clip(_VALUES_A_BATCH // values_a_round(game), 1, _ROUNDS_A_BATCH))
+    values = max(values_a_round(game), _values_shown(game))
+    size = int(np.clip(_VALUES_A_BATCH // values, 1, _ROUNDS_A_BATCH))
     batches = [rounds[start : start + size] for start in range(0, len(rounds), size)]
-    if isinstance(game, SetGame) and len(rounds) > _ROUNDS_WITHOUT_POOLING:
+    if len(rounds) > _ROUNDS_WITHOUT_POOLING:
         return [game.pooled(rng, batch, _IMAGES_A_KIND) for batch in batches]
     return batches
+
+
+def only_groups(exam: list[Rounds], groups: set[str]) -> list[Rounds]:
+    parts = (batch[np.isin(batch.group_names, list(groups))] for batch in exam)
+    return [part for part in parts if len(part)]
+
+
+def concepts_of(exam: list[Rounds]) -> np.ndarray:
+    """The distinct concepts that the rounds are about."""
+    return np.unique(np.concatenate([np.empty(0, np.int64), *(batch.concept for batch in exam)]))
+
+
+def groups_of(exam: list[Rounds]) -> list[str]:
+    present = {name for batch in exam for name in batch.group_names}
+    return [name for name in GROUPS if name in present]
 
 
 def play(
@@ -88,6 +121,44 @@ def accuracy_over_concepts(game: Game, played: list[Played]) -> float:
     counts = np.bincount(concepts)
     totals = np.bincount(concepts, round_accuracies(game, played))
     return float(np.mean(totals[counts > 0] / counts[counts > 0]))
+
+
+def constant_accuracy(game: Game, exam: list[Rounds]) -> dict[str, float]:
+    """For each group, the accuracy of the one guess that does best in all of its rounds."""
+
+    def best(batches: list[Rounds]) -> float:
+        answers = np.concatenate([batch.answer for batch in batches])
+        if answers.ndim > 1:
+            guess = (answers.mean(axis=0) > 0.5).astype(answers.dtype)
+        else:
+            values, counts = np.unique(answers, return_counts=True)
+            guess = values[counts.argmax()]
+        right = [game.accuracy(batch, np.full_like(batch.answer, guess)) for batch in batches]
+        return float(np.concatenate(right).mean())
+
+    return {name: best(only_groups(exam, {name})) for name in groups_of(exam)}
+
+
+def coverage(game: Game, exam: list[Rounds]) -> dict[str, dict[str, int]]:
+    """Each group's rounds. Where they can be counted, also its objects: `played`, and `of`."""
+    parts = {name: only_groups(exam, {name}) for name in groups_of(exam)}
+    found = {name: {"rounds": sum(map(len, part))} for name, part in parts.items()}
+    trained = game.trained_concepts()
+    if game.declare().world is None and trained is not None and "seen" in found:
+        found["seen"] |= {"played": len(concepts_of(parts["seen"])), "of": int(trained.sum())}
+    if held_out := game.held_out_exam(np.random.default_rng(0), 1):
+        name, total = held_out[0].group_names[0], held_out[1]
+        if name in found:
+            found[name] |= {"played": min(found[name]["rounds"], total), "of": total}
+    return found
+
+
+def _values_shown(game: Game) -> int:
+    """How many numbers a dealt round holds. A world's objects are only ids until they are seen."""
+    if game.declare().world is not None:
+        return 2 * spaces.flatdim(game.guess_space())
+    views = (space for role in ROLES for space in game.view_spaces(role).values())
+    return max(1, sum(int(np.prod(space.shape or ())) for space in views))
 
 
 def _means(accuracies: np.ndarray, masks: dict[str, np.ndarray]) -> dict[str, float]:

@@ -23,13 +23,14 @@ from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
 from ..storage.checkpoints import load_checkpoint, save_checkpoint
 from ..storage.spreadsheets import write_csv
 from . import playing
+from .advice import advise, against_divergence
 from .config import Config, resolve
 from .folder import RunFolder, locked
 from .global_state import global_generators, set_global_generators, torch_threads
 from .players import build_learner, restore
+from .validation import Validation
 
 _SECONDS_BETWEEN_CHECKPOINTS = 120
-_TRACKED_SCORES = ["mis", "ami", "conditional_entropy", "topsim", "posdis"]
 _LIBRARIES = ["emcom", "torch", "numpy", "gymnasium", "pettingzoo", "stable-baselines3"]
 
 
@@ -91,7 +92,7 @@ class Trainer:
 
     def _train(self, watch: Watcher) -> None:
         settings, progress = self.config.learner, self.progress
-        self._exam = playing.deal_exam(self.config.game, "val", settings.eval_rounds)
+        self._validation = Validation(self.config)
         saved_at = time.monotonic()
         # `purge_step` hides what a killed run logged after its last checkpoint.
         with SummaryWriter(self.folder.path, purge_step=progress.step + 1) as board:
@@ -111,28 +112,22 @@ class Trainer:
             if not np.isfinite(value):
                 raise InputError(
                     f"training diverged: {name} is {value} at step {progress.step}; "
-                    "lower learning_rate, or set max_grad_norm"
+                    + against_divergence(self.config)
                 )
             progress.unlogged.setdefault(name, []).append(float(value))
         progress.step += 1
 
     def _validate(self, board: SummaryWriter) -> None:
-        game, progress = self.config.game, self.progress
-        # Without noise, since with it even a perfect language would never count as converged.
-        noiseless = replace(game.channel, noise=0.0).deliver
-        played = playing.play(game, self.learner.pair, self._exam, tamper=noiseless)
-        accuracy = playing.accuracy_by_group(game, played)
-        reached = accuracy["seen"] >= self.config.learner.target_accuracy
-        progress.streak = progress.streak + 1 if reached else 0
-        if sum(accuracy.values()) >= sum(progress.best_accuracy.values()):
+        progress, validation = self.progress, self._validation
+        accuracy, scores = validation.play(self.learner.pair, progress.step)
+        progress.streak = progress.streak + 1 if validation.is_converged(accuracy) else 0
+        if validation.merit(accuracy) >= validation.merit(progress.best_accuracy):
             progress.best_step, progress.best_accuracy = progress.step, accuracy
             self.best = copy.deepcopy(self.learner.state_dict())
 
-        log = episode_log(game, self.config.run.env, played, progress.step)
-        scores = score_episodes(log.drop(columns="split"), only=_TRACKED_SCORES)
         row = {f"train/{name}": float(np.mean(seen)) for name, seen in progress.unlogged.items()}
         row |= {f"accuracy/{group}": share for group, share in accuracy.items()}
-        row |= {f"language/{k}": scores[k] for k in _TRACKED_SCORES if scores[k] is not None}
+        row |= {f"language/{name}": score for name, score in scores.items()}
         for name, value in row.items():
             board.add_scalar(name, value, progress.step)
         board.flush()
@@ -142,26 +137,29 @@ class Trainer:
     def _finish(self) -> None:
         config, game, progress = self.config, self.config.game, self.progress
         self.learner.load_state_dict(self.best)
-        exam = playing.deal_exam(game, "test", config.learner.test_rounds)
+        exam = playing.deal_test(game, config.learner.test_rounds)
         played = playing.play(game, self.learner.pair, exam)
         log = episode_log(game, config.run.env, played, progress.best_step)
         write_episodes(self.folder.episodes_file, log)
         write_csv(self.folder.history_file, pd.DataFrame(progress.history))
-        self.folder.write_summary(
-            {
-                **config.run.model_dump(include={"env", "learner", "preset", "seed"}),
-                "converged": progress.best_accuracy["seen"] >= config.learner.target_accuracy,
-                "steps": progress.step,
-                "best_step": progress.best_step,
-                "accuracy": playing.accuracy_by_group(game, played),
-                "accuracy_by_family": playing.accuracy_by_family(game, played),
-                "validation_accuracy": progress.best_accuracy,
-                "metrics": score_episodes(log, max_rows=MAX_ROWS_FOR_RHO),
-                "device": self.learner.device.type,
-                "versions": {name: version(name) for name in _LIBRARIES},
-                "wall_time": round(time.monotonic() - self._started, 2),
-            }
-        )
+        summary = {
+            **config.run.model_dump(include={"env", "learner", "preset", "seed"}),
+            "converged": self._validation.is_converged(progress.best_accuracy),
+            "steps": progress.step,
+            "best_step": progress.best_step,
+            "accuracy": playing.accuracy_by_group(game, played),
+            "accuracy_by_family": playing.accuracy_by_family(game, played),
+            "constant_guess": playing.constant_accuracy(game, exam),
+            "coverage": playing.coverage(game, exam),
+            "validation_accuracy": progress.best_accuracy,
+            "validation": self._validation.rules(),
+            "metrics": score_episodes(log, max_rows=MAX_ROWS_FOR_RHO),
+            "device": self.learner.device.type,
+            "versions": {name: version(name) for name in _LIBRARIES},
+            "wall_time": round(time.monotonic() - self._started, 2),
+        }
+        summary["advice"] = advise(config, summary, progress.history, played)
+        self.folder.write_summary(summary)
 
     def _save(self) -> None:
         self.progress.seconds = time.monotonic() - self._started

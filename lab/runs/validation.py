@@ -1,0 +1,90 @@
+"""The rounds that a run plays between steps, and what they may and may not decide."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from emcom.envs import Game, Pair, Rounds
+from emcom.envs.log import episode_log
+from emcom.envs.rounds import GROUPS
+from emcom.metrics import score_episodes
+
+from . import playing
+from .config import Config
+
+_TRACKED_SCORES = ["mis", "ami", "conditional_entropy", "topsim", "posdis"]
+# Rho costs the square of the number of distinct rounds, and the curve needs only its trend.
+_MOST_CONCEPTS_FOR_RHO = 500
+_ROUNDS_TO_FIND_TESTED_CONCEPTS = 2_000
+
+
+class Validation:
+    """Whatever the test holds out is only drawn in the curve: it neither stops nor selects."""
+
+    def __init__(self, config: Config) -> None:
+        self.game, self.env, settings = config.game, config.run.env, config.learner
+        self.exam = playing.deal_exam(self.game, "val", settings.eval_rounds)
+        self.held_out = _held_out_sample(self.game, self.exam, settings.eval_rounds)
+        self.selects_on = ["seen"]
+        if _has_own_unseen_concepts(self.game, self.exam, settings.test_rounds):
+            self.selects_on.append("unseen")
+        self.constant_guess = playing.constant_accuracy(self.game, self.exam)["seen"]
+        self.target = required_accuracy(settings.target_accuracy, self.constant_guess)
+        is_large = len(playing.concepts_of(self.exam)) > _MOST_CONCEPTS_FOR_RHO
+        self._rows_for_rho = _MOST_CONCEPTS_FOR_RHO if is_large else None
+
+    def play(self, pair: Pair, step: int) -> tuple[dict[str, float], dict[str, float]]:
+        """The accuracy by group, and the language's scores."""
+        game = self.game
+        # Without noise, since with it even a perfect language would never count as converged.
+        noiseless = replace(game.channel, noise=0.0).deliver
+        played = playing.play(game, pair, self.exam + self.held_out, tamper=noiseless)
+        log = episode_log(game, self.env, played[: len(self.exam)], step).drop(columns="split")
+        scores = score_episodes(log, only=_TRACKED_SCORES, max_rows=self._rows_for_rho)
+        defined = {name: scores[name] for name in _TRACKED_SCORES if scores[name] is not None}
+        return playing.accuracy_by_group(game, played), defined
+
+    def merit(self, accuracy: dict[str, float]) -> float:
+        """What the best checkpoint has most of."""
+        return sum(accuracy.get(group, 0.0) for group in self.selects_on)
+
+    def is_converged(self, accuracy: dict[str, float]) -> bool:
+        seen = accuracy["seen"]
+        return seen >= self.target and (seen > self.constant_guess or seen == 1)
+
+    def rules(self) -> dict[str, Any]:
+        return {
+            "target": self.target,
+            "constant_guess": self.constant_guess,
+            "selects_on": self.selects_on,
+        }
+
+
+def required_accuracy(target: float, constant_guess: float) -> float:
+    """The target, raised where a constant guess would come close to it.
+
+    On even yes-or-no questions a target removes `2 * target - 1` of a constant guess's errors.
+    A run must remove that share of them in any game, or half of them if that is less.
+    """
+    share = float(np.clip(2 * target - 1, 0, 0.5))
+    return max(target, constant_guess + share * (1 - constant_guess))
+
+
+def _held_out_sample(game: Game, exam: list[Rounds], count: int) -> list[Rounds]:
+    """Test rounds of the groups that validation lacks."""
+    rng = np.random.default_rng(count)
+    if held_out := game.held_out_exam(rng, count):
+        test = playing.in_batches(game, held_out[0], rng)
+    else:
+        test = playing.deal_exam(game, "test", count)
+    return playing.only_groups(test, set(GROUPS) - set(playing.groups_of(exam)))
+
+
+def _has_own_unseen_concepts(game: Game, exam: list[Rounds], test_rounds: int) -> bool:
+    """Whether validation has unseen concepts that the test never asks about."""
+    unseen = playing.concepts_of(playing.only_groups(exam, {"unseen"}))
+    if not len(unseen):
+        return False
+    test = playing.deal_test(game, max(test_rounds, _ROUNDS_TO_FIND_TESTED_CONCEPTS))
+    return not np.isin(unseen, playing.concepts_of(test)).any()
