@@ -33,7 +33,7 @@ def deal_test(game: Game, count: int) -> list[Rounds]:
     exam = deal_exam(game, "test", count)
     rng = np.random.default_rng([len(SPLITS), count])
     affordable = min(MAX_HELD_OUT_ROUNDS, _VALUES_A_BATCH // _values_shown(game))
-    if not (held_out := game.held_out_exam(rng, max(count, affordable))):
+    if not (held_out := held_out_exam(game, rng, max(count, affordable))):
         return exam
     rounds, total = held_out
     # Where several objects share a concept, the concepts dealt cannot show that all were played.
@@ -143,10 +143,10 @@ def coverage(game: Game, exam: list[Rounds]) -> dict[str, dict[str, int]]:
     """Each group's rounds. Where they can be counted, also its objects: `played`, and `of`."""
     parts = {name: only_groups(exam, {name}) for name in groups_of(exam)}
     found = {name: {"rounds": sum(map(len, part))} for name, part in parts.items()}
-    trained = game.trained_concepts()
+    trained = trained_concepts(game)
     if game.declare().world is None and trained is not None and "seen" in found:
         found["seen"] |= {"played": len(concepts_of(parts["seen"])), "of": int(trained.sum())}
-    if held_out := game.held_out_exam(np.random.default_rng(0), 1):
+    if held_out := held_out_exam(game, np.random.default_rng(0), 1):
         name, total = held_out[0].group_names[0], held_out[1]
         if name in found:
             found[name] |= {"played": min(found[name]["rounds"], total), "of": total}
@@ -163,3 +163,11 @@ def _values_shown(game: Game) -> int:
 
 def _means(accuracies: np.ndarray, masks: dict[str, np.ndarray]) -> dict[str, float]:
     return {name: float(accuracies[mask].mean()) for name, mask in masks.items() if mask.any()}
+
+
+def held_out_exam(game: Game, rng: np.random.Generator, most: int) -> tuple[Rounds, int] | None:
+    return getattr(game, "held_out_exam", lambda *_: None)(rng, most)
+
+
+def trained_concepts(game: Game) -> np.ndarray | None:
+    return getattr(game, "trained_concepts", lambda: None)()

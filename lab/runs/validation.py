@@ -74,7 +74,7 @@ def required_accuracy(target: float, constant_guess: float) -> float:
 def _held_out_sample(game: Game, exam: list[Rounds], count: int) -> list[Rounds]:
     """Test rounds of the groups that validation lacks."""
     rng = np.random.default_rng(count)
-    if held_out := game.held_out_exam(rng, count):
+    if held_out := playing.held_out_exam(game, rng, count):
         test = playing.in_batches(game, held_out[0], rng)
     else:
         test = playing.deal_exam(game, "test", count)
