@@ -3,6 +3,7 @@
 from emcom.metrics.aliases import with_old_names
 
 from .channel import Channel
+from .faces.flat import FlatSpaces
 from .faces.recording import RecordEpisodes
 from .game import Game
 from .games.reconstruction import ReconstructionGame
@@ -16,6 +17,7 @@ from .worlds.shapeworld import ShapeWorldGame
 __all__ = [
     "GAMES",
     "Channel",
+    "FlatSpaces",
     "Game",
     "Pair",
     "PhotoGame",

@@ -28,3 +28,9 @@ def checked_actions(actions: Any, space: spaces.Space, agent: str, count: int) -
     is_batch = isinstance(actions, list) or (isinstance(actions, np.ndarray) and actions.ndim > 0)
     shown = actions[0] if is_batch and len(actions) == 1 else actions
     raise InputError(f"the {agent}'s action {shown!r} is outside its space, {space}")
+
+
+def check_step_limit(name: str, limit: Any) -> None:
+    """For the limits on an episode's length that PettingZoo's and Gymnasium's `make` pass on."""
+    if limit is not None and (not isinstance(limit, int | np.integer) or limit < 1):
+        raise InputError(f"{name} cannot be {limit!r}: it should be a whole number, at least 1")

@@ -18,6 +18,11 @@ def observations(
 ) -> View:
     """A batch of observations on `role`'s turn. `observe` stands in for the game's own."""
     view = (observe or game.observe)(rounds.speaker if role == "speaker" else rounds.listener)
+    for key, values in view.items():
+        # The space may lay a table of discrete values end to end, for Stable-Baselines3.
+        if values.ndim == 3 and values.dtype == np.int64:
+            shape = game.observation_space(role)[key].shape or ()
+            view = view | {key: values.reshape(len(rounds), *shape)}
     heard = {} if messages is None or role == "speaker" else {"message": messages}
     return {**view, **heard, "turn": np.ones(len(rounds), dtype=np.int64)}
 

@@ -29,7 +29,7 @@ def register_game(game_id: str, rules: type[Game], summary: str = "", **defaults
     faces = f"{__package__}.faces"
     kwargs = {"game_id": game_id}
     pettingzoo.register("parallel", game_id, f"{faces}.two_seats:ParallelGameEnv", kwargs=kwargs)
-    pettingzoo.register("aec", game_id, f"{faces}.two_seats:TurnGameEnv", kwargs=kwargs)
+    pettingzoo.register("aec", game_id, f"{faces}.turns:TurnGameEnv", kwargs=kwargs)
     gymnasium.register(
         game_id,
         entry_point=f"{faces}.one_seat:SeatEnv",

@@ -40,6 +40,7 @@ ALIASES = {
     "metrics.policies": "metrics.scores.policies",
     "metrics.rounds": "metrics.scores.encoded_log",
     "metrics.topography": "metrics.scores.topography",
+    "envs.faces.two_seats:TurnGameEnv": "envs.faces.turns:TurnGameEnv",
     "envs.base_games": "envs.games.base_games",
     "envs.reconstruction": "envs.games.reconstruction",
     "envs.set_game": "envs.games.set_game",

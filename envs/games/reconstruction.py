@@ -117,6 +117,13 @@ class ReconstructionGame(Game):
             return {"candidates": spaces.MultiDiscrete([list(self.attributes)] * self.candidates)}
         return {}
 
+    def observation_space(self, role: Role) -> spaces.Dict:
+        """Stable-Baselines3 takes a MultiDiscrete of one axis, so candidates lie end to end."""
+        space = super().observation_space(role)
+        if self.candidates and role == "listener":
+            space["candidates"] = spaces.MultiDiscrete(list(self.attributes) * self.candidates)
+        return space
+
     def guess_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.candidates or self.object_count)
 
