@@ -197,3 +197,12 @@ def test_too_many_copies_are_refused_before_any_is_made(copies, settings, monkey
     monkeypatch.setattr("emcom.envs.faces.vector.batch_space", None)
     with pytest.raises(InputError, match="copies of this game"):
         gymnasium.make_vec("RefGame-v0", copies, **settings)
+
+
+def test_the_adapter_for_stable_baselines3_pays_for_length():
+    from emcom.agents.learners.sb3.vec_env import SeatVecEnv
+    from emcom.envs.faces.seat import Seat
+
+    game = emcom.envs.make_game("RefGame-v0", variable_length=True, length_cost=0.25)
+    envs = SeatVecEnv(Seat(game, "speaker"), 3, np.random.default_rng(0))
+    assert envs.step(envs.reset()["object"] + 1)[1].tolist() == [0.5] * 3

@@ -9,8 +9,8 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from emcom.envs.faces.memory import check_copies
 from emcom.envs.faces.seat import Seat
-from emcom.envs.faces.vector import check_copies
 from emcom.envs.rounds import View
 
 
@@ -31,7 +31,7 @@ class SeatVecEnv(VecEnv):
         observation_space: spaces.Dict | None = None,
     ) -> None:
         space = observation_space or seat.observation_space
-        check_copies(space, num_envs)
+        check_copies(space, num_envs, seat.game)
         self.seat = seat
         self.rng = rng
         self.rewards = np.zeros(num_envs, dtype=np.float32)
@@ -50,7 +50,8 @@ class SeatVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        self.rewards = self.seat.game.reward(*self.seat.act(self._actions, self.rng))
+        self.seat.act(self._actions, self.rng)
+        self.rewards = self.seat.payoffs()
         last = self._observations
         infos = [
             {"terminal_observation": dict(zip(last, row, strict=True))}
