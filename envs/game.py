@@ -101,12 +101,24 @@ class Game(Settings):
         """About `count` rounds to evaluate a pair on."""
         return self.deal(rng, count, split)
 
+    def held_out_exam(self, rng: np.random.Generator, most: int) -> tuple[Rounds, int] | None:
+        """A test round on each held-out object, or on `most` of them, and how many there are."""
+        return None
+
+    def trained_concepts(self) -> np.ndarray | None:
+        """A mask of the concepts that training deals. With None, dealing rounds has to tell."""
+        return None
+
     def check_split(self, split: Split) -> None:
         """Raise an `InputError` if there is not enough data to deal `split`."""
 
     def fingerprint(self) -> dict[str, Any]:
         """Plain data that changes if the game's outside data or its split does."""
         return {}
+
+    def as_recorded(self, fingerprint: dict[str, Any]) -> Self:
+        """The game without data that was added since `fingerprint`, if it can leave that out."""
+        return self
 
     def self_contained(self, folder: Path) -> Self:
         """The game with any data that is only in memory saved in `folder`."""

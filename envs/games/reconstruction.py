@@ -161,6 +161,16 @@ class ReconstructionGame(Game):
             objects = rng.permutation(objects.repeat(np.rint(count * shares).astype(int).clip(1)))
         return self._with_candidates(rng, self.rounds_about(objects), split)
 
+    def held_out_exam(self, rng: np.random.Generator, most: int) -> tuple[Rounds, int] | None:
+        objects = self.unseen_objects
+        if not len(objects):
+            return None
+        rounds = self.rounds_about(rng.permutation(objects)[:most])
+        return self._with_candidates(rng, rounds, "test"), len(objects)
+
+    def trained_concepts(self) -> np.ndarray:
+        return self._groups == SEEN
+
     def rounds_about(self, objects: np.ndarray) -> Rounds:
         """Rounds in which the listener names the object."""
         view = {"object": self.meanings(objects)}

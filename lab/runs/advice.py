@@ -7,7 +7,6 @@ import numpy as np
 from emcom.envs.log import Played
 
 from .config import LEARNS, Config, setting_names
-from .playing import trained_concepts
 
 _FEWEST_VALIDATIONS = 4
 _CLEAR_CHANGE = 0.05
@@ -48,7 +47,7 @@ def against_divergence(config: Config) -> str:
 
 def _on_channel(config: Config, summary: dict[str, Any]) -> str | None:
     """Only a listener that names the concept unaided needs a message for each."""
-    game, trained = config.game, trained_concepts(config.game)
+    game, trained = config.game, config.game.trained_concepts()
     concepts = len(game.concept_names) if trained is None else int(trained.sum())
     capacity = game.channel.capacity
     if capacity >= concepts:

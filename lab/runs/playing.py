@@ -33,7 +33,7 @@ def deal_test(game: Game, count: int) -> list[Rounds]:
     exam = deal_exam(game, "test", count)
     rng = np.random.default_rng([len(SPLITS), count])
     affordable = min(MAX_HELD_OUT_ROUNDS, _VALUES_A_BATCH // _values_shown(game))
-    if not (held_out := held_out_exam(game, rng, max(count, affordable))):
+    if not (held_out := game.held_out_exam(rng, max(count, affordable))):
         return exam
     rounds, total = held_out
     # Where several objects share a concept, the concepts dealt cannot show that all were played.
@@ -105,6 +105,12 @@ def accuracy_by_group(game: Game, played: list[Played]) -> dict[str, float]:
     return _means(round_accuracies(game, played), {name: groups == name for name in GROUPS})
 
 
+def payoff_by_group(game: Game, played: list[Played]) -> dict[str, float]:
+    groups = np.concatenate([batch.rounds.group_names for batch in played])
+    payoffs = [game.payoff(batch.rounds, batch.messages, batch.guesses) for batch in played]
+    return _means(np.concatenate(payoffs), {name: groups == name for name in GROUPS})
+
+
 def accuracy_by_family(game: Game, played: list[Played]) -> dict[str, float]:
     concepts = np.concatenate([batch.rounds.concept for batch in played])
     masks = {name: family[concepts] for name, family in game.concept_families().items()}
@@ -143,10 +149,10 @@ def coverage(game: Game, exam: list[Rounds]) -> dict[str, dict[str, int]]:
     """Each group's rounds. Where they can be counted, also its objects: `played`, and `of`."""
     parts = {name: only_groups(exam, {name}) for name in groups_of(exam)}
     found = {name: {"rounds": sum(map(len, part))} for name, part in parts.items()}
-    trained = trained_concepts(game)
+    trained = game.trained_concepts()
     if game.declare().world is None and trained is not None and "seen" in found:
         found["seen"] |= {"played": len(concepts_of(parts["seen"])), "of": int(trained.sum())}
-    if held_out := held_out_exam(game, np.random.default_rng(0), 1):
+    if held_out := game.held_out_exam(np.random.default_rng(0), 1):
         name, total = held_out[0].group_names[0], held_out[1]
         if name in found:
             found[name] |= {"played": min(found[name]["rounds"], total), "of": total}
@@ -163,11 +169,3 @@ def _values_shown(game: Game) -> int:
 
 def _means(accuracies: np.ndarray, masks: dict[str, np.ndarray]) -> dict[str, float]:
     return {name: float(accuracies[mask].mean()) for name, mask in masks.items() if mask.any()}
-
-
-def held_out_exam(game: Game, rng: np.random.Generator, most: int) -> tuple[Rounds, int] | None:
-    return getattr(game, "held_out_exam", lambda *_: None)(rng, most)
-
-
-def trained_concepts(game: Game) -> np.ndarray | None:
-    return getattr(game, "trained_concepts", lambda: None)()

@@ -45,6 +45,7 @@ class Progress:
     best_accuracy: dict[str, float] = field(default_factory=dict)
     history: list[dict[str, float]] = field(default_factory=list)
     unlogged: dict[str, list[float]] = field(default_factory=dict)
+    best_payoff: dict[str, float] | None = None
 
 
 Watcher = Callable[[Progress], None]
@@ -119,10 +120,15 @@ class Trainer:
 
     def _validate(self, board: SummaryWriter) -> None:
         progress, validation = self.progress, self._validation
-        accuracy, scores = validation.play(self.learner.pair, progress.step)
-        progress.streak = progress.streak + 1 if validation.is_converged(accuracy) else 0
-        if validation.merit(accuracy) >= validation.merit(progress.best_accuracy):
+        accuracy, payoff, scores = validation.play(self.learner.pair, progress.step)
+        merit = validation.merit(accuracy, payoff)
+        record = validation.merit(progress.best_accuracy, progress.best_payoff)
+        # Accuracy can be perfect long before the messages have stopped getting shorter.
+        is_settled = validation.is_converged(accuracy) and not (payoff and merit > record)
+        progress.streak = progress.streak + 1 if is_settled else 0
+        if merit >= record:
             progress.best_step, progress.best_accuracy = progress.step, accuracy
+            progress.best_payoff = payoff
             self.best = copy.deepcopy(self.learner.state_dict())
 
         row = {f"train/{name}": float(np.mean(seen)) for name, seen in progress.unlogged.items()}

@@ -1,7 +1,7 @@
 """The rounds that a run plays between steps, and what they may and may not decide."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,12 @@ _MOST_CONCEPTS_FOR_RHO = 500
 _ROUNDS_TO_FIND_TESTED_CONCEPTS = 2_000
 
 
+class Outcome(NamedTuple):
+    accuracy: dict[str, float]
+    payoff: dict[str, float] | None
+    scores: dict[str, float]
+
+
 class Validation:
     """Whatever the test holds out is only drawn in the curve: it neither stops nor selects."""
 
@@ -34,20 +40,24 @@ class Validation:
         is_large = len(playing.concepts_of(self.exam)) > _MOST_CONCEPTS_FOR_RHO
         self._rows_for_rho = _MOST_CONCEPTS_FOR_RHO if is_large else None
 
-    def play(self, pair: Pair, step: int) -> tuple[dict[str, float], dict[str, float]]:
-        """The accuracy by group, and the language's scores."""
+    def play(self, pair: Pair, step: int) -> Outcome:
         game = self.game
         # Without noise, since with it even a perfect language would never count as converged.
         noiseless = replace(game.channel, noise=0.0).deliver
         played = playing.play(game, pair, self.exam + self.held_out, tamper=noiseless)
-        log = episode_log(game, self.env, played[: len(self.exam)], step).drop(columns="split")
+        accuracy, own = playing.accuracy_by_group(game, played), played[: len(self.exam)]
+        log = episode_log(game, self.env, own, step).drop(columns="split")
         scores = score_episodes(log, only=_TRACKED_SCORES, max_rows=self._rows_for_rho)
         defined = {name: scores[name] for name in _TRACKED_SCORES if scores[name] is not None}
-        return playing.accuracy_by_group(game, played), defined
+        if game.channel.has_end:
+            defined["mean_length"] = float(log["message"].map(len).mean())
+        payoff = playing.payoff_by_group(game, own) if game.length_cost else None
+        return Outcome(accuracy, payoff, defined)
 
-    def merit(self, accuracy: dict[str, float]) -> float:
-        """What the best checkpoint has most of."""
-        return sum(accuracy.get(group, 0.0) for group in self.selects_on)
+    def merit(self, accuracy: dict[str, float], payoff: dict[str, float] | None) -> float:
+        """What the best checkpoint has most of: accuracy, or payoff where length has a cost."""
+        figures = payoff if self.game.length_cost else accuracy
+        return sum((figures or {}).get(group, -np.inf) for group in self.selects_on)
 
     def is_converged(self, accuracy: dict[str, float]) -> bool:
         seen = accuracy["seen"]
@@ -58,6 +68,7 @@ class Validation:
             "target": self.target,
             "constant_guess": self.constant_guess,
             "selects_on": self.selects_on,
+            "selects_by": "payoff" if self.game.length_cost else "accuracy",
         }
 
 
@@ -74,7 +85,7 @@ def required_accuracy(target: float, constant_guess: float) -> float:
 def _held_out_sample(game: Game, exam: list[Rounds], count: int) -> list[Rounds]:
     """Test rounds of the groups that validation lacks."""
     rng = np.random.default_rng(count)
-    if held_out := playing.held_out_exam(game, rng, count):
+    if held_out := game.held_out_exam(rng, count):
         test = playing.in_batches(game, held_out[0], rng)
     else:
         test = playing.deal_exam(game, "test", count)

@@ -96,6 +96,25 @@ def test_a_run_says_what_it_chose(emcom):
     assert all(part in said for part in ("ratio-pg", "hidden 7", "parameters", "2 steps of 128"))
 
 
+class Shortening(Oracle):
+    """Always right, with messages of 4, 3, 2 and 1 symbols, and then of 3 again."""
+
+    def speak(self, rounds, sample=False):
+        length = {1: 4, 2: 3, 3: 2, 4: 1}.get(int(self.done[0]), 3)
+        return np.tile(np.arange(4) < length, (len(rounds), 1)).astype(int)
+
+    def right(self, rounds, done):
+        return np.ones(len(rounds), dtype=bool)
+
+
+def test_with_a_cost_of_length_the_payoff_selects_and_stops(tmp_path):
+    game = {"env": "RefGame-v0", "variable_length": True, "message_length": 4, "length_cost": 0.1}
+    summary = train(tmp_path, **game, **QUICK | {"learner": f"{__name__}:Shortening", "steps": 20})
+    assert (summary["best_step"], summary["steps"]) == (4, 7)
+    lengths = pd.read_csv(tmp_path / "history.csv")["language/mean_length"]
+    assert list(lengths) == [4, 3, 2, 1, 3, 3, 3]
+
+
 class Collapsed(Oracle):
     def speak(self, rounds, sample=False):
         return np.zeros_like(super().speak(rounds))
