@@ -13,6 +13,7 @@ from .registry import GAMES, make_game, register_game
 from .rounds import Rounds
 from .worlds.photos import PhotoGame
 from .worlds.shapeworld import ShapeWorldGame
+from .worlds.table import TableGame
 
 __all__ = [
     "GAMES",
@@ -27,6 +28,7 @@ __all__ = [
     "ScriptedPair",
     "SetGame",
     "ShapeWorldGame",
+    "TableGame",
     "make_game",
     "register_game",
 ]
@@ -49,3 +51,9 @@ register_game("ShapeWorldConcept-v0", ShapeWorldGame, "concept on images of shap
 register_game("BirdsRef-v0", PhotoGame, "ref on photographs", kind="ref")
 register_game("BirdsSetRef-v0", PhotoGame, "setref on photographs", kind="setref")
 register_game("BirdsConcept-v0", PhotoGame, "concept on photographs", kind="concept")
+
+register_game(
+    "TableRef-v0", TableGame, "ref on a table's rows", kind="ref", single_target=True, distractors=9
+)
+register_game("TableSetRef-v0", TableGame, "setref on a table's classes", kind="setref")
+register_game("TableConcept-v0", TableGame, "concept on a table's classes", kind="concept")

@@ -113,10 +113,25 @@ def resnet_weights(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def game_settings(photos):
+def table_file(tmp_path_factory):
+    """Six classes of 60 rows: two numbers that tell the class, and a category that does not."""
+    rng = np.random.default_rng(0)
+    rows = (
+        f"{n % 3 + rng.normal(0, 0.1)},{n % 2 + rng.normal(0, 0.1)},{rng.choice(['a', 'b'])},{name}"
+        for n, name in enumerate(CLASSES * 60)
+    )
+    file = tmp_path_factory.mktemp("table") / "birds.csv"
+    file.write_text("\n".join(["beak,wing,site,species", *rows]), "utf-8")
+    return file
+
+
+@pytest.fixture(scope="session")
+def game_settings(photos, table_file):
     """What an id needs in order to be made."""
     birds = {"data_dir": photos, "targets": 2, "distractors": 2}
-    return lambda game_id: birds if game_id.startswith("Birds") else {}
+    needs = {"Birds": birds, "Table": {"data": table_file, "label": "species"}}
+    needs = {"TableRef": {"data": table_file}} | needs
+    return lambda game_id: next((needs[start] for start in needs if game_id.startswith(start)), {})
 
 
 @pytest.fixture(scope="session")

@@ -100,6 +100,9 @@ class SetGame(Game):
             one_target=self.kind == "ref",
         )
 
+    def trained_concepts(self) -> np.ndarray | None:
+        return self.world.trained_concepts
+
     def check_split(self, split: Split) -> None:
         self.world.check(split, *self.hand_size)
 

@@ -33,6 +33,14 @@ class World(ABC):
     """Each object's file, if the objects are photographs."""
     draws_sprites: bool = False
     """Each image is one small figure on black."""
+    object_meanings: np.ndarray | None = None
+    """A meaning for each of the fixed objects, which a round about one object logs."""
+    trained_concepts: np.ndarray | None = None
+    """A mask of the concepts that training deals."""
+    trained_objects: np.ndarray | None = None
+    """A mask of the fixed objects that training deals."""
+    summary: str = ""
+    """What was made of the user's data, in a line."""
 
     @abstractmethod
     def draw(

@@ -32,6 +32,7 @@ class ShapeWorld(World):
         self.formulas = [all_concepts()[index] for index in used]
         self.extensions = extensions[used]
         self.unseen = _hold_out(is_kind, holdout, seed)[used]
+        self.trained_concepts = ~self.unseen
         self.concept_names = [str(formula) for formula in self.formulas]
         self.meanings = np.array([formula.meaning for formula in self.formulas])
         if only_kinds:

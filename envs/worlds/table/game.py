@@ -1,0 +1,131 @@
+"""The set games over a table."""
+
+import os
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, InstanceOf, field_serializer, field_validator
+
+from emcom.envs.declaration import Declaration
+from emcom.envs.game import MessageLength, VocabSize
+from emcom.envs.games.set_game import ObjectCount, SetGame
+from emcom.envs.rounds import UNSEEN, Rounds
+from emcom.metrics.errors import InputError
+
+from .source import Source, from_memory
+from .world import TableWorld
+
+SAVED_TABLE = "table.parquet"
+
+
+class TableGame(SetGame):
+    """A set game over the rows of a table. Distractors are other rows, or of other classes."""
+
+    vocab_size: VocabSize = 10
+    """Number of content symbols."""
+    message_length: MessageLength = 4
+    """Most content symbols in a message."""
+    targets: ObjectCount = 5
+    """Targets that each agent sees."""
+    distractors: ObjectCount = 5
+    """Distractors that each agent sees."""
+    data: Path | InstanceOf[Source] | None = None
+    """A CSV, Parquet, .npy or .npz file; from Python, also an array or a data frame."""
+    label: str | InstanceOf[Source] | None = None
+    """The column of classes; from Python, also a class for each row."""
+    columns: tuple[str, ...] = ()
+    """The columns to take as features. Default: all but an index, names of rows, and classes."""
+    ignore: tuple[str, ...] = ()
+    """Columns to leave out."""
+    categorical: tuple[str, ...] = ()
+    """Columns to take as categories, though they hold numbers."""
+    scale: bool = True
+    """Give each column of numbers mean 0 and deviation 1 over the training rows."""
+    holdout: Annotated[float, Field(ge=0, le=0.9)] = 0.2
+    """Share of the rows, or of the classes, that only the test deals."""
+    holdout_by: Literal["rows", "classes"] = "rows"
+    """What is held out."""
+    meaning_distance: Literal["auto", "euclidean", "cosine", "hamming"] = "auto"
+    """Between rows, for rho. auto is hamming if every column holds categories, else euclidean."""
+    decimal: Literal[".", ","] = "."
+    """The decimal mark in numbers that are written as text."""
+    encoding: str | None = None
+    """Of a text file. Default: UTF-8."""
+    header: bool = False
+    """The first line of a text file names the columns, even though it holds numbers."""
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _take_data(cls, data: Any) -> Path | Source | None:
+        if isinstance(data, str | os.PathLike):
+            return Path(data).expanduser().absolute()
+        return data if data is None or isinstance(data, Source) else from_memory(data)
+
+    @field_validator("label", mode="before")
+    @classmethod
+    def _take_label(cls, label: Any) -> str | Source | None:
+        if label is None or isinstance(label, Source):
+            return label
+        return str(label) if np.isscalar(label) else from_memory(np.asarray(label))
+
+    @field_validator("columns", "ignore", "categorical", mode="before")
+    @classmethod
+    def _take_names(cls, names: Any) -> tuple[str, ...]:
+        return (str(names),) if np.ndim(names) == 0 else tuple(map(str, names))
+
+    @field_serializer("data", "label", when_used="json-unless-none")
+    def _as_text(self, value: Any) -> str:
+        return str(value)
+
+    @cached_property
+    def world(self) -> TableWorld:
+        from .loading import load  # Making another game should not wait for pandas.
+        from .table import Choices
+
+        if self.data is None:
+            raise InputError("this game needs a table; give one as data, as in --data digits.csv")
+        choices = Choices(self.label, self.columns, self.ignore, self.categorical, self.decimal)
+        table = load(self.data, choices, self.encoding, self.header)
+        by_class = self.holdout_by == "classes"
+        if not table.label and (by_class or self.kind != "ref"):
+            likely = [name for name, why in table.left_out.items() if "classes" in why]
+            raise InputError(
+                f"{'holding out classes' if self.kind == 'ref' else 'this game'} needs classes; "
+                f"name their column in label, as in --label {[*likely, 'species'][0]}"
+            )
+        distance = self.meaning_distance
+        return TableWorld(table, self.holdout, by_class, self.scale, distance, self.data_seed)
+
+    def declare(self) -> Declaration:
+        plain = super().declare()
+        return replace(plain, holds_out=plain.holds_out and self.world.held_out_group == UNSEEN)
+
+    def held_out_exam(self, rng: np.random.Generator, most: int) -> tuple[Rounds, int] | None:
+        if self.kind != "ref" or not self.holdout:
+            return None
+        self.check_split("test")
+        hand = self.world.held_out_hand(rng, most, self.distractors)
+        return self.arrange(rng, hand), len(self.world.held_out.objects)
+
+    def fingerprint(self) -> dict[str, Any]:
+        return self.world.fingerprint()
+
+    def self_contained(self, folder: Path) -> Self:
+        if not isinstance(self.data, Source) and not isinstance(self.label, Source):
+            return self
+        table = self.world.table
+        table.save(folder / SAVED_TABLE)
+        saved = {"data": folder / SAVED_TABLE, "label": table.label and table.label.name}
+        # Settings may name only columns that were saved.
+        saved |= {"ignore": (), "columns": [c.name for c in table.features if self.columns]}
+        if self.categorical:
+            saved["categorical"] = [c.name for c in table.features if c.categories]
+        return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | saved)
+
+    def warn_if_channel_is_narrow(self) -> None:
+        """Picking a row from a few takes far fewer messages than there are rows."""
+        if self.label is not None or self.channel.capacity < self.set_size:
+            super().warn_if_channel_is_narrow()

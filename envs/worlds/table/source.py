@@ -1,0 +1,176 @@
+"""A user's array, data frame or file, as named columns of untouched cells."""
+
+import re
+import zipfile
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emcom.metrics.errors import InputError
+
+MAX_ROWS = 1_000_000
+MAX_FEATURES = 10_000
+MAX_VALUES = 100_000_000
+MAX_BYTES = 1_000_000_000
+MAX_TEXT_BYTES = 100_000_000
+_NUMERAL = re.compile(r"[-+]?[.,]?\d[\d.,eE+\- ]*")
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A column has a cell for each row, or a vector for each. A nameless one is an index."""
+
+    names: list[str]
+    columns: list[np.ndarray]
+    categorical: frozenset[str] = frozenset()
+    """Columns whose own type says that they are categories."""
+    unit: str = "row"
+    numbers: np.ndarray | None = None
+    """What the file calls each row, in `unit`s. In memory and in arrays, rows count from 0."""
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} rows in memory>"
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {row if self.numbers is None else self.numbers[row]}"
+
+
+def check_size(rows: int, features: int) -> None:
+    if rows > MAX_ROWS or features > MAX_FEATURES or rows * features > MAX_VALUES:
+        raise InputError(
+            f"the table has {rows:,} rows of {features:,} numbers, and the limits are "
+            f"{MAX_ROWS:,} rows, {MAX_FEATURES:,} numbers a row and {MAX_VALUES:,} in all; "
+            "use a sample of the rows, or fewer columns"
+        )
+
+
+def from_memory(data: Any) -> Source:
+    """A copy of a data frame, an array, a tensor, a list of rows or a dict of columns."""
+    import pandas as pd
+
+    if isinstance(data, pd.DataFrame | pd.Series):
+        frame = pd.DataFrame(data)
+        check_size(*frame.shape)
+        if frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.nlevels > 1:
+            return _from_frame(frame)
+        return _from_frame(frame.rename_axis("").reset_index(allow_duplicates=True))
+    if isinstance(data, dict):
+        return _from_arrays({str(name): _array(values) for name, values in data.items()})
+    return _from_array(_array(data))
+
+
+def from_file(path: Path, expected: list[str], encoding: str | None, header: bool) -> Source:
+    """`expected` names columns that may be there. `header` vouches for names that are numbers."""
+    from emcom.metrics.io.parquet import is_parquet
+    from emcom.metrics.io.tables import ABSENT, read_table
+
+    if path.suffix.lower() in (".npy", ".npz"):
+        return _from_numpy_file(path)
+    if is_parquet(path):
+        _check_parquet_size(path)
+    else:
+        check_bytes(path.stat().st_size, MAX_TEXT_BYTES)
+    frame = read_table(path, expected, encoding)
+    check_size(*frame.shape)
+    unit, numbers, notes = frame.index.name, frame.index.to_numpy(), frame.attrs["emcom"]["notes"]
+    frame.attrs = {}
+    if unit == "line" and not header:
+        _check_header(list(frame.columns))
+    source = _from_frame(frame)
+    for cells in source.columns:
+        if cells.dtype == object:
+            cells[[cell is ABSENT for cell in cells]] = None
+    return Source(source.names, source.columns, source.categorical, unit, numbers, notes)
+
+
+def check_bytes(size: int, limit: int = MAX_BYTES) -> None:
+    if size > limit:
+        raise InputError(
+            f"the table takes {size:,} bytes, and the limits are {MAX_TEXT_BYTES:,} for text and "
+            f"{MAX_BYTES:,} for Parquet, .npy and .npz; use a sample of the rows"
+        )
+
+
+def _array(data: Any) -> np.ndarray:
+    if hasattr(data, "toarray"):  # SciPy's sparse matrices
+        check_size(*data.shape)
+        return data.toarray()
+    try:
+        return np.asarray(data.detach().cpu() if hasattr(data, "detach") else data)
+    except (TypeError, ValueError):
+        raise InputError("the rows do not make an array; give each the same length") from None
+
+
+def _from_frame(frame: Any) -> Source:
+    names = [str(name) for name in frame.columns]
+    typed = (name for name, kind in zip(names, frame.dtypes, strict=True) if kind == "category")
+    return Source(
+        names, [cells.to_numpy(copy=True) for _, cells in frame.items()], frozenset(typed)
+    )
+
+
+def _from_array(array: np.ndarray) -> Source:
+    if array.dtype.names:
+        return _from_arrays({name: array[name] for name in array.dtype.names})
+    (rows,) = _from_arrays({"data": array}).columns
+    columns = list(rows.T) if rows.ndim == 2 else [rows]
+    return Source([str(number) for number in range(len(columns))], columns)
+
+
+def _from_arrays(arrays: dict[str, np.ndarray]) -> Source:
+    lengths = {name: len(array) if array.ndim else 0 for name, array in arrays.items()}
+    if len(set(lengths.values())) > 1:
+        found = ", ".join(f"{name} has {length:,}" for name, length in list(lengths.items())[:20])
+        raise InputError(f"the arrays differ in their rows ({found}); keep only those of one table")
+    if not (rows := max(lengths.values(), default=0)):
+        raise InputError("there are no rows; give an array, a data frame, or the path of a file")
+    check_size(rows, sum(array.size // rows for array in arrays.values()))
+    columns = [np.array(a if a.ndim == 1 else a.reshape(rows, -1)) for a in arrays.values()]
+    return Source(list(arrays), columns)
+
+
+def _from_numpy_file(path: Path) -> Source:
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return _from_array(loaded)
+        with loaded:
+            check_bytes(sum(member.file_size for member in loaded.zip.infolist()))
+            return _from_arrays({name: np.asarray(loaded[name]) for name in loaded.files})
+    except InputError:
+        raise
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise InputError(
+            "it is damaged, or holds pickled objects, which are never loaded; save arrays of "
+            "numbers or strings with numpy.save, or a data frame as Parquet"
+        ) from None
+
+
+def _check_parquet_size(path: Path) -> None:
+    """A small file can hold a huge table, and its footer tells."""
+    import pyarrow.parquet as pq
+    from pyarrow import ArrowException
+
+    with suppress(ArrowException, OSError):  # The reader explains a damaged file.
+        footer = pq.read_metadata(path)
+        groups = map(footer.row_group, range(footer.num_row_groups))
+        values = sum(g.column(i).num_values for g in groups for i in range(g.num_columns))
+        check_size(footer.num_rows, values // max(footer.num_rows, 1))
+
+
+def _check_header(names: list[str]) -> None:
+    """A file with no header would lose its first row. pandas names columns 0, 1, 2 and so on."""
+    numerals = [name for name in names if _NUMERAL.fullmatch(name)]
+    if 2 * len(numerals) > len(names) and numerals != list(map(str, range(len(numerals)))):
+        raise InputError(
+            f"its first line holds numbers ({numerals[0][:30]}), so the header may be missing; "
+            "add a line of column names, save it as .npy, or set header if those are the names"
+        )

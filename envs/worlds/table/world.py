@@ -1,0 +1,185 @@
+"""A table as a world: an object's id is its row's number."""
+
+import hashlib
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+from emcom.envs.rounds import HELD_OUT, SEEN, UNSEEN, Split
+from emcom.metrics.errors import InputError
+
+from ..by_class import Shelf, draw_in_turns
+from ..world import Hand, World
+from .features import Encoding, first_copies
+
+if TYPE_CHECKING:
+    from .table import Table
+
+_PICTURE = 64
+_FEWEST_CLASSES = 2
+_MOST_DIGESTS = 200
+
+
+class TableWorld(World):
+    """A concept is a class or, with no label, a row. Rows that are alike count as one.
+
+    Validation deals training rows alone, so nothing that is held out can steer a run.
+    """
+
+    def __init__(
+        self, table: "Table", holdout: float, by_class: bool, scale: bool, distance: str, seed: int
+    ) -> None:
+        self.table, self.holdout, self.by_class = table, holdout, by_class
+        self.summary, self.fixed_objects = table.summary(), len(table)
+        originals = first_copies(table.features)
+        if table.label:
+            self.classes, self.concept_names = table.label.values, table.label.categories or []
+            dealt = np.arange(len(table))
+        else:
+            dealt, self.classes = np.unique(originals, return_inverse=True)
+            self.concept_names = [self._row_name(row) for row in dealt.tolist()]
+
+        held = self._hold_out(np.random.default_rng(seed), originals)
+        self.trained_objects = ~held
+        self.trained_concepts = np.bincount(self.classes, ~held) > 0
+        self.held_out_group = HELD_OUT if table.label and not by_class else UNSEEN
+        self.training, self.held_out = (
+            Shelf.of(rows, self.classes[rows]) for rows in (dealt[~held[dealt]], dealt[held[dealt]])
+        )
+
+        self.encoding = Encoding.fit(table.features, ~held, scale)
+        self.features = self.encoding.apply(table.features)
+        self.object_space = spaces.Box(-np.inf, np.inf, self.features.shape[1:], np.float32)
+        if distance == "auto":
+            distance = "hamming" if all(c.categories for c in table.features) else "euclidean"
+        self.distance = distance
+        if distance == "hamming":
+            self.object_meanings = np.column_stack([column.values for column in table.features])
+        else:
+            self.object_meanings = self.features
+        self.meanings = self._class_meanings() if table.label else self.object_meanings[dealt]
+
+    def check(self, split: Split, targets: int, distractors: int) -> None:
+        self._check(self.training, "training", "lower", targets, distractors)
+        if split == "test" and self.holdout:
+            self._check(self.held_out, "held-out", "raise", targets, distractors)
+
+    def draw(
+        self, rng: np.random.Generator, count: int, split: Split, targets: int, distractors: int
+    ) -> Hand:
+        shelves = {SEEN: self.training}
+        if split == "test" and self.holdout:
+            shelves[self.held_out_group] = self.held_out
+        self.check(split, targets, distractors)
+        return draw_in_turns(rng, shelves, count, targets, distractors)
+
+    def held_out_hand(self, rng: np.random.Generator, most: int, distractors: int) -> Hand:
+        """Each held-out row, or `most` of them, as the one target."""
+        places = rng.permutation(len(self.held_out.objects))[:most]
+        classes, targets, others = self.held_out.draw_about(rng, places, distractors)
+        return Hand(classes, np.full(len(places), self.held_out_group), targets, others)
+
+    def is_member(self, concepts: np.ndarray, objects: np.ndarray) -> np.ndarray:
+        return self.classes[objects] == concepts[:, None]
+
+    def observe(self, objects: np.ndarray) -> np.ndarray:
+        return self.features[objects]
+
+    def pictures(self, objects: np.ndarray) -> np.ndarray:
+        """A square of gray cells, one a feature, from black at its least to white at its most."""
+        low, span = self._ranges
+        side = math.isqrt(len(low) - 1) + 1
+        cells = np.zeros((*objects.shape, side * side), np.uint8)
+        cells[..., : len(low)] = 255 * ((self.features[objects] - low) / span)
+        steps = np.arange(_PICTURE) * side // _PICTURE
+        return np.stack([cells[..., side * steps[:, None] + steps]] * 3, axis=-3)
+
+    def describe(self, object_id: int) -> str:
+        label = f" ({self.concept_names[self.classes[object_id]]})" if self.table.label else ""
+        return self._row_name(object_id) + label
+
+    def log_info(self) -> dict[str, Any]:
+        return {"meaning_distance": self.distance, "table": self.summary}
+
+    def fingerprint(self) -> dict[str, Any]:
+        """It follows the values, and not the format of the file that they came from."""
+        columns = {
+            column.name: _digest(column.values.astype(np.float32) + 0, column.categories)
+            for column in self.table.features
+        }
+        found: dict[str, Any] = {"rows": len(self.table), "order of columns": _digest([*columns])}
+        found["columns"] = columns if len(columns) <= _MOST_DIGESTS else _digest(columns)
+        if label := self.table.label:
+            found["label"] = _digest(label.values.astype(np.int32), label.categories)
+        return found | {"split": _digest(self.trained_objects)}
+
+    @cached_property
+    def _ranges(self) -> tuple[np.ndarray, np.ndarray]:
+        low, high = self.features.min(axis=0).astype(float), self.features.max(axis=0)
+        return low, np.where(high > low, high - low, 1)
+
+    def _row_name(self, row: int) -> str:
+        names = self.table.row_names
+        name = names.categories[names.values[row]] if names and names.categories else str(row)
+        return f"row {name}" if name.isdigit() else name
+
+    def _hold_out(self, rng: np.random.Generator, originals: np.ndarray) -> np.ndarray:
+        """A mask of the rows. A copy goes with its original, or it would not be new."""
+        if self.by_class:
+            classes = len(self.concept_names)
+            count = max(round(self.holdout * classes), _FEWEST_CLASSES) if self.holdout else 0
+            if classes - count < _FEWEST_CLASSES:
+                raise InputError(
+                    f"the table has {classes} classes, too few to hold out {count} and train on "
+                    f"{_FEWEST_CLASSES}; lower holdout, or set holdout_by to rows"
+                )
+            return (rng.permutation(classes) < count)[self.classes]
+        rows = rng.permutation(np.unique(originals))
+        strata = self.classes[rows] if self.table.label else np.zeros_like(rows)
+        shelf = Shelf.of(rows, strata)
+        counts = np.minimum(np.rint(self.holdout * shelf.sizes), shelf.sizes - 1)
+        ranks = np.arange(len(rows)) - np.repeat(shelf.starts, shelf.sizes)
+        return np.isin(originals, shelf.objects[ranks < np.repeat(counts, shelf.sizes)])
+
+    def _class_meanings(self) -> np.ndarray:
+        """Each class's mean row or, where values are only alike or not, its commonest values."""
+        import pandas as pd
+
+        by_class = pd.DataFrame(self.object_meanings).groupby(self.classes)
+        if self.distance == "hamming":
+            return by_class.agg(lambda values: values.mode()[0]).to_numpy()
+        return by_class.mean().to_numpy()
+
+    def _check(self, shelf: Shelf, part: str, turn: str, targets: int, distractors: int) -> None:
+        remedies = "add rows, " + (f"{turn} holdout, " if self.holdout else "")
+        remedies += "set holdout to 0, " * (shelf is self.held_out)
+        sizes, label = shelf.sizes, self.table.label
+        if not label:
+            if len(sizes) <= distractors:
+                raise InputError(
+                    f"too few rows: the table has {len(self.concept_names):,} different ones, of "
+                    f"which {len(sizes)} are {part} rows, and a round needs {distractors + 1}; "
+                    f"{remedies}or lower distractors"
+                )
+            return
+        if len(self.concept_names) < _FEWEST_CLASSES:
+            raise InputError(f"column {label.name!r} holds one class; a game needs two or more")
+        if len(sizes) and sizes.min() < targets:
+            name = self.concept_names[shelf.classes[sizes.argmin()]]
+            raise InputError(
+                f"too few rows: class {name!r} of column {label.name!r} has {sizes.min()} {part} "
+                f"rows, and a round needs {targets}; {remedies}or lower targets"
+            )
+        if (others := sizes.sum() - sizes.max(initial=0)) < distractors:
+            raise InputError(
+                f"too few rows: {others} {part} rows lie outside the largest class of column "
+                f"{label.name!r}, and a round needs {distractors}; {remedies}or lower distractors"
+            )
+
+
+def _digest(*parts: Any) -> str:
+    content = (p.tobytes() if isinstance(p, np.ndarray) else repr(p).encode() for p in parts)
+    return hashlib.sha256(b"".join(content)).hexdigest()[:12]
