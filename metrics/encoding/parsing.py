@@ -51,9 +51,12 @@ def value(cell: Any, decimal: str = ".") -> int | float | str:
             cell = pointed
     read = symbol(cell)
     # A float would round a long run of digits, and so merge codes that differ.
-    if isinstance(read, str) and _REAL.fullmatch(read) and not read.isdigit():
-        return symbol(read[1:]) if _WHOLE.fullmatch(read.removeprefix("+")) else float(read)
-    return read
+    if isinstance(read, int) or read.isdigit():
+        return read
+    if not _REAL.fullmatch(signed := read.replace("\N{MINUS SIGN}", "-")):
+        return read
+    number = float(signed)
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def label(cell: Any) -> str:

@@ -1,6 +1,7 @@
 """Read each distinct cell of a column once, and name the row of one that is wrong."""
 
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,7 @@ from ..encoding import parsing
 from ..encoding.inputs import distinct_items, is_sequence
 from ..errors import InputError
 from .json_records import ABSENT
+from .names import fold
 
 # As R, pandas, databases and spreadsheets write a gap. In other letter cases they may be words.
 _GAP_MARKS = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>", "#N/A", "#NAME?"}
@@ -50,6 +52,23 @@ def filled(cell: Any) -> Any:
 
 def is_gap_mark(word: Any) -> bool:
     return word in _GAP_MARKS
+
+
+def loosely(value: Any) -> str:
+    """Equal for values that differ only as typing does: in case, width, spaces or a full stop."""
+    return fold(unicodedata.normalize("NFKC", str(value))).removesuffix(".")
+
+
+def spelling_notes(values: Iterable[Any]) -> list[str]:
+    """A note on the first value that looks like a gap, or like a slip for another."""
+    first: dict[str, Any] = {}
+    for value in dict.fromkeys(values):
+        if is_gap_mark(value):
+            return [f"{quoted(value)} counts as a value; if it marks a gap, use --where"]
+        if (other := first.setdefault(loosely(value), value)) != value:
+            pair = f"{quoted(other)} and {quoted(value)}"
+            return [f"{pair} count as different; if they are the same, spell them alike"]
+    return []
 
 
 def side_by_side(columns: list[list[list[Any]]]) -> list[list[Any]]:

@@ -7,7 +7,7 @@ import pandas as pd
 from ..encoding.layouts import CHARACTERS, WHOLE, Layout, are_numbers
 from ..encoding.parsing import is_blank
 from ..errors import InputError
-from .cells import Column, labels
+from .cells import Column, labels, spelling_notes
 from .json_records import ABSENT
 from .meaning_columns import Attributes, choose_layout, meaning_notes, read_attributes, refuse_gaps
 from .meaning_columns import gap_among_numbers as gap_among_numbers
@@ -50,6 +50,7 @@ def standardize(
     for role in ("concept", "split"):
         if role in sources:
             log[role] = labels(sources[role])
+            info["notes"] += spelling_notes(log[role])
     if "concept" not in log and meanings:
         mark = " " if meanings.layout.mark in (None, WHOLE) else meanings.layout.mark
         log["concept"] = [str(mark).join(map(str, meaning)) for meaning in meanings.rows]

@@ -79,7 +79,7 @@ def _table(text: str, expected: set[str]) -> pd.DataFrame:
             remedy = "it may be cut off" if len(row) < len(header) else "quote cells with commas"
             raise InputError(
                 f"line {number} has {len(row)} cells and the header has {len(header)}; "
-                f"mend or remove it ({remedy})"
+                f"mend or remove it ({remedy}): {delimiter.join(row)[:40]!r}"
             )
         numbers.append(number)
         rows.append(row[: len(header)])

@@ -65,8 +65,13 @@ def _lines(text: str) -> Iterator[tuple[int, Any]]:
                 yield number, json.loads(line)
             except (ValueError, RecursionError):
                 raise InputError(
-                    f"line {number} is not a whole JSON object or list; write one on each line"
+                    f"line {number} is not a whole JSON object or list ({_ends(line)!r}); "
+                    "write one on each line, with no comments and no commas between them"
                 ) from None
+
+
+def _ends(line: str) -> str:
+    return line if len(line) <= 40 else f"{line[:20]}...{line[-20:]}"
 
 
 def _document(text: str, suffix: str) -> dict[int, Any] | None:

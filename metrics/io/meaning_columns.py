@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from ..encoding.layouts import CHARACTERS, WHOLE, Layout, attribute_layout
 from ..errors import InputError
-from .cells import Column, filled, is_gap_mark, quoted, side_by_side
+from .cells import Column, filled, quoted, side_by_side, spelling_notes
 from .names import fold
 
 _MISSING_MARKS = {"na", "n/a", "nan", "null", "none", "<na>", "?", "-"}
@@ -112,19 +113,8 @@ def meaning_notes(read: Attributes, separator: str | None, decimal: str | None) 
             f"meanings differ in length ({read.odd_row()}); mend that, or compare them with "
             "--meaning-distance edit, or name a column of labels with --concept"
         )
-    return notes + _spelling_notes(read)
-
-
-def _spelling_notes(read: Attributes) -> list[str]:
     distinct = dict.fromkeys(map(tuple, read.rows))
-    even = len(read.widths) == 1
-    for values in zip(*distinct, strict=True) if even else [[v for row in distinct for v in row]]:
-        words = [value for value in dict.fromkeys(values) if isinstance(value, str)]
-        first: dict[str, str] = {}
-        for word in words:
-            if len(word) > 1 and first.setdefault(fold(word), word) != word:
-                pair = f"{quoted(first[fold(word)])} and {quoted(word)}"
-                return [f"{pair} count as different values; if they are one, spell them alike"]
-            if is_gap_mark(word):
-                return [f"{quoted(word)} counts as a value; if it marks a gap, use --where"]
-    return []
+    attributes = zip(*distinct, strict=True) if len(read.widths) == 1 else [chain(*distinct)]
+    worded = (list(values) for values in attributes)
+    slips = (spelling_notes(values) for values in worded if str in set(map(type, values)))
+    return notes + next(filter(None, slips), [])

@@ -10,8 +10,9 @@ import pandas as pd
 from ..encoding import parsing
 from ..encoding.inputs import is_sequence
 from ..encoding.layouts import CHARACTERS, Layout, symbol_layout
-from .cells import Column, is_gap_mark, quoted, side_by_side
-from .meaning_columns import decimal_comma
+from ..errors import InputError
+from .cells import Column, is_gap_mark, quoted, side_by_side, spelling_notes
+from .meaning_columns import decimal_comma, gap_among_numbers
 
 _NESTED = re.compile(r"\[\s*(?:\w+\()?\[")
 _INNER_LIST = re.compile(r"\[[^\[\]]*\]")
@@ -39,6 +40,9 @@ def read_messages(
             f"each message, such as {quoted(word)}, was read as a single symbol; pass --chars if "
             "its characters are the symbols, as the score functions take them"
         )
+    symbols = tuple(symbol for said in distinct for symbol in said)
+    if (word := gap_among_numbers(symbols)) is not None and (word,) not in distinct:
+        notes.append(f"{quoted(word)} counts as a symbol, though all the others are numbers")
     if eos is None and (end := _likely_end(distinct)) is not None:
         notes.append(
             f"{quoted(end)} was read as a symbol, though it may end or pad the messages; "
@@ -60,6 +64,7 @@ def _symbols(column: Column, chars: bool, decimal: str | None, notes: list[str])
             f"the message {quoted(gap)} counts as something said; if it marks a gap, leave those "
             f"rows out with --where '{column.name}!={gap}'"
         )
+    notes += spelling_notes(text for text in texts if len(text) > 2 and not is_gap_mark(text))
     if any(map(_is_nested, column.cells)):
         if all(_hot_symbols(cell) is not None for cell in column.cells):
             notes.append("the messages are lists of one-hot vectors, each read as one symbol")
@@ -81,7 +86,10 @@ def _symbols(column: Column, chars: bool, decimal: str | None, notes: list[str])
 
 def _said(cell: Any, mark: str | None = None) -> list[Any]:
     parts = Layout(mark).parts(cell)
-    return [parsing.symbol(part) for part in parts if isinstance(part, str) or not pd.isna(part)]
+    padding = [not isinstance(part, str | int) and bool(pd.isna(part)) for part in parts]
+    if padding != sorted(padding):
+        raise InputError("has a missing value before its last symbol; mend it")
+    return list(map(parsing.symbol, parts[: padding.count(False)]))
 
 
 def _characters(cell: Any) -> list[Any]:

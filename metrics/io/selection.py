@@ -11,7 +11,7 @@ import pandas as pd
 from ..encoding import parsing
 from ..encoding.inputs import is_sequence
 from ..errors import InputError
-from .cells import Column, quoted
+from .cells import Column, loosely, quoted
 from .json_records import ABSENT
 from .names import find_column, fold
 
@@ -75,9 +75,9 @@ def _matches(column: Column, condition: _Condition, notes: list[str]) -> np.ndar
             if not condition.excludes and not any(other in present for other in wanted):
                 raise InputError(f"{problem}; check --where, and give one for each column")
             notes.append(problem)
-    folded = set(map(fold, wanted))
-    if near := [key for key in present if key not in wanted and fold(key) in folded]:
-        notes.append(f"--where tells letter case apart, so {quoted(near[0])} does not match")
+    alike = set(map(loosely, wanted))
+    if near := [key for key in present if key not in wanted and loosely(key) in alike]:
+        notes.append(f"--where takes values as they are spelled, so {quoted(near[0])} is no match")
     return np.array([key in wanted for key in keys])[column.index]
 
 

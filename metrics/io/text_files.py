@@ -32,7 +32,7 @@ def _detected(path: Path, remedy: str) -> tuple[str, str]:
     readings = from_bytes(path.read_bytes(), cp_isolation=["utf_8", *_NAMES], threshold=100)
     decoded = max(readings, key=lambda text: "utf_8" in text.could_be_from_charset, default=None)
     if decoded is None or "\0" in (text := str(decoded)):
-        raise InputError(f"{path.name} is not a text file; {remedy}")
+        raise InputError(f"{path.name} is not a text file, or has NUL characters; {remedy}")
     return text, "utf_8" if "utf_8" in decoded.could_be_from_charset else decoded.encoding
 
 
