@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
+from emcom.metrics.text_tables import Table as Table
+
 from .uncertainty import Estimate
 
 Verdict = Literal["holds", "does not hold", "unclear"]
@@ -17,13 +19,6 @@ class Claim:
     published: str
     ours: str
     verdict: Verdict
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    headings: list[str]
-    rows: list[list[str]]
 
 
 @dataclass(frozen=True)

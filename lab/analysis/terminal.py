@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, RenderableType
 from rich.progress import MofNCompleteColumn, Progress, TextColumn
-from rich.table import Table
 from rich.text import Text
+
+from emcom.metrics.text_tables import plain_table as plain_table
+from emcom.metrics.text_tables import with_notes
 
 if TYPE_CHECKING:
     from .results import Findings
@@ -17,21 +18,9 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_LINES = 15
 
 
-def plain_table(headings: list[str], rows: list[list[str]], title: str | None = None) -> Table:
-    """Cells are shown as they are: a name in brackets is not markup."""
-    table = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False, title_justify="left")
-    table.title = Text(title, "bold") if title else None
-    for heading in headings:
-        table.add_column(Text(heading), overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))
-    return table
-
-
 def findings_report(findings: "Findings") -> RenderableType:
     tables = [*findings.tables, *([findings.claims_table] if findings.claims else [])]
-    drawn = (plain_table(table.headings, table.rows, table.title) for table in tables)
-    return Group(*drawn, *(Text(note, "dim") for note in findings.notes))
+    return with_notes(tables, findings.notes)
 
 
 @contextmanager

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from emcom.metrics.intervals import mean_interval
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -33,7 +35,7 @@ def mean_of(values: Any) -> Estimate:
     sample = _known(values)
     if len(sample) < 2:
         return Estimate(*map(float, sample))
-    return _around(sample.mean(), sample.var(ddof=1) / len(sample), len(sample) - 1)
+    return Estimate(float(sample.mean()), *mean_interval(sample))
 
 
 def spread_of(values: Any) -> Estimate:

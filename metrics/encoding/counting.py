@@ -32,6 +32,17 @@ def row_codes(matrix: np.ndarray) -> np.ndarray:
     return pd.factorize(keys, size_hint=1024)[0]
 
 
+def sequence_codes(flat: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Number the distinct sequences `flat[start : start + length]`, in order of appearance."""
+    keys = np.arange(len(lengths))
+    order = np.argsort(lengths.astype(np.min_scalar_type(lengths.max())), kind="stable")
+    for alike in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
+        if len(alike) > 1:
+            places = np.arange(lengths[alike[0]])[:, None] + starts[alike]
+            keys[alike] = alike[row_codes(flat[places].T)]
+    return pd.factorize(keys, size_hint=1024)[0]
+
+
 def first_rows(codes: np.ndarray) -> np.ndarray:
     """Where each code first occurs, given codes numbered in order of first appearance."""
     highest = np.maximum.accumulate(codes)

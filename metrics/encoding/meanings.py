@@ -13,6 +13,10 @@ from .counting import first_rows, row_codes
 from .inputs import distinct_items, first_row_with, is_numeric, is_sequence
 
 
+class UnequalLengths(InputError):
+    """The meanings are no rows of attributes, though they may be formulas."""
+
+
 @dataclass(frozen=True)
 class Meanings:
     """Row r means `values[index[r]]`; `codes[i, m]` numbers attribute i of distinct meaning m."""
@@ -88,7 +92,7 @@ def _stack(items: list[Any], index: np.ndarray, name: str) -> np.ndarray:
     widths = np.array([len(row) for row in rows])
     if (widths != widths[0]).any():
         row = first_row_with(index, widths != widths[0])
-        raise InputError(
+        raise UnequalLengths(
             f"row {row} of the {name} has {widths[index[row]]} attributes and row 0 has "
             f"{widths[0]}; give every row the same attributes"
         )

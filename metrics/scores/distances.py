@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Hamming, Levenshtein
 from rapidfuzz.process import cdist as string_distances
 from scipy.spatial.distance import cdist as vector_distances
 
@@ -21,6 +21,7 @@ from ..undefined import Undefined
 
 MAX_SETS = 5_000
 MAX_SET_OBJECTS = 20_000
+VECTOR_DISTANCES = ("euclidean", "cosine")
 
 DistanceSpec = str | Callable[[Any, Any], float]
 
@@ -49,7 +50,7 @@ class Distance:
 
 def between_messages(messages: Messages, distance: DistanceSpec) -> Distance:
     if callable(distance):
-        return _function([messages.spelled(i) for i in range(len(messages.table))], distance)
+        return _function([messages.spelled(i) for i in range(len(messages.lengths))], distance)
     if distance not in MESSAGE_DISTANCES:
         raise unknown_name("message distance", distance, MESSAGE_DISTANCES)
     return MESSAGE_DISTANCES[distance](messages)
@@ -65,7 +66,10 @@ def between_meanings(meanings: Any, distance: DistanceSpec) -> tuple[Distance, n
         return _edit(formulas), formulas.index
     if distance == "hausdorff":
         sets, index = distinct_items(meanings, "meanings")
-        return _hausdorff(sets), index
+        between_sets = _hausdorff(sets)
+        # One set may be listed in several orders, and is still one meaning.
+        items = np.arange(between_sets.size)
+        return between_sets, between_sets.block(items, items).argmin(axis=1)[index]
     if distance not in ATTRIBUTE_DISTANCES:
         raise unknown_name("meaning distance", distance, MEANING_DISTANCES)
     encoded = meanings if isinstance(meanings, Meanings) else encode_meanings(meanings)
@@ -89,29 +93,56 @@ def _hamming(features: np.ndarray) -> Distance:
     return Distance(features.shape[1], block)
 
 
-def _edit(messages: Messages) -> Distance:
-    # RapidFuzz is fastest on strings, so each code becomes a character.
-    rows = zip(messages.table.tolist(), messages.lengths.tolist(), strict=True)
-    texts = np.array(["".join(map(chr, row[:length])) for row, length in rows], dtype=object)
-    dtype = np.uint8 if messages.table.shape[1] < 256 else np.int32
+def _edit(messages: Messages, scorer: Any = Levenshtein.distance) -> Distance:
+    texts = messages.texts()
 
     def block(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        longest = max(messages.lengths[rows].max(), messages.lengths[columns].max())
         left, right = texts[rows].tolist(), texts[columns].tolist()
-        return string_distances(left, right, scorer=Levenshtein.distance, dtype=dtype)
+        return string_distances(left, right, scorer=scorer, dtype=np.min_scalar_type(longest))
 
     return Distance(len(texts), block)
 
 
 def _scaled_edit(messages: Messages, combine: np.ufunc, factor: int) -> Distance:
     """factor * edit / combine(the two lengths); one code holds numerator and denominator."""
-    edits, base = _edit(messages), 2 * messages.table.shape[1] + 1
-    lengths = messages.lengths.astype(np.min_scalar_type(-(base**2)))
+    edits = _edit(messages)
+    lengths, kinds = np.unique(messages.lengths, return_inverse=True)
+    # Numbering the denominators that occur keeps the codes small beside one very long message.
+    divisors, numbers = np.unique(combine.outer(lengths, lengths), return_inverse=True)
+    base = len(divisors)
+    dtype = np.min_scalar_type(base * (int(lengths[-1]) + 1))
+    numbers = numbers.reshape(len(lengths), -1).astype(dtype)
 
     def block(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        codes = np.multiply(edits.block(rows, columns), base, dtype=lengths.dtype)
-        return codes + combine.outer(lengths[rows], lengths[columns])
+        codes = edits.block(rows, columns)
+        if base == 1:
+            return codes
+        return np.multiply(codes, base, dtype=dtype) + numbers[:, kinds[columns]][kinds[rows]]
 
-    return Distance(edits.size, block, lambda c: factor * (c // base) / np.maximum(c % base, 1))
+    def decode(codes: np.ndarray) -> np.ndarray:
+        return factor * (codes // base).astype(float) / np.maximum(divisors[codes % base], 1)
+
+    return Distance(edits.size, block, decode)
+
+
+def _message_hamming(messages: Messages) -> Distance:
+    padded = len(messages.lengths) * messages.lengths.max()
+    if padded > 4 * len(messages.flat):
+        return _edit(messages, Hamming.distance)
+    return _hamming(messages.table.T)
+
+
+def _message_vector(messages: Messages, metric: str) -> Distance:
+    """For messages that are real-valued vectors."""
+    try:
+        numbers = np.array(messages.symbols, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{metric} distance needs numbers as symbols; use edit") from None
+    if np.ptp(messages.lengths):
+        raise InputError(f"{metric} distance needs messages of one length; use edit")
+    vectors = numbers[messages.flat - 1].reshape(len(messages.lengths), messages.lengths[0])
+    return _between_vectors(vectors, metric, "message")
 
 
 def _vector(meanings: Meanings, metric: str) -> Distance:
@@ -119,8 +150,12 @@ def _vector(meanings: Meanings, metric: str) -> Distance:
         vectors = meanings.values.astype(float)
     except (TypeError, ValueError):
         raise InputError(f"{metric} distance needs numbers as meanings; use hamming") from None
+    return _between_vectors(vectors, metric, "meaning")
+
+
+def _between_vectors(vectors: np.ndarray, metric: str, name: str) -> Distance:
     if metric == "cosine" and not vectors.any(axis=1).all():
-        raise Undefined("a meaning is all zeros, so it has no cosine distance")
+        raise Undefined(f"a {name} is all zeros, so it has no cosine distance")
     if metric == "jaccard":
         vectors = vectors != 0
     scale = np.ptp(vectors, axis=0).max(initial=0) or 1.0 if metric == "euclidean" else 1.0
@@ -163,7 +198,9 @@ MESSAGE_DISTANCES: dict[str, Callable[[Messages], Distance]] = {
     "edit": _edit,
     "edit_mean": partial(_scaled_edit, combine=np.add, factor=2),
     "edit_max": partial(_scaled_edit, combine=np.maximum, factor=1),
-    "hamming": lambda messages: _hamming(messages.table.T),
+    "hamming": _message_hamming,
+    "euclidean": partial(_message_vector, metric="euclidean"),
+    "cosine": partial(_message_vector, metric="cosine"),
 }
 ATTRIBUTE_DISTANCES: dict[str, Callable[[Meanings], Distance]] = {
     "hamming": lambda meanings: _hamming(meanings.codes),

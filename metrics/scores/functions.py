@@ -5,17 +5,21 @@ as characters, unless some message has spaces or commas, which then separate the
 An undefined score is NaN, with a `ScoreWarning` that gives the reason.
 """
 
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from ..encoding import parsing
 from ..encoding.inputs import require_equal_lengths
 from ..encoding.meanings import Meanings, encode_concepts, encode_meanings
 from ..encoding.messages import Messages, encode_messages
 from ..errors import InputError
 from ..undefined import Undefined, value_or_nan
-from . import disentanglement, information, mis_estimators
+from . import alignment, cautions, disentanglement, information, mis_estimators, segmentation
 from .distances import DistanceSpec, between_meanings, between_messages
+from .lengths import Lengths, symbols_used
 from .topography import rho
 
 
@@ -25,15 +29,18 @@ def mis(meanings: Any, messages: Any, guesses: Any, eos: Any = None) -> float:
     It runs from -1 to 1, chance is high, and it can be 1 while communication fails.
     """
     rounds = _rounds(meanings, messages, guesses, eos)
+    caution = disentanglement.one_hot_caution(rounds[0])
     return value_or_nan(
-        "mis", lambda: mis_estimators.similarity(mis_estimators.logged_matrix(*rounds))
+        "mis", lambda: mis_estimators.similarity(mis_estimators.logged_matrix(*rounds)), caution
     )
 
 
 def speaker_mis(meanings: Any, messages: Any, eos: Any = None) -> float:
     """MIS from what each position says about each attribute, with no listener."""
-    matrix = mis_matrix(meanings, messages, eos=eos)
-    return value_or_nan("speaker_mis", lambda: mis_estimators.similarity(matrix))
+    language = _language(meanings, messages, eos)
+    matrix = mis_estimators.speaker_matrix(*language)
+    caution = disentanglement.one_hot_caution(language[0])
+    return value_or_nan("speaker_mis", lambda: mis_estimators.similarity(matrix), caution)
 
 
 def mis_matrix(meanings: Any, messages: Any, guesses: Any = None, eos: Any = None) -> np.ndarray:
@@ -74,7 +81,10 @@ def message_entropy(messages: Any, eos: Any = None) -> float:
 
 
 def context_independence(concepts: Any, messages: Any, eos: Any = None) -> float:
-    """How far each concept has a message of its own, from 0 to 1 (Bogin et al., 2018)."""
+    """How far each concept has a whole message of its own, from 0 to 1.
+
+    The field's score of this name is `symbol_context_independence`.
+    """
     return information.context_independence(*_codes(concepts, messages, eos))
 
 
@@ -88,26 +98,33 @@ def topsim(
     *,
     max_rows: int | None = None,
     seed: int = 0,
+    pairs: str = "all",
 ) -> float:
-    """Topographic rho: the correlation of meaning and message distances over all pairs of rows.
+    """Topographic rho: the correlation of meaning and message distances over pairs of rows.
 
     Args:
         meaning_distance: "hamming", "euclidean", "cosine", "jaccard", "edit" (meanings are
             formulas), "hausdorff" (meanings are sets of objects), or a symmetric function.
-        message_distance: "edit", "edit_mean", "edit_max", "hamming", or a symmetric function
-            of two lists of symbols.
+        message_distance: "edit", "edit_mean", "edit_max", "hamming", "euclidean" or "cosine"
+            (messages are vectors), or a symmetric function of two lists of symbols.
         correlation: "spearman" or "pearson".
         max_rows: score a sample of this many rows, drawn with `seed`. Otherwise rho is exact.
+        pairs: "all" (every two rows, so repeated meanings raise rho), "distinct" (rows whose
+            meanings differ) or "with_self" (all ordered pairs, each row with itself too).
     """
+    caution = None
+    if meaning_distance == "hamming":
+        meanings = encode_meanings(meanings)
+        caution = cautions.hamming_on_fractions(meanings)
 
     def compute() -> float:
         encoded = encode_messages(messages, eos)
         message_side = between_messages(encoded, message_distance), encoded.index
         meaning_side = between_meanings(meanings, meaning_distance)
         require_equal_lengths(meanings=meanings, messages=messages)
-        return rho(meaning_side, message_side, correlation, max_rows, seed)
+        return rho(meaning_side, message_side, correlation, max_rows, seed, pairs)
 
-    return value_or_nan("topsim", compute)
+    return value_or_nan("topsim", compute, caution)
 
 
 def posdis(meanings: Any, messages: Any, eos: Any = None) -> float:
@@ -122,6 +139,103 @@ def bosdis(meanings: Any, messages: Any, eos: Any = None) -> float:
     language = _language(meanings, messages, eos)
     caution = disentanglement.one_hot_caution(language[0])
     return value_or_nan("bosdis", lambda: disentanglement.bag_of_symbols(*language), caution)
+
+
+def symbol_context_independence(meanings: Any, messages: Any, eos: Any = None) -> float:
+    """How far each attribute value has a symbol of its own (Bogin et al., 2018)."""
+    language = _language(meanings, messages, eos)
+    caution = disentanglement.one_hot_caution(language[0])
+    compute = partial(alignment.symbol_context_independence, *language)
+    return value_or_nan("symbol_context_independence", compute, caution)
+
+
+def concept_best_match(meanings: Any, messages: Any, eos: Any = None) -> float:
+    """How much the best one-to-one matching of symbols to values explains, from 0 to 1."""
+    language = _language(meanings, messages, eos)
+    caution = disentanglement.one_hot_caution(language[0])
+    return value_or_nan("concept_best_match", lambda: alignment.best_match(*language)[0], caution)
+
+
+def dictionary(meanings: Any, messages: Any, eos: Any = None) -> list[alignment.Word]:
+    """The matching behind `concept_best_match`: what each symbol seems to mean."""
+    try:
+        return alignment.best_match(*_language(meanings, messages, eos))[1]
+    except Undefined as reason:
+        raise InputError(str(reason)) from None
+
+
+def tre(meanings: Any, messages: Any, eos: Any = None) -> float:
+    """Tree reconstruction error (Andreas, 2019), by least squares. 0 is fully compositional."""
+    language = _language(meanings, messages, eos)
+    return value_or_nan("tre", lambda: alignment.reconstruction_error(*language))
+
+
+def mean_length(messages: Any, eos: Any = None) -> float:
+    """Content symbols a round."""
+    encoded = encode_messages(messages, eos)
+    return float(encoded.lengths[encoded.index].mean())
+
+
+def length_frequency(concepts: Any, messages: Any, eos: Any = None) -> float:
+    """Spearman's correlation of a concept's count and its mean length. Below 0 is Zipf's law."""
+    return value_or_nan("length_frequency", _lengths(concepts, messages, eos)[0].against_frequency)
+
+
+def mean_length_by_type(concepts: Any, messages: Any, eos: Any = None) -> float:
+    """The mean length with each concept counted once."""
+    return _lengths(concepts, messages, eos)[0].by_type()
+
+
+def shortest_mean_length(
+    concepts: Any, messages: Any, eos: Any = None, *, symbols: int | None = None
+) -> float:
+    """The mean length of the best code for these concepts' frequencies.
+
+    It has this many content `symbols`; by default, as many as the messages use.
+    """
+    lengths, encoded = _lengths(concepts, messages, eos)
+    count = symbols_used(encoded) if symbols is None else symbols
+    return value_or_nan("shortest_mean_length", partial(lengths.shortest, count))
+
+
+def segments(messages: Any, eos: Any = None, *, threshold: float = segmentation.THRESHOLD) -> float:
+    """Segments a message, when cut where the branching entropy rises (Ueda et al., 2023)."""
+    encoded = encode_messages(messages, eos)
+
+    def compute() -> float:
+        cut = segmentation.segmented(encoded, threshold)
+        return float(cut.lengths[cut.index].mean())
+
+    return value_or_nan("segments", compute)
+
+
+def segment(
+    messages: Any, eos: Any = None, *, threshold: float = segmentation.THRESHOLD
+) -> list[tuple[tuple[Any, ...], ...]]:
+    """Each message as a tuple of its segments, and each of those as a tuple of symbols."""
+    encoded = encode_messages(messages, eos)
+    starts = segmentation.segment_starts(encoded, threshold)
+    symbols = [encoded.symbols[code - 1] for code in encoded.flat.tolist()]
+    pieces = [tuple(symbols[a:b]) for a, b in pairwise([*starts.tolist(), len(symbols)])]
+    firsts = [*np.searchsorted(starts, encoded.starts).tolist(), len(pieces)]
+    cut = [tuple(pieces[a:b]) for a, b in pairwise(firsts)]
+    return [cut[item] for item in encoded.index.tolist()]
+
+
+def branching_entropy(messages: Any, context: Any = (), eos: Any = None) -> float:
+    """The uncertainty, in bits, about the symbol that follows the symbols of `context`."""
+    encoded = encode_messages(messages, eos)
+    codes = {parsing.symbol(symbol): code for code, symbol in enumerate(encoded.symbols, start=1)}
+    asked = [codes.get(parsing.symbol(symbol), 0) for symbol in context]
+    return value_or_nan(
+        "branching_entropy", partial(segmentation.branching_entropy, encoded, asked)
+    )
+
+
+def _lengths(concepts: Any, messages: Any, eos: Any) -> tuple[Lengths, Messages]:
+    codes, encoded = encode_concepts(concepts), encode_messages(messages, eos)
+    require_equal_lengths(concepts=concepts, messages=messages)
+    return Lengths.of(codes, encoded), encoded
 
 
 def _codes(concepts: Any, messages: Any, eos: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -40,7 +40,7 @@ def conditional_entropy(
 
 
 def context_independence(concepts: np.ndarray, messages: np.ndarray) -> float:
-    """The mean over c of P(m | c) P(c | m), m maximising P(c | m) (Bogin et al., 2018)."""
+    """The mean over c of P(m | c) P(c | m), for the whole message m that maximises P(c | m)."""
     concept, message, joint = count_pairs(concepts, messages)
     totals = np.bincount(concept, joint)
     concept_given_message = joint / np.bincount(message, joint)[message]
@@ -65,6 +65,12 @@ def adjusted_mutual_information(concepts: np.ndarray, messages: np.ndarray) -> f
     observed = shared_entropy(*marginals, entropy(count_pairs(concepts, messages)[2]))
     expected = _expected_information(first, second, rows)
     return (observed - expected) / (sum(marginals) / 2 - expected)
+
+
+def ami_has_no_value(concepts: np.ndarray, messages: np.ndarray) -> bool:
+    """Whether AMI is 0 / 0, for which scikit-learn gives 1."""
+    count = len(_sizes(concepts))
+    return count == len(_sizes(messages)) and count in (1, len(concepts))
 
 
 def ami_caution(concepts: np.ndarray, messages: np.ndarray) -> str | None:

@@ -3,11 +3,13 @@
 Each estimator gives R, of shape (attributes, positions). A constant attribute's row is NaN.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..encoding.counting import count_pairs, count_table
+from ..encoding.features import Crossing, Feature
 from ..encoding.meanings import Meanings
 from ..encoding.messages import Messages
 from ..errors import InputError
@@ -16,6 +18,7 @@ from .disentanglement import attribute_entropies, information_by_feature
 from .information import entropy, shared_entropy
 
 MAX_ATTRIBUTE_VALUES = 2_000
+_SMALL_PRODUCT = 100_000
 
 MIS_CAUTIONS = (
     "MIS can be 1 while communication fails, so read it with accuracy.",
@@ -48,13 +51,14 @@ def similarity(matrix: np.ndarray) -> float:
 
 def speaker_matrix(meanings: Meanings, messages: Messages) -> np.ndarray:
     """R[i, j] = I(attribute i; symbol j) / H(attribute i)."""
-    attributes, positions = meanings.varying(), messages.positions()
+    messages = messages.compact()
+    attributes, (positions, kinds) = meanings.varying(), messages.by_position
     entropies = attribute_entropies(meanings, attributes)
     matrix = np.full((len(meanings.codes), len(positions)), np.nan)
     informations = information_by_feature(meanings, messages, attributes, positions)
     for position, (_, shared) in enumerate(informations):
         matrix[attributes, position] = shared / entropies
-    return matrix
+    return matrix[:, kinds]
 
 
 def logged_matrix(meanings: Meanings, messages: Messages, guesses: Meanings) -> np.ndarray:
@@ -64,13 +68,19 @@ def logged_matrix(meanings: Meanings, messages: Messages, guesses: Meanings) -> 
             f"meanings have {len(meanings.codes)} attributes and guesses {len(guesses.codes)}; "
             "give a guess for each attribute, or use speaker_mis"
         )
+    messages = messages.compact()
+    positions, kinds = messages.by_position
     spoken = Usage(*count_pairs(meanings.index, messages.index))
     heard = Usage(*count_pairs(guesses.index, messages.index))
-    return channel_matrix(meanings, guesses, messages.positions(), spoken, heard)
+    return channel_matrix(meanings, guesses, positions, spoken, heard)[:, kinds]
 
 
 def channel_matrix(
-    meanings: Meanings, guesses: Meanings, positions: np.ndarray, spoken: Usage, heard: Usage
+    meanings: Meanings,
+    guesses: Meanings,
+    positions: Sequence[Feature] | np.ndarray,
+    spoken: Usage,
+    heard: Usage,
 ) -> np.ndarray:
     """R[i, j] = I(attribute i; its guess) / H(attribute i), through position j alone."""
     most_values = max(meanings.codes.max(initial=0), guesses.codes.max(initial=0)) + 1
@@ -81,14 +91,12 @@ def channel_matrix(
         )
     attributes = meanings.varying()
     matrix = np.full((len(meanings.codes), len(positions)), np.nan)
+    saying = Crossing(meanings.codes[attributes], *spoken)
+    hearing = Crossing(guesses.codes[attributes], *heard)
     for position, symbols in enumerate(positions):
-        vocabulary = int(symbols.max()) + 1
-        meaning, said, said_weight = count_pairs(
-            spoken.item, symbols[spoken.message], spoken.weight
-        )
-        guess, read, read_weight = count_pairs(heard.item, symbols[heard.message], heard.weight)
-        for i in attributes:
-            meant, guessed = meanings.codes[i][meaning], guesses.codes[i][guess]
+        counts = zip(attributes, saying.by(symbols), hearing.by(symbols), strict=True)
+        for i, (meant, said, said_weight), (guessed, read, read_weight) in counts:
+            vocabulary = int(max(said.max(), read.max())) + 1
             speaker = count_table(meant, said, said_weight, (meant.max() + 1, vocabulary))
             listener = count_table(read, guessed, read_weight, (vocabulary, guessed.max() + 1))
             matrix[i, position] = _share_transmitted(speaker, listener)
@@ -101,7 +109,11 @@ def _share_transmitted(speaker: np.ndarray, listener: np.ndarray) -> float:
     if np.count_nonzero(prior) < 2:
         return np.nan
     reading = _unit_rows(listener)
-    strongest = np.array([(row[:, None] * reading).max(axis=0) for row in speaker])
+    if len(speaker) * reading.size <= _SMALL_PRODUCT:
+        strongest = (speaker[:, :, None] * reading).max(axis=1)
+    else:
+        paths = (row[row > 0, None] * reading[row > 0] for row in speaker)
+        strongest = np.array([path.max(axis=0, initial=0) for path in paths])
     joint = prior[:, None] * _unit_rows(strongest)
     own = entropy(prior)
     return shared_entropy(own, entropy(joint.sum(axis=0)), entropy(joint)) / own
