@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..undefined import Undefined
-from . import parsing
+from . import layouts
 from .counting import first_rows, row_codes
 from .inputs import distinct_items, first_row_with, is_numeric, is_sequence
 
@@ -48,10 +48,16 @@ class Meanings:
         return varying
 
 
-def encode_meanings(meanings: Any, name: str = "meanings") -> Meanings:
-    """Encode meanings. Axes after the first are flattened, and a scalar is one attribute."""
+def encode_meanings(meanings: Any, name: str = "meanings", magnitudes: bool = False) -> Meanings:
+    """Encode meanings. Axes after the first are flattened, and a scalar is one attribute.
+
+    With `magnitudes`, the text "12" is a number, and not two attributes.
+    """
     items, index = distinct_items(meanings, name)
-    values = items.reshape(len(items), -1) if is_numeric(items) else _stack(items, index, name)
+    if is_numeric(items):
+        values = items.reshape(len(items), -1)
+    else:
+        values = _stack(items, index, name, magnitudes)
     codes = np.zeros(values.T.shape, np.int32)
     for attribute, column in enumerate(values.T):
         codes[attribute] = pd.factorize(column)[0]
@@ -84,10 +90,10 @@ def _require_present(missing: np.ndarray, index: np.ndarray, name: str) -> None:
         raise InputError(f"row {row} of the {name} has a missing value; fill it in or drop the row")
 
 
-def _stack(items: list[Any], index: np.ndarray, name: str) -> np.ndarray:
+def _stack(items: list[Any], index: np.ndarray, name: str, magnitudes: bool) -> np.ndarray:
     _require_present(np.array([pd.isna(item) is True for item in items]), index, name)
     if all(isinstance(item, str) for item in items):
-        items = _split_strings(items)
+        items = layouts.attributes(items, magnitudes)
     rows = [_attributes_of(item) for item in items]
     widths = np.array([len(row) for row in rows])
     if (widths != widths[0]).any():
@@ -97,13 +103,6 @@ def _stack(items: list[Any], index: np.ndarray, name: str) -> np.ndarray:
             f"{widths[0]}; give every row the same attributes"
         )
     return np.stack(rows)
-
-
-def _split_strings(texts: list[str]) -> list[Any]:
-    """Read "red square" or "01" as two attributes, if all the strings divide alike."""
-    digits = all(text.isdigit() for text in texts)
-    parts = [list(text) if digits else parsing.split(text) for text in texts]
-    return parts if len({len(attributes) for attributes in parts}) == 1 else texts
 
 
 def _attributes_of(item: Any) -> np.ndarray:

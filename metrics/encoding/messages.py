@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from . import parsing
+from . import layouts, parsing
 from .counting import count_pairs, first_rows, sequence_codes
 from .features import Features, collect, spans
 from .inputs import distinct_items, is_numeric, is_sequence, plain
@@ -156,13 +156,6 @@ def _flatten(items: Any) -> tuple[np.ndarray, np.ndarray]:
     if all(is_numeric(item) for item in items):
         arrays = [item.argmax(axis=1) if item.ndim == 2 else item for item in items]
         return np.concatenate(arrays, axis=None), np.array([array.size for array in arrays])
-    as_words = any(isinstance(item, str) and parsing.has_separators(item) for item in items)
-    sequences = [_symbols_of(item, as_words) for item in items]
+    sequences = layouts.symbols_of(items)
     flat = np.fromiter(chain.from_iterable(sequences), dtype=object)
     return flat, np.array([len(sequence) for sequence in sequences])
-
-
-def _symbols_of(item: Any, as_words: bool) -> Any:
-    if isinstance(item, str):
-        return parsing.split(item) if as_words else item.strip()
-    return item if is_sequence(item) else [item]

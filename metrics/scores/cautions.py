@@ -123,8 +123,7 @@ def _rare_positions(rounds: Rounds) -> str | None:
 def _unsplit_words(rounds: Rounds) -> str | None:
     log = rounds.log
     words = log.messages.lengths.max() == 1 and any(len(str(s)) > 1 for s in log.messages.symbols)
-    told = any("--chars" in note for note in log.info.get("notes", []))
-    if log.is_outside and words and not told and not log.has_vector_messages:
+    if log.is_outside and words and not log.has_vector_messages:
         return "every message is a single symbol; if they are words, pass --chars"
     return None
 

@@ -13,7 +13,8 @@ from rapidfuzz.distance import Hamming, Levenshtein
 from rapidfuzz.process import cdist as string_distances
 from scipy.spatial.distance import cdist as vector_distances
 
-from ..encoding.inputs import distinct_items, is_sequence
+from ..encoding import layouts
+from ..encoding.inputs import distinct_items, is_numeric, is_sequence
 from ..encoding.meanings import Meanings, encode_meanings
 from ..encoding.messages import Messages, encode_messages
 from ..errors import InputError, unknown_name
@@ -62,8 +63,10 @@ def between_meanings(meanings: Any, distance: DistanceSpec) -> tuple[Distance, n
         items, index = distinct_items(meanings, "meanings")
         return _function(items, distance), index
     if distance == "edit":
-        formulas = encode_messages(meanings, name="meanings")
-        return _edit(formulas), formulas.index
+        items, index = distinct_items(meanings, "meanings")
+        spelled = items if is_numeric(items) else layouts.formulas(items)
+        formulas = encode_messages(spelled, name="meanings")
+        return _edit(formulas), formulas.index[index]
     if distance == "hausdorff":
         sets, index = distinct_items(meanings, "meanings")
         between_sets = _hausdorff(sets)
@@ -72,8 +75,9 @@ def between_meanings(meanings: Any, distance: DistanceSpec) -> tuple[Distance, n
         return between_sets, between_sets.block(items, items).argmin(axis=1)[index]
     if distance not in ATTRIBUTE_DISTANCES:
         raise unknown_name("meaning distance", distance, MEANING_DISTANCES)
-    encoded = meanings if isinstance(meanings, Meanings) else encode_meanings(meanings)
-    return ATTRIBUTE_DISTANCES[distance](encoded), encoded.index
+    if not isinstance(meanings, Meanings):
+        meanings = encode_meanings(meanings, magnitudes=distance == "euclidean")
+    return ATTRIBUTE_DISTANCES[distance](meanings), meanings.index
 
 
 def _look_up(table: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

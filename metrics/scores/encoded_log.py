@@ -138,8 +138,13 @@ class Log:
 
     @cached_property
     def meaning_side(self) -> Side:
-        encoded = self.meaning_distance in ATTRIBUTE_DISTANCES
-        meanings = self.meanings if encoded else self.column("meaning")
+        meanings: Any = self.column("meaning")
+        if self.meaning_distance == "euclidean" and self.info.get("digit_codes"):
+            # The reader took "12" for two attributes, but this distance asks for magnitudes.
+            meanings = ["".join(map(str, digits)) for digits in meanings]
+        as_numbers = self.meaning_distance == "euclidean" and isinstance(meanings[0], str)
+        if self.meaning_distance in ATTRIBUTE_DISTANCES and not as_numbers:
+            meanings = self.meanings
         return between_meanings(meanings, self.meaning_distance)
 
     @cached_property
