@@ -12,7 +12,7 @@ from ..errors import InputError
 from . import layouts, parsing
 from .counting import count_pairs, first_rows, sequence_codes
 from .features import Features, collect, spans
-from .inputs import distinct_items, is_numeric, is_sequence, plain
+from .inputs import distinct_items, is_numeric, plain
 
 NOTHING = 0
 MAX_TABLE_CELLS = 400_000_000

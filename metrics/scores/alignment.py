@@ -132,9 +132,8 @@ def _value_names(meanings: Meanings) -> list[tuple[int, Any]]:
     for attribute, codes in enumerate(meanings.codes[:, present]):
         example = np.full(codes.max() + 1, -1)
         example[codes] = present
-        names += [
-            (attribute, v) for v in meanings.values[example[example >= 0], attribute].tolist()
-        ]
+        values = meanings.values[example[example >= 0], attribute]
+        names += [(attribute, value) for value in values.tolist()]
     return names
 
 

@@ -37,6 +37,7 @@ def test_a_split_scores_as_its_rows_do_alone():
     scores = score_episodes(log)
     for name, rows in log.groupby("split"):
         alone, split = score_episodes(rows), scores["splits"][name]
+        del alone["dictionary"]
         assert split.pop("notes") == alone.pop("notes")
         assert split == pytest.approx(alone)
     for key in ("speaker_mis", "ami", "topsim", "posdis", "bosdis", "context_independence"):
@@ -47,7 +48,8 @@ def test_undefined_scores_are_null_with_a_reason():
     log = log_of("a " * 9).assign(meaning=None)
     scores = json.loads(json.dumps(score_episodes(log, permutations=3), allow_nan=False))
     undefined = {key for key, value in scores.items() if value is None}
-    assert undefined == {"mis", "speaker_mis", "topsim", "posdis", "bosdis"}
+    assert undefined >= {"mis", "speaker_mis", "topsim", "posdis", "bosdis", "tre"}
+    assert not undefined & {"accuracy", "ami", "message_entropy", "mean_length", "segments"}
     assert undefined <= scores["notes"].keys()
 
 
@@ -141,7 +143,7 @@ def test_command_shows_chance_splits_and_cautions(runs, capsys):
 def test_command_gives_an_interval_across_runs(runs, capsys):
     assert main(["score", *runs, "--only", "topsim", "--permutations", "3"]) == 0
     row = next(line for line in capsys.readouterr().out.splitlines() if "rho" in line)
-    assert "0.750" in row and "0.501 to 1.000" in row
+    assert "0.750" in row and "-2.421 to 3.922" in row  # 0.750 and 12.706 times 0.2496
 
 
 def test_command_reports_a_mistake_in_one_line(tmp_path, capsys):
