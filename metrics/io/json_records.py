@@ -31,6 +31,9 @@ def json_table(text: str, suffix: str, notes: list[str]) -> pd.DataFrame:
         unit, items = "line", dict(_lines(text))
     if not items:
         raise InputError("the file has no records; give at least one")
+    if _is_too_deep(list(items.values())):
+        number = next(number for number, item in items.items() if _is_too_deep([item]))
+        raise InputError(f"{unit} {number} is nested over {_MAX_DEPTH} deep; flatten it")
     named = isinstance(next(iter(items.values())), dict)
     may_have_halves = _ESCAPED_SURROGATE.search(text)
     records, halved = [], []
@@ -38,8 +41,6 @@ def json_table(text: str, suffix: str, notes: list[str]) -> pd.DataFrame:
         if not isinstance(item, dict if named else list | str | int):
             wanted = "a whole JSON object" if named else "a message, as the first one is"
             raise InputError(f"{unit} {number} is not {wanted}; write one on each line")
-        if _is_too_deep(item):
-            raise InputError(f"{unit} {number} is nested over {_MAX_DEPTH} deep; flatten it")
         if may_have_halves and _SURROGATE.search(spelled := json.dumps(item, ensure_ascii=False)):
             item = json.loads(_SURROGATE.sub("\ufffd", spelled))
             halved.append(number)
@@ -106,10 +107,9 @@ def _rows_of_object(document: dict[str, Any]) -> list[Any]:
     return [document]
 
 
-def _is_too_deep(item: Any) -> bool:
-    level = [item]
+def _is_too_deep(level: list[Any]) -> bool:
     for _ in range(_MAX_DEPTH):
-        nested = [value for value in level if isinstance(value, list | dict)]
+        nested = [value for value in level if type(value) in (list, dict)]
         if not nested:
             return False
         level = [part for v in nested for part in (v.values() if isinstance(v, dict) else v)]

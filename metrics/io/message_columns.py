@@ -1,6 +1,7 @@
 """Read the messages of an outside table, and say how they were taken."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise, takewhile
 from typing import Any
 
@@ -16,6 +17,7 @@ from .meaning_columns import decimal_comma, gap_among_numbers
 
 _NESTED = re.compile(r"\[\s*(?:\w+\()?\[")
 _INNER_LIST = re.compile(r"\[[^\[\]]*\]")
+_known_symbol = lru_cache(maxsize=10_000)(parsing.symbol)  # A log has few symbols, said often.
 
 
 def read_messages(
@@ -86,7 +88,9 @@ def _symbols(column: Column, chars: bool, decimal: str | None, notes: list[str])
 
 def _said(cell: Any, mark: str | None = None) -> list[Any]:
     parts = Layout(mark).parts(cell)
-    padding = [not isinstance(part, str | int) and bool(pd.isna(part)) for part in parts]
+    if {str, int}.issuperset(map(type, parts)):
+        return list(map(_known_symbol, parts))
+    padding = [bool(pd.isna(part)) for part in parts]
     if padding != sorted(padding):
         raise InputError("has a missing value before its last symbol; mend it")
     return list(map(parsing.symbol, parts[: padding.count(False)]))
