@@ -1,5 +1,7 @@
 """The protocol between a learner and the training loop."""
 
+import random
+import warnings
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
@@ -11,7 +13,11 @@ from emcom.envs.partners import MixedPair
 from emcom.envs.rounds import ROLES, Role
 from emcom.metrics.errors import InputError
 
+from .plugins import overrides
 from .settings import LearnerSettings
+from .state import NESTED, gather_state, nested_modules, restore_state
+
+_NOT_STATE = ("game", "settings", "partners", "rng")
 
 
 class Learner(ABC):
@@ -19,12 +25,14 @@ class Learner(ABC):
 
     A subclass builds its agents in `build`, and defines `step`, `speak` and `guess`. It resumes
     exactly if its state is in attributes that `state_dict` finds, and its chance comes from
-    `self.rng` or from torch's or NumPy's global generator.
+    `self.rng` or from the global generator of torch, NumPy or Python.
     """
 
     Settings: ClassVar[type[LearnerSettings]] = LearnerSettings
     fixable_seats: ClassVar[tuple[Role, ...]] = ()
     """Seats in which the learner can train against a player from `self.partners`."""
+    unsaved: ClassVar[tuple[str, ...]] = ()
+    """Attributes that checkpoints leave out, such as data that `build` loads again."""
 
     def __init__(
         self,
@@ -44,6 +52,7 @@ class Learner(ABC):
         self.rng = np.random.default_rng(seed)
         torch.manual_seed(seed)
         np.random.seed(seed)
+        random.seed(seed)
         self.build()
 
     @abstractmethod
@@ -68,25 +77,21 @@ class Learner(ABC):
         return MixedPair(self.partners.get("speaker", self), self.partners.get("listener", self))
 
     def state_dict(self) -> dict[str, Any]:
-        """The generator, and each attribute that is an array or has a `state_dict` of its own."""
-        state: dict[str, Any] = {"rng": self.rng.bit_generator.state}
-        for name, part in vars(self).items():
-            if hasattr(part, "state_dict"):
-                state[name] = part.state_dict()
-            elif isinstance(part, np.ndarray | torch.Tensor):
-                state[name] = part
-        return state
+        """The generator, the arrays and all that has a `state_dict`, also in lists and dicts."""
+        found = gather_state(self, without=(*_NOT_STATE, *self.unsaved))
+        return {"rng": self.rng.bit_generator.state} | found
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name, saved in state.items():
-            part = getattr(self, name)
-            if name == "rng":
-                part.bit_generator.state = saved
-            elif hasattr(part, "load_state_dict"):
-                part.load_state_dict(saved)
-            else:
-                with torch.no_grad():
-                    part[...] = saved
+        if "rng" in state:
+            self.rng.bit_generator.state = state["rng"]
+        restore_state(self, {name: saved for name, saved in state.items() if name != "rng"})
+        if NESTED not in state and not overrides(self, "load_state_dict"):
+            for name in nested_modules(self, without=(*_NOT_STATE, *self.unsaved))[:1]:
+                warnings.warn(
+                    f"the checkpoint has no weights for {type(self).__name__}.{name}, so they are "
+                    "untrained; train the run again",
+                    stacklevel=2,
+                )
 
     def _check_partners(self) -> None:
         if not self.learning_roles:

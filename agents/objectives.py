@@ -20,3 +20,22 @@ def entropy(logits: Tensor) -> Tensor:
 
 def log_prob(logits: Tensor, choices: Tensor) -> Tensor:
     return logits.log_softmax(-1).gather(-1, choices.unsqueeze(-1)).squeeze(-1)
+
+
+def divergence(old_logits: Tensor, logits: Tensor) -> Tensor:
+    """KL(old || new) of the softmaxes over the last axis, in nats."""
+    old = old_logits.log_softmax(-1)
+    return (old.exp() * (old - logits.log_softmax(-1))).sum(-1).clamp(min=0)
+
+
+def less_other_repeats(rewards: Tensor, repeats: int) -> Tensor:
+    """Each reward less the mean of the other plays of its round, which lie next to it."""
+    by_round = rewards.unflatten(0, (-1, repeats))
+    others = (by_round.sum(dim=1, keepdim=True) - by_round) / (repeats - 1)
+    return (by_round - others).flatten(0, 1)
+
+
+def expected_length(logits: Tensor) -> Tensor:
+    """Content symbols in a message that symbol 0 ends, were each position drawn from its logits."""
+    goes_on = logits[..., 1:].logsumexp(-1) - logits.logsumexp(-1)
+    return goes_on.cumsum(-1).exp().sum(-1)

@@ -1,15 +1,18 @@
 """Learners by name."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from emcom.envs import Game, SetGame
+from emcom.envs import Game
 from emcom.metrics.errors import InputError, unknown_name
 
 from .learners.gumbel_settings import GumbelSettings
 from .learners.ratio_settings import RatioSettings
+from .learners.reinforce_settings import ReinforceSettings
 from .learners.sb3.settings import SB3Settings
-from .plugins import import_module
+from .plugins import load_part, name_of
+from .presets import is_small
 from .settings import LearnerSettings
 
 if TYPE_CHECKING:
@@ -32,6 +35,11 @@ LEARNERS = {
     "gumbel": LearnerSpec(
         "emcom.agents.learners.gumbel:Gumbel", GumbelSettings, "straight-through Gumbel-Softmax"
     ),
+    "reinforce": LearnerSpec(
+        "emcom.agents.learners.reinforce:Reinforce",
+        ReinforceSettings,
+        "the speaker by policy gradient, the listener by cross-entropy",
+    ),
     "sb3-ppo": LearnerSpec(
         "emcom.agents.learners.sb3.learner:SB3Pair",
         SB3Settings,
@@ -40,8 +48,22 @@ LEARNERS = {
 }
 
 
-def default_learner(game: Game) -> str:
-    return "gumbel" if isinstance(game, SetGame) else "ratio-pg"
+def default_learner(game: Game, needs: Collection[str] = (), fixed_listener: bool = False) -> str:
+    """The learner that suits the game best, among those that have the settings in `needs`."""
+    declared = game.declare()
+    if declared.world is not None:
+        order = ["gumbel", "ratio-pg", "reinforce"]
+    elif is_small(game) or declared.answer.reward == "own":  # The others never see the reward.
+        order = ["ratio-pg", "gumbel", "reinforce"]
+    else:
+        order = ["gumbel", "ratio-pg", "reinforce"]
+    if game.length_cost and declared.answer.reward != "own":
+        order = ["reinforce", "ratio-pg", "gumbel"]
+    if fixed_listener:
+        order.remove("gumbel")
+    theirs = set(needs) & {name for each in order for name in LEARNERS[each].settings.model_fields}
+    fitting = (name for name in order if theirs <= set(LEARNERS[name].settings.model_fields))
+    return next(fitting, order[0])
 
 
 def learner_settings(name: str) -> type[LearnerSettings]:
@@ -50,14 +72,14 @@ def learner_settings(name: str) -> type[LearnerSettings]:
 
 def learner_class(name: str) -> "type[Learner]":
     """The class behind a built-in name, or behind `module:Class`."""
+    name = name_of(name)
     if name not in LEARNERS and ":" not in name:
         raise unknown_name("learner", name, [*LEARNERS, "module:Class"])
     from .learner import Learner
 
-    module, _, attribute = (LEARNERS[name].entry_point if name in LEARNERS else name).partition(":")
-    found = getattr(import_module(module), attribute, None)
+    found = load_part(LEARNERS[name].entry_point if name in LEARNERS else name, "learner")
     if not (isinstance(found, type) and issubclass(found, Learner)):
-        raise InputError(f"{module} has no subclass of emcom.agents.Learner named {attribute!r}")
+        raise InputError(f"the learner {name} is not a subclass of emcom.agents.Learner")
     if missing := sorted(found.__abstractmethods__):
         raise InputError(f"the learner {name} must define {', '.join(missing)}")
     return found

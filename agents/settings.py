@@ -1,22 +1,34 @@
-"""Settings that learners share. They load without torch, so a mistake is refused at once."""
+"""Settings that learners share. They load without torch, so a mistake is refused at once.
 
+A field's default is what a stored config gets if it lacks the key, so it never changes. Better
+values belong in presets.
+"""
+
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from emcom.envs import Game, PhotoGame, SetGame
+from emcom.envs import Game
+from emcom.envs.rounds import Role
 from emcom.envs.settings import Settings, Share
+from emcom.metrics.errors import unknown_name
+
+from .networks.names import NETWORKS, usual_network
+from .plugins import PartName, PartNames
+from .usage import because, idle_for_the_game, idle_for_the_networks, idle_for_the_seats
 
 Preset = Literal["fast", "paper"]
 Count = Annotated[int, Field(ge=1)]
 CountOrOff = Annotated[int, Field(ge=0)]
 Width = Annotated[int, Field(ge=1, le=65_536)]
+WidthOrShared = Annotated[int, Field(ge=0, le=65_536)]
 BatchSize = Annotated[int, Field(ge=1, le=1_000_000)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
-Encoder = Literal["linear", "crop", "conv4", "resnet18", "features"]
+Encoder = Literal["linear", "cnn", "crop", "conv4", "resnet18", "features"]
 
 
 class LearnerSettings(Settings):
@@ -36,10 +48,21 @@ class LearnerSettings(Settings):
     """Validation accuracy on seen concepts from which a run counts as converged."""
     patience: CountOrOff = 3
     """Stop after this many validations in a row at the target; 0 runs all the steps."""
+    select_on: Literal["all", "seen"] = "all"
+    """The validation rounds that pick the checkpoint; seen leaves out the test's concepts."""
 
     @classmethod
     def preset(cls, name: Preset, game: Game) -> dict[str, Any]:
         """The settings in which a preset differs from the defaults, for this game."""
+        return {}
+
+    @classmethod
+    def suited(cls, name: Preset, game: Game, given: dict[str, Any]) -> dict[str, Any]:
+        """The preset, adapted to the settings that the user gave, such as the network."""
+        return ({"select_on": "seen"} if name == "fast" else {}) | cls.preset(name, game)
+
+    def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
+        """The settings that nothing reads in such a run, each with the reason."""
         return {}
 
 
@@ -47,23 +70,43 @@ class NetworkSettings(LearnerSettings):
     """The agents' networks."""
 
     hidden: Width = 64
-    """Units in each agent's hidden layer, or in its GRU."""
+    """Units in each agent's hidden layer or state."""
+    speaker_hidden: WidthOrShared = 0
+    """The speaker's own; 0 takes `hidden`."""
+    listener_hidden: WidthOrShared = 0
+    """The listener's own; 0 takes `hidden`."""
+    init_std: Weight = 0.0
+    """Draw all weights from a normal of this width; 0 keeps torch's rule."""
+    input_std: Weight = 0.0
+    """The same for an agent's first layer alone."""
+    layer_norm: bool = False
+    """Normalise the hidden units before each agent's output layer."""
     activation: Literal["tanh", "relu", "sigmoid"] = "tanh"
-    """Reconstruction game: the hidden layer's activation."""
-    factored_guess: bool = False
-    """Reconstruction game: score an object by its attributes, so unseen ones can be named."""
+    """mlp: the hidden layer's activation."""
     embedding: Width = 32
-    """Set games: size of a symbol's embedding."""
+    """gru and lstm: size of a symbol's embedding."""
+    skip_connection: bool = False
+    """gru and lstm: add the speaker's view to its state before it picks each symbol."""
+    factored_guess: bool = False
+    """The listener has a head for each attribute, so it can name objects that it never saw."""
+    match_objects: bool = False
+    """A listener that chooses among objects scores each on its own, as in the set games."""
     encoder: Encoder = "linear"
-    """Set games: how an agent embeds an object."""
+    """How an agent embeds an object of a set, or an image."""
     encoder_size: Width = 64
-    """Set games: size of an object's embedding from the linear, crop or features encoder."""
+    """Size of the embedding from the linear, cnn, crop or features encoder."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """Set games: dropout on object embeddings."""
     resnet_weights: str = "timm/resnet18.a1_in1k"
     """Hugging Face name of ImageNet ResNet-18 weights, or the path of a safetensors file."""
     learning_rate: Positive = 1e-3
     """Each agent's learning rate."""
+    speaker_learning_rate: Weight = 0.0
+    """The speaker's own; 0 takes `learning_rate`."""
+    listener_learning_rate: Weight = 0.0
+    """The listener's own; 0 takes `learning_rate`."""
+    max_memory_gb: Weight = 0.0
+    """Refuse networks and batches that would need about this much; 0 does not."""
 
     @field_validator("resnet_weights")
     @classmethod
@@ -71,10 +114,29 @@ class NetworkSettings(LearnerSettings):
         path = Path(weights).expanduser()
         return str(path.absolute()) if path.is_file() else weights
 
+    @classmethod
+    def suited(cls, name: Preset, game: Game, given: dict[str, Any]) -> dict[str, Any]:
+        return {"max_memory_gb": 4.0} | super().suited(name, game, given)
+
+    def for_seat(self, role: Role) -> Self:
+        """These settings with one seat's own size and learning rate as the shared ones."""
+        own = {name: getattr(self, f"{role}_{name}") for name in ("hidden", "learning_rate")}
+        changes = {name: value for name, value in own.items() if value}
+        return self.model_copy(update=changes) if changes else self
+
+    def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
+        return idle_for_the_game(game, self) | idle_for_the_seats(self, learning)
+
 
 class GradientSettings(NetworkSettings):
-    """What `ratio-pg` and `gumbel` share."""
+    """What the learners share that train emcom's networks by gradients."""
 
+    network: PartName = ""
+    """mlp, gru, lstm, transformer or module:Class. Default: gru for set games, else mlp."""
+    speaker_network: PartName = ""
+    """The speaker's own, in place of `network`."""
+    listener_network: PartName = ""
+    """The listener's own, in place of `network`."""
     optimizer: Literal["adam", "sgd"] = "adam"
     """Each agent has its own."""
     decay_share: Share = 0.0
@@ -92,34 +154,47 @@ class GradientSettings(NetworkSettings):
     base_games: Annotated[int, Field(ge=0, le=1_000_000)] = 0
     """Set games: train in epochs on this many fixed games; 0 deals new games all the time."""
 
+    @field_validator("network", "speaker_network", "listener_network")
+    @classmethod
+    def _check_network(cls, name: str) -> str:
+        if name and name not in NETWORKS and ":" not in name:
+            raise unknown_name("network", name, [*NETWORKS, "module:Class"])
+        return name
+
+    @classmethod
+    def suited(cls, name: Preset, game: Game, given: dict[str, Any]) -> dict[str, Any]:
+        return {"network": usual_network(game)} | super().suited(name, game, given)
+
     def learning_rates(self, steps: np.ndarray) -> np.ndarray:
         """The learning rate at each of these steps."""
-        left = (self.steps - steps) / self.steps
-        return self.learning_rate * left / np.maximum(left, self.decay_share)
+        return falling(self.learning_rate, steps, self.steps, self.decay_share)
+
+    def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
+        return idle_for_the_networks(game, self, learning) | super().idle_settings(game, learning)
 
 
-def observed_as(game: Game) -> Literal["flat", "vectors", "images", "photos"]:
-    """The kind of input that the game gives its agents, on which presets depend."""
-    if not isinstance(game, SetGame):
-        return "flat"
-    if isinstance(game, PhotoGame):
-        return "photos"
-    return "vectors" if len(game.world.object_space.shape) == 1 else "images"
+class EstimatorSettings(GradientSettings):
+    """What `gumbel`, `ratio-pg` and `reinforce` share."""
+
+    losses: PartNames = ()
+    """module:function, one or several. Each gets a Trace, and its result is added to the loss."""
+    cost_delay: Share = 0.0
+    """First share of the steps, in which the speaker does not yet learn from length_cost."""
+
+    def charges_length(self, step: int) -> bool:
+        return step >= self.cost_delay * self.steps
+
+    def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
+        idle = {} if game.length_cost else because("length_cost is 0", "cost_delay")
+        return super().idle_settings(game, learning) | idle
 
 
-def fast_networks(game: Game) -> dict[str, Any]:
-    """The networks and the stopping rule that all `fast` presets start from."""
-    sets = {
-        "hidden": 128,
-        "target_accuracy": 0.85,
-        "patience": 0,
-        "eval_every": 250,
-        "test_rounds": 5_000,
-    }
-    by_input: dict[str, dict[str, Any]] = {
-        "flat": {"factored_guess": bool(getattr(game, "holdout", 0))},
-        "vectors": sets,
-        "images": sets | {"encoder": "crop", "eval_every": 500},
-        "photos": sets | {"encoder": "features", "eval_every": 100},
-    }
-    return by_input[observed_as(game)]
+def falling(value: float, done: Any, total: int, share: float) -> Any:
+    """`value` after `done` of `total` steps, if over their last `share` it falls linearly to 0."""
+    left = (total - done) / total
+    return value * left / np.maximum(left, share)
+
+
+def check_repeats(batch_size: int, repeats: int) -> None:
+    if batch_size % repeats:
+        raise ValueError(f"batch_size {batch_size} must be a multiple of repeats {repeats}")

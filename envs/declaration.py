@@ -65,3 +65,12 @@ def holds_images(space: spaces.Space) -> bool:
     """Three or more axes, or two of bytes: a gray image with no axis of channels."""
     axes = len(space.shape or ())
     return isinstance(space, spaces.Box) and (axes > 2 or (axes == 2 and space.dtype == np.uint8))
+
+
+def is_stack_of(space: spaces.Space, count: int) -> bool:
+    """Whether the space holds that many objects, and not one image with that many channels."""
+    shape = space.shape or ()
+    if not isinstance(space, spaces.Box | spaces.MultiDiscrete) or len(shape) < 2:
+        return False
+    is_one_image = holds_images(space) and (len(shape) == 2 or (len(shape) == 3 and count <= 4))
+    return shape[0] == count and not is_one_image

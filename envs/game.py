@@ -4,6 +4,7 @@ import math
 import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeGuard
@@ -13,8 +14,8 @@ from gymnasium import spaces
 from pydantic import Field, model_validator
 
 from .channel import Channel
-from .declaration import Answer, Declaration, Sight
-from .rounds import ROLES, Role, Rounds, Split, View
+from .declaration import Answer, Declaration, Sight, is_stack_of
+from .rounds import Role, Rounds, Split, View
 from .settings import Settings, Share
 
 VocabSize = Annotated[int, Field(ge=1, le=100_000)]
@@ -66,14 +67,19 @@ class Game(Settings):
         """What each seat sees and how the listener answers. By default the spaces tell."""
         space = self.guess_space()
         size, values = spaces.flatdim(space), getattr(self, "attributes", None)
-        own = self._overrides(Game, "credit", "reward", "payoff")
+        own = self._has_own_reward(Game)
         if isinstance(space, spaces.MultiBinary):
             answer = Answer("labels", size, reward="own" if own else "parts")
         elif _are_sizes(values) and math.prod(values) == size:
             answer = Answer("attributes", size, tuple(values), reward="own" if own else "whole")
         else:
             answer = Answer("choice", size, reward="own" if own else "whole")
-        speaker, listener = (Sight.of(self.view_spaces(role)) for role in ROLES)
+        shown = self.view_spaces("listener")
+        stacks = [key for key, space in shown.items() if is_stack_of(space, size)]
+        if len(stacks) == 1 and not answer.values:
+            answer = replace(answer, among=stacks[0])
+        speaker = Sight.of(self.view_spaces("speaker"))
+        listener = Sight.of(shown, in_set=bool(answer.among))
         return Declaration(speaker, listener, answer, holds_out=bool(getattr(self, "holdout", 0)))
 
     def credit(self, rounds: Rounds, guesses: np.ndarray) -> np.ndarray:
@@ -123,6 +129,10 @@ class Game(Settings):
     def self_contained(self, folder: Path) -> Self:
         """The game with any data that is only in memory saved in `folder`."""
         return self
+
+    def idle_settings(self) -> dict[str, str]:
+        """The settings that make no difference to this game, each with the reason."""
+        return {}
 
     def pooled(self, rng: np.random.Generator, rounds: Rounds, size: int) -> Rounds:
         """The same rounds over a small pool of images, in games that generate theirs."""
@@ -179,7 +189,8 @@ class Game(Settings):
     def guess_text(self, guess: np.ndarray) -> str:
         return " ".join(map(str, np.ravel(guess)))
 
-    def _overrides(self, base: type["Game"], *methods: str) -> bool:
+    def _has_own_reward(self, base: type) -> bool:
+        methods = ("credit", "reward", "payoff")
         return any(getattr(type(self), name) is not getattr(base, name) for name in methods)
 
 

@@ -1,6 +1,8 @@
 """Typed, documented settings whose mistakes read as one line."""
 
-from typing import Annotated, Any
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -29,6 +31,26 @@ class Settings(BaseModel):
         if isinstance(value, bool) and cls.model_fields[info.field_name].annotation in (int, float):
             raise ValueError("it should be a number")
         return value
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _read_text_as_a_list(cls, value: Any, convert: Any, info: Any) -> Any:
+        """A flag is text. `3,4`, `(3, 4)` or a lone `3` is a list where the setting takes one."""
+        try:
+            return convert(value)
+        except ValidationError:
+            words = [value] if isinstance(value, str) else value
+            is_text = isinstance(words, list) and all(isinstance(word, str) for word in words)
+            if not (is_text and _takes_a_list(cls.model_fields[info.field_name].annotation)):
+                raise
+        return convert(re.findall(r"[^\s,()\[\]]+", " ".join(words)))
+
+
+def _takes_a_list(annotation: Any) -> bool:
+    kind = get_origin(annotation) or annotation
+    return kind in (list, tuple, set, frozenset, Sequence) or any(
+        map(_takes_a_list, get_args(annotation))
+    )
 
 
 def _one_line(error: ValidationError, settings: type[Settings]) -> InputError:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from emcom.envs.worlds.shapeworld.expressions import Expression, concept_expressions
 
+from ..settings import falling
 from .model import ARITIES, Acre
 from .settings import AcreSettings
 from .transformer import MessageModel
@@ -101,9 +102,8 @@ def _epochs(
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
     exam = [examples.batch(rows) for rows in some(validates, _MOST_FOR_VALIDATION).split(500)]
     for epoch in range(settings.epochs):
-        left = 1 - epoch / settings.epochs
-        rate = settings.learning_rate * left / max(left, settings.decay_share)
-        optimizer.param_groups[0]["lr"] = rate
+        rate = falling(settings.learning_rate, epoch, settings.epochs, settings.decay_share)
+        optimizer.param_groups[0]["lr"] = float(rate)
         model.train()
         for rows in some(~validates, settings.epoch_size).split(settings.batch_size):
             model.losses(*examples.batch(rows)).mean().backward()

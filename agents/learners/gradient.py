@@ -1,29 +1,32 @@
-"""What `ratio-pg` and `gumbel` share: the networks, an optimiser each, and the dealing."""
+"""Two networks with an optimiser each, and the dealing. A subclass adds the way they learn."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from torch import Tensor
 
-from emcom.envs import PhotoGame, Rounds, SetGame
+from emcom.envs import Rounds
 from emcom.envs.games.base_games import BaseGames
-from emcom.envs.rounds import Role
+from emcom.envs.rounds import ROLES, Role
 
 from ..devices import mixed_precision
 from ..learner import Learner
 from ..memory import check_size
 from ..networks.base import Agent, Listener, Speaker, choose_at_random, choose_likeliest, one_hot
-from ..networks.flat import FlatListener, FlatSpeaker
+from ..networks.building import build_agent
 from ..networks.object_store import ObjectStore
-from ..networks.recurrent import SetListener, SetSpeaker
-from ..settings import GradientSettings
+from ..plugins import overrides
+from ..settings import GradientSettings, LearnerSettings
+from .optimizers import OptimizerMaker
+from .retired import RetiredHelpers
+from .rules import TensorRules
 
 
-class GradientLearner(Learner):
+class GradientLearner(RetiredHelpers, Learner):
+    Settings: ClassVar[type[LearnerSettings]] = GradientSettings
     settings: GradientSettings
     speaker: Speaker
     listener: Listener
@@ -31,18 +34,22 @@ class GradientLearner(Learner):
     def build(self) -> None:
         game, settings = self.game, self.settings
         check_size(game, settings, share_images=bool(settings.image_pool))
-        self.guesses_labels = isinstance(game.guess_space(), spaces.MultiBinary)
+        self.rules = TensorRules(game, self.device)
+        self.guesses_labels = self.rules.has_labels
+        self.world = game.declare().world
         self.base_games: BaseGames | None = None
-        if isinstance(game, SetGame):
-            if settings.base_games:
-                self.base_games = BaseGames(game, settings.base_games, self.seed)
-            store = self._object_store(game)
-            self.speaker = SetSpeaker(game, settings, store)
-            self.listener = SetListener(game, settings, store)
-        else:
-            self.speaker, self.listener = FlatSpeaker(game, settings), FlatListener(game, settings)
-        self.speaker_optimizer = self._optimizer(self.speaker.to(self.device))
-        self.listener_optimizer = self._optimizer(self.listener.to(self.device))
+        if self.world and settings.base_games:
+            self.base_games = BaseGames(game, settings.base_games, self.seed)  # type: ignore[arg-type]
+        self.store = self._object_store() if self.world else None
+        self._makers = {r: OptimizerMaker(settings.for_seat(r), self.device) for r in ROLES}
+        for role in ROLES:
+            self.new_agent(role)
+
+    def new_agent(self, role: Role) -> None:
+        """Put an untrained network in the seat, with a new optimiser."""
+        agent = build_agent(self.game, self.settings, role, self.store)
+        setattr(self, role, agent)
+        setattr(self, f"{role}_optimizer", self._makers[role].make(agent))
 
     def deal(self, count: int, number: int) -> Rounds:
         """Training rounds for batch `number`."""
@@ -50,7 +57,7 @@ class GradientLearner(Learner):
             rounds = self.base_games.deal(self.rng, count, number)
         else:
             rounds = self.game.deal(self.rng, count, "train")
-        if self.settings.image_pool and isinstance(self.game, SetGame):
+        if self.settings.image_pool:
             return self.game.pooled(self.rng, rounds, self.settings.image_pool)
         return rounds
 
@@ -61,52 +68,62 @@ class GradientLearner(Learner):
         return self.game.channel.trim(symbols.argmax(dim=2).cpu().numpy())
 
     def guess(self, rounds: Rounds, messages: np.ndarray) -> np.ndarray:
-        return self.likeliest_guesses(self.frozen_listener_logits(rounds, messages))
-
-    def frozen_listener_logits(self, rounds: Rounds, messages: np.ndarray) -> Tensor:
+        if overrides(self, "frozen_listener_logits", "likeliest_guesses", "one_hots"):
+            return self.likeliest_guesses(self.frozen_listener_logits(rounds, messages))
+        heard = one_hot(self.tensor(messages, torch.int64), self.game.channel.symbols)
         with self._frozen(self.listener):
-            return self.listener(self.listener.perceive(rounds.listener), self.one_hots(messages))
-
-    def likeliest_guesses(self, logits: Tensor) -> np.ndarray:
-        guesses = (logits > 0).long() if self.guesses_labels else logits.argmax(dim=1)
-        return guesses.cpu().numpy()
-
-    def one_hots(self, messages: np.ndarray) -> Tensor:
-        return one_hot(self.tensor(messages, torch.int64), self.game.channel.symbols)
+            logits = self.listener.logits(self.listener.perceive(rounds.listener), heard)
+        return self.rules.guess(logits).cpu().numpy()
 
     def tensor(self, array: np.ndarray, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.as_tensor(array, dtype=dtype, device=self.device)
 
-    def self_loss(self, role: Role, percept: Any, rounds: Rounds) -> Tensor | float:
-        """The weighted loss by which an agent of a set game labels its own objects."""
-        if not (self.settings.self_supervision and isinstance(self.game, SetGame)):
-            return 0.0
-        own = rounds.speaker["labels"] if role == "speaker" else self.game.as_labels(rounds.answer)
-        agent: Agent = getattr(self, role)
-        return self.settings.self_supervision * agent.self_loss(percept, self.tensor(own))
-
     def descend(self, role: Role, number: int) -> None:
         """Apply one agent's gradient, and clear it."""
-        optimizer = getattr(self, f"{role}_optimizer")
-        (group,) = optimizer.param_groups
+        optimizer = self._optimizer(role)
         if self.settings.max_grad_norm:
-            torch.nn.utils.clip_grad_norm_(group["params"], self.settings.max_grad_norm)
-        group["lr"] = float(self.settings.learning_rates(np.array(number)))
+            weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+            torch.nn.utils.clip_grad_norm_(weights, self.settings.max_grad_norm)
+        rate = float(self.settings.for_seat(role).learning_rates(np.array(number)))
+        for group in optimizer.param_groups:
+            group["lr"] = rate
         optimizer.step()
         optimizer.zero_grad()
 
-    def _optimizer(self, agent: Agent) -> torch.optim.Optimizer:
-        settings = self.settings
-        kind = torch.optim.AdamW if settings.optimizer == "adam" else torch.optim.SGD
-        rate, decay = settings.learning_rate, settings.weight_decay
-        return kind(agent.parameters(), lr=rate, weight_decay=decay, fused=True)
+    def state_dict(self) -> dict[str, Any]:
+        self._follow_networks()
+        return super().state_dict()
 
-    def _object_store(self, game: SetGame) -> ObjectStore:
-        store = ObjectStore(game, self.settings, self.device)
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._follow_networks()
+        # An optimiser that never stepped has nothing to restore, and may be another network's.
+        idle = [k for k in state if k.endswith("_optimizer") and state[k].get("state") == {}]
+        for name in idle:
+            getattr(self, name).state.clear()
+        super().load_state_dict({name: part for name, part in state.items() if name not in idle})
+
+    def _own_labels(self, role: Role, rounds: Rounds) -> Tensor:
+        if role == "speaker":
+            return self.tensor(rounds.speaker["labels"])
+        answer = self.tensor(rounds.answer, torch.int64)
+        return answer.float() if self.guesses_labels else one_hot(answer, self.rules.answer.size)
+
+    def _optimizer(self, role: Role) -> torch.optim.Optimizer:
+        name = f"{role}_optimizer"
+        if hasattr(self, "_makers"):  # A subclass may have built all by itself.
+            setattr(self, name, self._makers[role].follow(getattr(self, role), getattr(self, name)))
+        return getattr(self, name)
+
+    def _follow_networks(self) -> None:
+        for role in getattr(self, "_makers", ()):
+            self._optimizer(role)
+
+    def _object_store(self) -> ObjectStore:
+        store = ObjectStore(self.game, self.settings, self.device)
         if self.device.type == "cuda":
             half_of_free = torch.cuda.mem_get_info()[0] // 2
-            if isinstance(game, PhotoGame):
-                store.keep(np.arange(len(game.world.paths)), half_of_free)
+            if store.world.fixed_objects:
+                store.keep(np.arange(store.world.fixed_objects), half_of_free)
             elif self.base_games:
                 store.keep(self.base_games.objects, half_of_free)
         return store

@@ -1,36 +1,43 @@
 """Straight-through Gumbel-Softmax (Jang et al., 2017)."""
 
 from functools import partial
-from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from emcom.envs import Rounds
-from emcom.envs.log import Played
 from emcom.envs.rounds import Role
 
 from ..devices import mixed_precision
 from ..networks.base import gumbel_noise, one_hot
-from ..objectives import entropy
-from .gradient import GradientLearner
+from ..objectives import entropy, expected_length
+from ..plugins import overrides
+from .batch import Batch, Exchange, Figures
+from .estimator import Estimator
 from .gumbel_settings import GumbelSettings
+from .retired import RetiredGumbel
 
 
 def straight_through(
-    logits: Tensor, position: int = 0, *, temperature: float, exploration: float = 0.0
+    logits: Tensor,
+    position: int = 0,
+    *,
+    temperature: float,
+    exploration: float = 0.0,
+    noise: Tensor | None = None,
 ) -> Tensor:
-    """A one-hot draw from softmax(logits), with the gradient of its relaxation."""
+    """A one-hot draw from softmax(logits), with the gradient of its relaxation.
+
+    `noise` is Gumbel noise that was drawn ahead, for every position.
+    """
     if exploration:
         logits = torch.log((1 - exploration) * logits.softmax(-1) + exploration / logits.shape[-1])
-    noisy = logits + gumbel_noise(logits)
+    noisy = logits + (gumbel_noise(logits) if noise is None else noise[position])
     soft = (noisy / temperature).softmax(-1)
     return one_hot(noisy.argmax(-1), logits.shape[-1]) + (soft - soft.detach())
 
 
-class Gumbel(GradientLearner):
+class Gumbel(RetiredGumbel, Estimator):
     """The listener's loss reaches the speaker as a gradient through the message."""
 
     Settings = GumbelSettings
@@ -40,56 +47,49 @@ class Gumbel(GradientLearner):
     def why_not_fixable(self, role: Role) -> str:
         return (
             "gumbel trains the speaker by the gradient of the listener's loss, and a fixed "
-            "listener gives none; use ratio-pg or sb3-ppo"
+            "listener gives none; use reinforce, ratio-pg or sb3-ppo"
         )
 
     def step(self, number: int) -> dict[str, float]:
-        rounds = self.deal(self.settings.batch_size, number)
+        return {"temperature": self.settings.temperature_at(number)} | super().step(number)
+
+    def train_on(self, rounds: Rounds, number: int) -> Figures:
         size = (self.device.type != "cuda" and self.settings.cpu_micro_batch) or len(rounds)
-        totals = {"temperature": self.settings.temperature_at(number)}
+        temperature, totals = self.settings.temperature_at(number), Figures()
         for start in range(0, len(rounds), size):
             part = rounds[start : start + size]
             with mixed_precision(self.device):
-                loss, _, figures = self.play(part, totals["temperature"])
+                if overrides(self, "play"):
+                    loss, figures = self._loss_through_play(part, number, temperature)
+                else:
+                    loss, _, figures = self.loss(self.prepare(part, number), temperature)
             share = len(part) / len(rounds)
             (share * loss).backward()
             for name, value in figures.items():
-                totals[name] = totals.get(name, 0.0) + share * value
+                totals[name] = totals.get(name, 0.0) + share * value.detach()
         for role in self.learning_roles:
             self.descend(role, number)
         return totals
 
-    def play(self, rounds: Rounds, temperature: float) -> tuple[Tensor, Played, dict[str, float]]:
-        """Play the rounds, and return the loss, what was played, and figures to log."""
-        channel = self.game.channel
-        self_loss: Any = 0.0
-        figures = {}
-        if "speaker" in self.partners:
-            messages = self.partners["speaker"].speak(rounds, sample=True)
-            received = channel.deliver(messages, self.rng)
-            heard = self.one_hots(received)
-        else:
-            percept = self.speaker.perceive(rounds.speaker)
-            explore = self.settings.exploration
-            choose = partial(straight_through, temperature=temperature, exploration=explore)
-            logits, symbols = self.speaker(percept, choose)
-            messages = symbols.argmax(dim=2).cpu().numpy()
-            received = channel.deliver(messages, self.rng)
-            # The listener gets exactly what the game delivered; the rest only carries a gradient.
-            matters = self.tensor(channel.heard(messages))
-            heard = self.one_hots(received) + (symbols - symbols.detach()) * matters[:, :, None]
-            self_loss = self.self_loss("speaker", percept, rounds)
-            figures["speaker_entropy"] = (entropy(logits.detach()) * matters).sum(1).mean().item()
+    def loss(self, batch: Batch, temperature: float) -> tuple[Tensor, Exchange, Figures]:
+        settings, figures = self.settings, Figures()
+        options = {"temperature": temperature, "exploration": settings.exploration}
+        speech = self.say(batch, partial(straight_through, noise=batch.speaker_noise, **options))
+        gradient, cost = None, torch.zeros((), device=self.device)
+        if speech.logits is not None and speech.one_hots is not None:
+            mask = self.rules.mask(speech.symbols)
+            # The listener gets exactly what the game delivers; these zeros only carry a gradient.
+            gradient = (speech.one_hots - speech.one_hots.detach()) * mask[:, :, None]
+            figures["speaker_entropy"] = (entropy(speech.logits.detach()) * mask).sum(1).mean()
+            if self.game.length_cost and settings.charges_length(batch.number):
+                cost = self.game.length_cost * expected_length(speech.logits).mean()
 
-        percept = self.listener.perceive(rounds.listener)
-        logits = self.listener(percept, heard)
-        loss = self._guess_loss(logits, rounds.answer)
-        played = Played(rounds, messages, received, self.likeliest_guesses(logits))
-        figures["loss"] = loss.item()
-        figures["reward"] = float(self.game.reward(rounds, played.guesses).mean())
-        return loss + self_loss + self.self_loss("listener", percept, rounds), played, figures
-
-    def _guess_loss(self, logits: Tensor, answers: np.ndarray) -> Tensor:
-        if self.guesses_labels:
-            return functional.binary_cross_entropy_with_logits(logits, self.tensor(answers))
-        return functional.cross_entropy(logits, self.tensor(answers, torch.int64))
+        played = self.exchange(batch, speech, partial(self.answer, gradient=gradient))
+        assert played.reply.logits is not None
+        figures["loss"] = self.rules.cross_entropy(played.reply.logits, batch.answer).mean()
+        figures["reward"] = played.reward.mean()
+        own = self.own_loss("speaker", batch, speech) + self.own_loss(
+            "listener", batch, played.reply
+        )
+        added = self.added_losses(batch, played, relaxed=True)
+        return figures["loss"] + cost + own + sum(added.values()), played, figures | added

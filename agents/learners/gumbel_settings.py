@@ -1,32 +1,18 @@
 """Settings and presets of the Gumbel-Softmax learner."""
 
+from collections.abc import Collection
 from typing import Any
 
-from emcom.envs import Game, PhotoGame
+from emcom.envs import Game
+from emcom.envs.rounds import Role
 from emcom.envs.settings import Share
 
-from ..settings import (
-    Count,
-    CountOrOff,
-    GradientSettings,
-    Positive,
-    Preset,
-    fast_networks,
-    observed_as,
-)
+from ..presets import SUPERVISED_SETS, fast_networks, observed_as, supervised
+from ..settings import Count, CountOrOff, EstimatorSettings, Positive, Preset
+from ..usage import because
 
-_FAST_SETS = {
-    "batch_size": 128,
-    "learning_rate": 3e-3,
-    "decay_share": 0.5,
-    "max_grad_norm": 1.0,
-    "self_supervision": 1.0,
-    # Without these two the speaker's logits saturate, and accuracy falls again in mid-run.
-    "exploration": 0.1,
-    "weight_decay": 0.3,
-    "image_pool": 4,
-    "steps": 4_000,
-}
+# Without exploration and weight decay the speaker's logits saturate, and accuracy falls again.
+_FAST_SETS = SUPERVISED_SETS | {"exploration": 0.1, "weight_decay": 0.3}
 _FAST: dict[str, dict[str, Any]] = {
     "flat": {"learning_rate": 3e-3, "temperature": 2.0, "weight_decay": 0.1},
     "vectors": _FAST_SETS,
@@ -70,7 +56,7 @@ _PAPER: dict[str, dict[str, Any]] = {
 }
 
 
-class GumbelSettings(GradientSettings):
+class GumbelSettings(EstimatorSettings):
     temperature: Positive = 1.0
     """Temperature of the relaxation at the start."""
     temperature_decay: Positive = 1.0
@@ -88,11 +74,19 @@ class GumbelSettings(GradientSettings):
     def preset(cls, name: Preset, game: Game) -> dict[str, Any]:
         if name == "paper":
             return _PAPER[observed_as(game)]
-        fast = fast_networks(game) | _FAST[observed_as(game)]
-        if isinstance(game, PhotoGame) and game.kind == "ref":
-            return fast | {"steps": 1_500, "eval_every": 100}  # It is slower to overfit.
-        return fast
+        return fast_networks(game) | _FAST[observed_as(game)] | supervised(game)
 
     def temperature_at(self, step: int) -> float:
         decayed = self.temperature * self.temperature_decay ** (step // self.temperature_every)
         return max(decayed, min(self.min_temperature, self.temperature))
+
+    def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
+        idle = super().idle_settings(game, learning)
+        schedule = ("temperature_every", "min_temperature")
+        if self.temperature_decay == 1:
+            idle |= because("temperature_decay is 1", *schedule)
+        if "speaker" not in learning:
+            relaxation = ("temperature", "temperature_decay", "exploration", *schedule)
+            idle |= because("the speaker is a fixed partner", *relaxation)
+        idle |= because("gumbel learns from cross-entropy, not from the reward", "partial_reward")
+        return idle

@@ -1,27 +1,30 @@
 """Algorithm 1 of the capacity paper: each agent in turn maximises E[r * pi / pi_old]."""
 
+from dataclasses import replace
+
 import numpy as np
-import torch
 from torch import Tensor
-from torch.nn import functional
 
 from emcom.envs import Rounds
-from emcom.envs.log import Played
 from emcom.envs.rounds import ROLES, Role
 
 from ..devices import mixed_precision
-from ..networks.base import gumbel_noise
-from ..objectives import entropy, log_prob, ratio_objective
-from .gradient import GradientLearner
+from ..networks.base import one_hot
+from ..objectives import divergence, entropy, less_other_repeats, log_prob, ratio_objective
+from ..plugins import overrides
+from .batch import Batch, Exchange, Figures
+from .estimator import Estimator
 from .ratio_settings import BASELINE_RATE, RatioSettings
+from .retired import RetiredRatio
 
 
-class RatioPG(GradientLearner):
+class RatioPG(RetiredRatio, Estimator):
     """Nothing passes between the agents but messages and rewards."""
 
     Settings = RatioSettings
     settings: RatioSettings
     fixable_seats = ROLES
+    samples_guesses = True
 
     def build(self) -> None:
         super().build()
@@ -29,83 +32,96 @@ class RatioPG(GradientLearner):
         self.credits_labels = self.settings.label_credit and self.guesses_labels
 
     def step(self, number: int) -> dict[str, float]:
-        repeats = self.settings.repeats
-        rounds = self.deal(self.settings.batch_size // repeats, number)
-        return self.learn(self.play(rounds[np.arange(len(rounds)).repeat(repeats)]), number)
+        if overrides(self, "play", "learn", "update", "speak", "frozen_listener_logits"):
+            return self.learn(self.play(self.deal_batch(number)), number)
+        return self._track_reward(super().step(number))
 
-    def play(self, rounds: Rounds) -> Played:
-        """Play the rounds with each agent sampling from its policy."""
-        messages = self.pair.speak(rounds, sample=True)
-        received = self.game.channel.deliver(messages, self.rng)
-        if "listener" in self.partners:
-            return Played(rounds, messages, received, self.pair.guess(rounds, received))
-        logits = self._choice_logits(self.frozen_listener_logits(rounds, received))
-        guesses = (logits + gumbel_noise(logits)).argmax(dim=-1)
-        return Played(rounds, messages, received, guesses.cpu().numpy())
-
-    def learn(self, played: Played, number: int) -> dict[str, float]:
-        """Update the agents whose turn it is."""
-        figures = {"reward": float(self.game.reward(played.rounds, played.guesses).mean())}
-        roles = self.learning_roles
-        if self.settings.turn_length:
-            roles = [roles[number // self.settings.turn_length % len(roles)]]
-        for role in roles:
-            figures |= self.update(role, played, number)
-        self.mean_reward += BASELINE_RATE * (figures["reward"] - self.mean_reward)
+    def train_on(self, rounds: Rounds, number: int) -> Figures:
+        batch = self.prepare(rounds, number)
+        played = self.act(batch)
+        figures = {"reward": played.reward.mean()}
+        for role in self.turn(number):
+            figures |= self.improve(role, batch, played)
         return figures
 
-    def update(self, role: Role, played: Played, number: int) -> dict[str, float]:
-        settings = self.settings
-        by_label = role == "listener" and self.credits_labels
-        score = self.game.credit if by_label else self.game.reward
-        gains = self.tensor(self._less_baseline(score(played.rounds, played.guesses)))
-        policy = self._speaker_policy if role == "speaker" else self._listener_policy
-        bonus = settings.speaker_entropy if role == "speaker" else settings.listener_entropy
+    def turn(self, number: int) -> list[Role]:
+        """The agents that learn from batch `number`."""
+        roles, length = self.learning_roles, self.settings.turn_length
+        return [roles[number // length % len(roles)]] if length else roles
 
+    def act(self, batch: Batch) -> Exchange:
+        """Play the batch with each agent sampling from its policy."""
+        with self._frozen(self.speaker), self._frozen(self.listener):
+            return self.exchange(batch, self.say(batch))
+
+    def improve(self, role: Role, batch: Batch, played: Exchange) -> Figures:
+        settings, gains = self.settings, self._gains(role, batch, played)
+        bonus = settings.speaker_entropy if role == "speaker" else settings.listener_entropy
         for update in range(settings.updates_per_batch):
             with mixed_precision(self.device):
-                log_probs, entropies, self_loss = policy(played)
+                again = self.replay(role, batch, played)
+                log_probs, entropies, own_loss = self._policy(role, batch, again)
+                added = self.added_losses(batch, again)
             if update == 0:
                 old_log_probs = log_probs.detach()
             objective = ratio_objective(log_probs, old_log_probs, gains, settings.clip).mean()
-            loss = self_loss - objective - bonus * entropies.mean()
+            loss = own_loss - objective - bonus * entropies.mean() + sum(added.values())
             loss.backward()
-            self.descend(role, number)
-        return {
-            f"{role}_loss": loss.item(),
-            f"{role}_entropy": entropies.mean().item(),
-            f"{role}_kl": (old_log_probs - log_probs).mean().item(),
-        }
+            self.descend(role, batch.number)
+        with self._frozen(getattr(self, role)):
+            moved = self._divergence(role, played, self.replay(role, batch, played))
+        figures = {"loss": loss, "entropy": entropies.mean(), "kl": moved.mean()}
+        return {f"{role}_{name}": value for name, value in figures.items()} | added
 
-    def _less_baseline(self, rewards: np.ndarray) -> np.ndarray:
-        if self.settings.baseline == "running":
-            return rewards - self.mean_reward
-        if self.settings.baseline == "repeats":
-            repeats = self.settings.repeats
-            by_round = rewards.reshape(-1, repeats, *rewards.shape[1:])
-            others = (by_round.sum(axis=1, keepdims=True) - by_round) / (repeats - 1)
-            return (by_round - others).reshape(rewards.shape)
-        return rewards
+    def replay(self, role: Role, batch: Batch, played: Exchange) -> Exchange:
+        """The same moves, with the logits that one agent gives them now."""
+        if role == "listener":
+            reply = self.answer(replace(batch, listener_noise=None), played.received)
+            return replace(played, reply=replace(reply, guess=played.reply.guess))
+        said = one_hot(played.speech.symbols, self.game.channel.symbols)
+        return replace(played, speech=self.say(batch, lambda _, position: said[:, position]))
 
-    def _speaker_policy(self, played: Played) -> tuple[Tensor, Tensor, Tensor | float]:
-        """The log-probability and the entropy of each message, and the agent's own loss."""
-        said = self.one_hots(played.messages)
-        percept = self.speaker.perceive(played.rounds.speaker)
-        logits, _ = self.speaker(percept, lambda _, position: said[:, position])
-        matters = self.tensor(self.game.channel.heard(played.messages))
-        log_probs = log_prob(logits, self.tensor(played.messages, torch.int64))
-        self_loss = self.self_loss("speaker", percept, played.rounds)
-        return (log_probs * matters).sum(1), (entropy(logits) * matters).sum(1), self_loss
+    def _gains(self, role: Role, batch: Batch, played: Exchange) -> Tensor:
+        rewards, settings = played.reward, self.settings
+        if role == "listener" and self.credits_labels:
+            rewards = self.rules.credit(batch.rounds, batch.answer, played.reply.guess)
+        elif self.game.length_cost and not settings.charges_length(batch.number):
+            rewards = rewards + self.rules.cost(played.speech.symbols)
+        if settings.baseline == "repeats":
+            return less_other_repeats(rewards, settings.repeats)
+        if settings.baseline == "none":
+            return rewards
+        # In double precision where there is one, as the running mean is kept.
+        precise = rewards if self.device.type == "mps" else rewards.double()
+        return (precise - float(self.mean_reward[0])).float()
 
-    def _listener_policy(self, played: Played) -> tuple[Tensor, Tensor, Tensor | float]:
-        percept = self.listener.perceive(played.rounds.listener)
-        logits = self._choice_logits(self.listener(percept, self.one_hots(played.received)))
-        log_probs = log_prob(logits, self.tensor(played.guesses, torch.int64))
+    def _policy(
+        self, role: Role, batch: Batch, played: Exchange
+    ) -> tuple[Tensor, Tensor, Tensor | float]:
+        """The log-probability and the entropy of each move, and the agent's own loss."""
+        speech, reply, logits = played.speech, played.reply, _logits(role, played)
+        if role == "speaker":
+            mask = self.rules.mask(speech.symbols)
+            log_probs, entropies = log_prob(logits, speech.symbols) * mask, entropy(logits) * mask
+            return log_probs.sum(1), entropies.sum(1), self.own_loss(role, batch, speech)
+        log_probs, entropies = self.rules.log_probs(logits, reply.guess), self.rules.entropy(logits)
         if self.credits_labels:
             # Each label's reward tells the listener the true label, so it may learn from that.
-            return log_probs, entropy(logits), self.self_loss("listener", percept, played.rounds)
-        return log_probs.sum(1) if self.guesses_labels else log_probs, entropy(logits), 0.0
+            return log_probs, entropies, self.own_loss(role, batch, reply)
+        return log_probs.sum(1) if self.guesses_labels else log_probs, entropies, 0.0
 
-    def _choice_logits(self, logits: Tensor) -> Tensor:
-        """A label is a choice between no, with logit 0, and yes."""
-        return functional.pad(logits.unsqueeze(-1), (1, 0)) if self.guesses_labels else logits
+    def _divergence(self, role: Role, before: Exchange, after: Exchange) -> Tensor:
+        old, new = _logits(role, before), _logits(role, after)
+        if role == "speaker":
+            return (divergence(old, new) * self.rules.mask(before.speech.symbols)).sum(1)
+        return self.rules.over_guess(divergence(self.rules.options(old), self.rules.options(new)))
+
+    def _track_reward(self, figures: dict[str, float]) -> dict[str, float]:
+        self.mean_reward += BASELINE_RATE * (figures["reward"] - self.mean_reward)
+        return figures
+
+
+def _logits(role: Role, played: Exchange) -> Tensor:
+    logits = played.speech.logits if role == "speaker" else played.reply.logits
+    assert logits is not None
+    return logits

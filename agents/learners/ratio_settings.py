@@ -1,20 +1,16 @@
 """Settings and presets of the ratio policy-gradient learner."""
 
+from collections.abc import Collection
 from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
 from emcom.envs import Game
+from emcom.envs.rounds import Role
 
-from ..settings import (
-    Count,
-    CountOrOff,
-    GradientSettings,
-    Preset,
-    Weight,
-    fast_networks,
-    observed_as,
-)
+from ..presets import fast_networks, observed_as
+from ..settings import Count, CountOrOff, EstimatorSettings, Preset, Weight, check_repeats
+from ..usage import because
 
 BASELINE_RATE = 0.1
 
@@ -46,7 +42,7 @@ _FAST: dict[str, dict[str, Any]] = {
 }
 
 
-class RatioSettings(GradientSettings):
+class RatioSettings(EstimatorSettings):
     """The defaults are Algorithm 1 of the capacity paper, with no additions."""
 
     turn_length: CountOrOff = 1
@@ -70,10 +66,7 @@ class RatioSettings(GradientSettings):
     def _check_repeats(self) -> Self:
         if self.baseline == "repeats" and self.repeats < 2:
             raise ValueError("the 'repeats' baseline needs repeats of at least 2")
-        if self.batch_size % self.repeats:
-            raise ValueError(
-                f"batch_size {self.batch_size} must be a multiple of repeats {self.repeats}"
-            )
+        check_repeats(self.batch_size, self.repeats)
         return self
 
     @classmethod
@@ -82,3 +75,13 @@ class RatioSettings(GradientSettings):
         if name == "paper":
             return networks | {"factored_guess": False}
         return networks | _FAST[observed_as(game)]
+
+    def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
+        idle = super().idle_settings(game, learning)
+        if self.updates_per_batch == 1:
+            idle |= because("with updates_per_batch 1 the ratio is always 1", "clip")
+        if len(learning) == 1:
+            idle |= because("only one agent learns", "turn_length")
+        if game.declare().answer.kind != "labels" or "listener" not in learning:
+            idle |= because("no listener learns to give labels", "label_credit")
+        return idle

@@ -22,6 +22,14 @@ class Agent(nn.Module, ABC):
     def perceive(self, view: View) -> Any:
         """Encode the agent's own view of a batch of rounds, for `forward` and `self_loss`."""
 
+    def prepare(self, view: View) -> Any:
+        """The part of `perceive` that needs no weights, and so happens before the step."""
+        return view
+
+    def encode(self, prepared: Any) -> Any:
+        """The rest of `perceive`."""
+        return self.perceive(prepared)
+
     def self_loss(self, percept: Any, labels: Tensor) -> Tensor:
         """How badly the agent labels its own objects, if it has any, given their true labels."""
         return torch.zeros((), device=self.device)
@@ -34,9 +42,16 @@ class Speaker(Agent):
 
 
 class Listener(Agent):
+    by_attribute = False
+    """Whether `logits` has a row of values for each attribute."""
+
     @abstractmethod
     def forward(self, percept: Any, message: Tensor) -> Tensor:
         """A logit for each choice or each object, given one-hot messages."""
+
+    def logits(self, percept: Any, message: Tensor) -> Tensor:
+        """As `forward`, or if `by_attribute` of shape (rounds, attributes, most values)."""
+        return self(percept, message)
 
 
 def one_hot(symbols: Tensor, size: int) -> Tensor:
@@ -53,7 +68,17 @@ def choose_at_random(logits: Tensor, position: int) -> Tensor:
     return choose_likeliest(logits + gumbel_noise(logits), position)
 
 
+def choose_each(logits: Tensor, choose: Chooser) -> tuple[Tensor, Tensor]:
+    """The result of a speaker that has the logits of all positions at once."""
+    symbols = [choose(head, position) for position, head in enumerate(logits.unbind(1))]
+    return logits, torch.stack(symbols, dim=1)
+
+
 def gumbel_noise(like: Tensor) -> Tensor:
     """The largest of logits plus this noise is a draw from their softmax."""
-    uniform = torch.rand(like.shape, device=like.device).clamp_(min=1e-10)
+    return draw_gumbel(like.shape, like.device)
+
+
+def draw_gumbel(shape: tuple[int, ...], device: torch.device) -> Tensor:
+    uniform = torch.rand(shape, device=device).clamp_(min=1e-10)
     return uniform.log_().neg_().log_().neg_()

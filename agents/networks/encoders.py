@@ -1,11 +1,14 @@
 """Networks that embed one object. Image encoders take pixels from 0 to 255."""
 
+import math
 from itertools import pairwise
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from emcom.envs.declaration import holds_images
 from emcom.metrics.errors import InputError
 
 from ..settings import NetworkSettings
@@ -20,18 +23,57 @@ def make_encoder(space: spaces.Box, settings: NetworkSettings) -> tuple[nn.Modul
     name, size = settings.encoder, settings.encoder_size
     if name == "features":
         return _feature_head(size), size
-    if (name == "linear") != (len(space.shape) == 1):
-        choices = "linear" if len(space.shape) == 1 else "crop, conv4, resnet18 or features"
+    shape = space.shape
+    is_rgb = len(shape) == 3 and shape[0] == 3 and min(shape[1:]) >= CROP
+    fitting = ["cnn"] if holds_images(space) else ["linear"]
+    fitting += ["crop", "conv4", "resnet18"] if is_rgb else []
+    if name not in fitting:
         raise InputError(
-            f"the {name} encoder cannot read objects of shape {space.shape}; use {choices}"
+            f"the {name} encoder cannot read objects of shape {shape}; use {' or '.join(fitting)}"
         )
     if name == "linear":
-        return nn.Linear(space.shape[0], size), size
+        return _FlatLinear(math.prod(shape), size), size
+    if name == "cnn":
+        return SmallCNN(space, size), size
     if name == "crop":
         return CropEncoder(space.shape[1], size), size
     if name == "conv4":
         return _conv4(), 64 * (space.shape[1] // 16) * (space.shape[2] // 16)
     return ResNet18.pretrained(resnet_weights_file(settings.resnet_weights)), FEATURES
+
+
+class _FlatLinear(nn.Linear):
+    def forward(self, objects: Tensor) -> Tensor:
+        return super().forward(objects.reshape(len(objects), -1).float())
+
+
+class SmallCNN(nn.Module):
+    """For images of any size: gray, or with their channels first or last, in any range."""
+
+    def __init__(self, space: spaces.Box, size: int) -> None:
+        super().__init__()
+        shape = space.shape if len(space.shape) > 2 else (1, *space.shape)
+        self.shape = (math.prod(shape[:-2]), *shape[-2:])
+        self.channels_last = len(shape) == 3 and shape[2] <= 4 < shape[0]
+        channels, *sides = (shape[2], *shape[:2]) if self.channels_last else self.shape
+        brightest = float(np.abs([space.low, space.high], dtype=float).max())
+        self.scale = 1 / brightest if 0 < brightest < math.inf else 1.0
+        # A large image is first cut into patches, so that its size costs little.
+        patch = max(1, min(sides) // 24)
+        layers: list[nn.Module] = [nn.Conv2d(channels, 16, patch + 2, patch, padding=1), nn.ReLU()]
+        channels, sides = 16, [side // patch for side in sides]
+        while max(sides) > 4:
+            layers += [nn.Conv2d(channels, 32, 3, stride=2, padding=1), nn.ReLU()]
+            channels, sides = 32, [(side + 1) // 2 for side in sides]
+        features = channels * math.prod(sides)
+        self.layers = nn.Sequential(
+            *layers, nn.Flatten(), nn.LayerNorm(features), nn.Linear(features, size)
+        )
+
+    def forward(self, images: Tensor) -> Tensor:
+        pixels = self.scale * images.reshape(-1, *self.shape).float()
+        pixels = pixels.permute(0, 3, 1, 2) if self.channels_last else pixels
+        return self.layers(pixels.contiguous(memory_format=torch.channels_last))
 
 
 class UnitPixels(nn.Module):

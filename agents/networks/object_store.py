@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emcom.envs import PhotoGame, SetGame
+from emcom.envs import Game
 from emcom.metrics.errors import InputError
 
 from ..settings import NetworkSettings
@@ -20,17 +20,19 @@ _PIXELS_A_CHUNK = 2**21
 class ObjectStore:
     """Holds no parameters, so the two agents can read from one store."""
 
-    def __init__(self, game: SetGame, settings: NetworkSettings, device: torch.device) -> None:
-        self.world = game.world
+    def __init__(self, game: Game, settings: NetworkSettings, device: torch.device) -> None:
+        world = game.declare().world
+        assert world is not None
+        self.world = world
         self.device = device
         self._object_size = math.prod(self.world.object_space.shape)
         self._kept_ids = np.empty(0, dtype=np.int64)
         self._kept = torch.empty(0)
         if settings.encoder == "features":
-            if not isinstance(game, PhotoGame):
-                raise InputError("the features encoder is for photographs; use crop or conv4")
+            if world.photographs is None:
+                raise InputError("the features encoder is for photographs; use cnn or conv4")
             weights = resnet_weights_file(settings.resnet_weights)
-            features = photo_features(game.world.paths, weights, device)
+            features = photo_features(world.photographs, weights, device)
             self._kept_ids, self._kept = np.arange(len(features)), self._to_device(features)
             self._object_size = features.shape[1]
 

@@ -1,126 +1,80 @@
-"""The generalizations paper's agents: GRUs over embedded sets of objects."""
+"""Agents that say and read one symbol at a time. The GRUs are the generalizations paper's."""
 
-from typing import NamedTuple
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from emcom.envs import SetGame
-from emcom.envs.rounds import View
-
-from ..settings import GradientSettings
-from .base import Chooser, Listener, Speaker
-from .encoders import make_encoder
-from .object_store import ObjectStore
+from .base import Chooser
+from .seats import ListenerNetwork, Network, SpeakerNetwork
 
 
-class EmbeddedSets(NamedTuple):
-    """A batch of object sets, as rows of one table, so that a shared object is encoded once."""
+class GRUSpeaker(SpeakerNetwork):
+    """Starts its state from the view, and hears each symbol that it says."""
 
-    table: Tensor
-    """(distinct objects, embedding)"""
-    rows: Tensor
-    """(rounds, objects)"""
+    cell_type: ClassVar[Any] = nn.GRUCell
 
-    def means(self, labels: Tensor) -> Tensor:
-        """The mean embedding of each round's targets, joined to that of its distractors."""
-        sides = torch.stack([labels, 1 - labels], dim=1)
-        shares = (sides / sides.sum(dim=2, keepdim=True)).to(self.table.dtype)
-        if self._is_small:
-            weights = shares.new_zeros(len(labels), 2, len(self.table))
-            weights.scatter_add_(2, self.rows[:, None].expand_as(shares), shares)
-            return (weights @ self.table).flatten(1)
-        return (shares @ functional.embedding(self.rows, self.table)).flatten(1)
+    def build(self) -> None:
+        embedding = self.settings.embedding
+        self.first_state = self._input_layer(self.view_size)
+        self.first_input = nn.Parameter(torch.randn(embedding))
+        self.symbols = nn.Parameter(torch.randn(self.symbol_count, embedding))
+        self.cell = self.cell_type(embedding, self.hidden)
+        self.head = nn.Linear(self.hidden, self.symbol_count)
+        self.norm = self._norm()
 
-    def scores(self, queries: Tensor) -> Tensor:
-        """The dot product of each object with its round's query."""
-        if self._is_small:
-            return (queries @ self.table.T).gather(1, self.rows)
-        return (functional.embedding(self.rows, self.table) * queries[:, None]).sum(dim=2)
-
-    @property
-    def _is_small(self) -> bool:
-        """A product with a small table is quicker than picking its rows."""
-        return len(self.table) <= 256
-
-
-class SetEncoder(nn.Module):
-    def __init__(self, game: SetGame, settings: GradientSettings, store: ObjectStore) -> None:
-        super().__init__()
-        self.store = store
-        self.share_encodings = settings.share_encodings
-        self.encoder, self.size = make_encoder(game.world.object_space, settings)
-        self.dropout = nn.Dropout(settings.dropout)
-        if settings.self_supervision:
-            self.own_query = nn.Sequential(
-                nn.Linear(2 * self.size, settings.hidden),
-                nn.ReLU(),
-                nn.Linear(settings.hidden, self.size),
-            )
-
-    def forward(self, view: View) -> EmbeddedSets:
-        if self.training:
-            inputs, rows = self.store.fetch(view["objects"], distinct=self.share_encodings)
-            return EmbeddedSets(self.dropout(self.encoder(inputs)), rows)
-        chunks, rows = self.store.fetch_in_chunks(view["objects"])
-        return EmbeddedSets(torch.cat([self.encoder(chunk) for chunk in chunks]), rows)
-
-    def self_loss(self, sets: EmbeddedSets, labels: Tensor) -> Tensor:
-        logits = sets.scores(self.own_query(sets.means(labels)))
-        return functional.binary_cross_entropy_with_logits(logits.float(), labels)
-
-
-class SetSpeaker(Speaker):
-    """Starts a GRU from the mean target and the mean distractor."""
-
-    def __init__(self, game: SetGame, settings: GradientSettings, store: ObjectStore) -> None:
-        super().__init__()
-        self.length = game.channel.length
-        self.sets = SetEncoder(game, settings, store)
-        self.first_state = nn.Linear(2 * self.sets.size, settings.hidden)
-        self.first_input = nn.Parameter(torch.randn(settings.embedding))
-        self.symbols = nn.Parameter(torch.randn(game.channel.symbols, settings.embedding))
-        self.cell = nn.GRUCell(settings.embedding, settings.hidden)
-        self.head = nn.Linear(settings.hidden, game.channel.symbols)
-
-    def perceive(self, view: View) -> tuple[EmbeddedSets, Tensor]:
-        return self.sets(view), torch.as_tensor(view["labels"], device=self.device).float()
-
-    def self_loss(self, percept: tuple[EmbeddedSets, Tensor], labels: Tensor) -> Tensor:
-        return self.sets.self_loss(percept[0], labels)
-
-    def forward(
-        self, percept: tuple[EmbeddedSets, Tensor], choose: Chooser
-    ) -> tuple[Tensor, Tensor]:
-        sets, labels = percept
-        state = self.first_state(sets.means(labels))
-        previous = self.first_input.expand(len(state), -1)
+    def speak(self, seen: Tensor, choose: Chooser) -> tuple[Tensor, Tensor]:
+        view = self.first_state(seen)
+        state, previous = self._start(view), self.first_input.expand(len(view), -1)
         logits, symbols = [], []
         for position in range(self.length):
             state = self.cell(previous, state)
-            logits.append(self.head(state).float())
+            output = state[0] if isinstance(state, tuple) else state
+            if self.settings.skip_connection:
+                output = output + view
+            logits.append(self.head(self.norm(output)).float())
             symbols.append(choose(logits[-1], position))
             previous = symbols[-1] @ self.symbols
         return torch.stack(logits, dim=1), torch.stack(symbols, dim=1)
 
+    def _start(self, view: Tensor) -> Any:
+        return view
 
-class SetListener(Listener):
-    """Scores each object on its own, against the GRU's reading of the message."""
 
-    def __init__(self, game: SetGame, settings: GradientSettings, store: ObjectStore) -> None:
-        super().__init__()
-        self.sets = SetEncoder(game, settings, store)
-        self.symbols = nn.Parameter(torch.randn(game.channel.symbols, settings.embedding))
-        self.reader = nn.GRU(settings.embedding, settings.hidden, batch_first=True)
-        self.query = nn.Linear(settings.hidden, self.sets.size)
+class GRUListener(ListenerNetwork):
+    """Answers from its state after the last position."""
 
-    def perceive(self, view: View) -> EmbeddedSets:
-        return self.sets(view)
+    reader_type: ClassVar[Any] = nn.GRU
 
-    def self_loss(self, percept: EmbeddedSets, labels: Tensor) -> Tensor:
-        return self.sets.self_loss(percept, labels)
+    def build(self) -> None:
+        embedding = self.settings.embedding
+        self.symbols = nn.Parameter(torch.randn(self.symbol_count, embedding))
+        self.reader = self.reader_type(embedding + self.view_size, self.hidden, batch_first=True)
+        self.query = nn.Linear(self.hidden, self.answer_size)
+        self.norm = self._norm()
 
-    def forward(self, percept: EmbeddedSets, message: Tensor) -> Tensor:
-        _, state = self.reader(message @ self.symbols)
-        return percept.scores(self.query(state[0])).float()
+    def listen(self, message: Tensor, seen: Tensor) -> Tensor:
+        words = message @ self.symbols
+        if self.view_size:
+            words = torch.cat([words, seen[:, None].expand(-1, self.length, -1)], dim=2)
+        _, state = self.reader(words)
+        return self.query(self.norm((state[0] if isinstance(state, tuple) else state)[0]))
+
+
+class LSTMSpeaker(GRUSpeaker):
+    cell_type = nn.LSTMCell
+
+    def _start(self, view: Tensor) -> Any:
+        return view, view
+
+
+class LSTMListener(GRUListener):
+    reader_type = nn.LSTM
+
+
+class GRU(Network):
+    speaker, listener = GRUSpeaker, GRUListener
+
+
+class LSTM(Network):
+    speaker, listener = LSTMSpeaker, LSTMListener

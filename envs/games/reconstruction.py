@@ -114,7 +114,9 @@ class ReconstructionGame(Game):
         if role == "speaker":
             return {"object": spaces.MultiDiscrete(list(self.attributes))}
         if self.candidates:
-            return {"candidates": spaces.MultiDiscrete([list(self.attributes)] * self.candidates)}
+            return {
+                "candidates": spaces.MultiDiscrete(np.tile(self.attributes, (self.candidates, 1)))
+            }
         return {}
 
     def observation_space(self, role: Role) -> spaces.Dict:
@@ -130,7 +132,7 @@ class ReconstructionGame(Game):
     def declare(self) -> Declaration:
         plain = replace(super().declare(), is_tabulable=type(self) is ReconstructionGame)
         reward: Any = "parts" if self.partial_reward else "whole"
-        if self._overrides(ReconstructionGame, "credit", "reward", "payoff"):
+        if self._has_own_reward(ReconstructionGame):
             reward = "own"
         if not self.candidates:
             return replace(plain, answer=replace(plain.answer, reward=reward))
@@ -170,6 +172,9 @@ class ReconstructionGame(Game):
 
     def trained_concepts(self) -> np.ndarray:
         return self._groups == SEEN
+
+    def idle_settings(self) -> dict[str, str]:
+        return {} if self.holdout else {"data_seed": "it picks held-out objects, and holdout is 0"}
 
     def rounds_about(self, objects: np.ndarray) -> Rounds:
         """Rounds in which the listener names the object."""

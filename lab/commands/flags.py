@@ -1,11 +1,8 @@
 """Read settings from the command line. Their types and ranges are checked where they are used."""
 
-import re
 from typing import Any
 
 from emcom.metrics.errors import InputError
-
-_SEQUENCES = ("attributes",)
 
 
 def parse_settings(words: list[str]) -> dict[str, Any]:
@@ -26,7 +23,4 @@ def parse_settings(words: list[str]) -> dict[str, Any]:
 def _setting(name: str, values: list[str]) -> tuple[str, Any]:
     if not values:
         return name.removeprefix("no_"), not name.startswith("no_")
-    listed = len(values) > 1 or re.fullmatch(r"[(\[].*[)\]]|[\d.]+(, ?[\d.]+)+", values[0])
-    if listed or name in _SEQUENCES:
-        return name, re.findall(r"[^\s,()\[\]]+", " ".join(values))
-    return name, values[0]
+    return name, values if values[1:] else values[0]

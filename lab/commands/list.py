@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
-    from emcom.agents import LEARNERS
+    from emcom.agents import LEARNERS, NETWORKS
     from emcom.envs import GAMES
 
     from ..analysis.terminal import plain_table
@@ -19,6 +19,7 @@ def run(args: argparse.Namespace) -> None:
     sections = {
         "Game": {name: spec.summary for name, spec in GAMES.items()},
         "Learner": {name: spec.summary for name, spec in LEARNERS.items()},
+        "Network": {name: spec.summary for name, spec in NETWORKS.items()},
         "Study": STUDIES,
     }
     for heading, entries in sections.items():

@@ -1,31 +1,39 @@
 """Every setting of a run, resolved. Settings form one flat namespace: flag, key and sweep axis."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import tomli_w
 from pydantic import Field, field_validator
 
-from emcom.agents.plugins import import_module
-from emcom.agents.registry import default_learner, learner_settings
+from emcom.agents.engines import Engine, choose_engine
+from emcom.agents.plugins import PartName, PartNames, import_module, is_outside
+from emcom.agents.registry import LEARNERS, default_learner, learner_class, learner_settings
 from emcom.agents.settings import LearnerSettings, Preset
+from emcom.agents.usage import mentioned_by
 from emcom.envs import Game, make_game
 from emcom.envs.registry import game_spec
+from emcom.envs.rounds import ROLES
 from emcom.envs.settings import Seed, Settings
 from emcom.metrics.errors import InputError, unknown_name
 
 from ..storage.formats import CONFIG_FORMAT
+from .parts import flag_names, is_a_users, load_parts, with_own_settings
+from .parts import setting_names as setting_names
 
 LEARNS = "learn"
 Device = Literal["auto", "cpu", "cuda", "mps"]
+# The settings that tell which others there are.
+_FIRST = ("env", "learner", "preset", "listener")
 
 
 class RunSettings(Settings):
     env: str
     """The game's id, or module:id for one that a module of yours registers."""
-    learner: str = ""
-    """ratio-pg, gumbel, sb3-ppo or module:Class. Default: gumbel for set games, else ratio-pg."""
+    learner: PartName = ""
+    """ratio-pg, gumbel, reinforce, sb3-ppo or module:Class. The default suits the game."""
     preset: Preset = "fast"
     """`paper` follows the learner's paper and adds nothing; `fast` adds what trains well."""
     seed: Seed = 0
@@ -38,6 +46,12 @@ class RunSettings(Settings):
     """learn, scripted, a run folder, language:"aa ab ..." or captions:DIR."""
     listener: str = LEARNS
     """learn, scripted, a run folder or language:"aa ab ..."."""
+    hooks: PartNames = ()
+    """module:Class, one or several. Each sees the run between steps."""
+    scores: PartNames = ()
+    """module:function, one or several. Each gets meanings and messages, and returns a number."""
+    engine: Engine = "auto"
+    """How a sweep trains its seeds: single, compiled, or with auto the fastest that can."""
 
     @field_validator("speaker", "listener")
     @classmethod
@@ -53,39 +67,83 @@ class Config:
     run: RunSettings
     game: Game
     learner: LearnerSettings
+    unused: dict[str, str] = field(default_factory=dict, compare=False)
+    """The given settings that no part of the run reads, each with the reason."""
+    unclaimed: dict[str, Any] = field(default_factory=dict)
+    """A stored run's settings of parts that cannot be found here."""
 
     @property
     def sections(self) -> dict[str, Settings]:
         return {"run": self.run, "game": self.game, "learner": self.learner}
 
+    @property
+    def flags(self) -> dict[str, dict[str, str]]:
+        """For each section, the name by which each of its fields is given."""
+        return flag_names({name: type(part) for name, part in self.sections.items()})
+
     def values(self) -> dict[str, Any]:
-        return {key: value for part in self.sections.values() for key, value in _dump(part).items()}
+        return {key: value for part in self._dumps().values() for key, value in part.items()}
 
     def to_toml(self) -> str:
-        parts = [f"# {name}\n{tomli_w.dumps(_dump(part))}" for name, part in self.sections.items()]
+        parts = [f"# {name}\n{tomli_w.dumps(part)}" for name, part in self._dumps().items()]
         return "\n".join([f"format = {CONFIG_FORMAT}\n", *parts])
 
+    def warn_of_unused(self) -> None:
+        for name, reason in self.unused.items():
+            warnings.warn(f"{name} has no effect on this run: {reason}", stacklevel=2)
 
-def resolve(values: dict[str, Any]) -> Config:
-    """Check the given settings, and fill in the rest from the preset and the defaults."""
+    def engine(self, obstacle: str | None = None) -> Literal["single", "compiled"]:
+        """The engine for this run in a sweep. `obstacle` is what else rules out compiling it."""
+        run, seats = self.run, [self.run.speaker, self.run.listener]
+        scripted = [seat == "scripted" or seat.startswith("language:") for seat in seats]
+        if run.hooks:
+            obstacle = "the compiled engine calls no hooks"
+        elif LEARNS not in seats or sum(scripted) + seats.count(LEARNS) < len(seats):
+            obstacle = "the compiled engine takes no partner but a scripted one"
+        return choose_engine(run.engine, self.game, run.learner, self.learner, obstacle)
+
+    def _dumps(self) -> dict[str, dict[str, Any]]:
+        dumps = {}
+        for name, flags in self.flags.items():
+            values = self.sections[name].model_dump(mode="json", exclude_none=True)
+            dumps[name] = {flags.get(key, key): value for key, value in values.items()}
+        return dumps | {"learner": dumps["learner"] | self.unclaimed}
+
+
+def resolve(values: dict[str, Any], stored: bool = False) -> Config:
+    """Check the given settings, and fill in the rest from the preset and the defaults.
+
+    With `stored`, they are a run's own. A key that they lack is then newer than the run, and gets
+    its default, which is how emcom behaved without it, whatever today's preset says.
+    """
     if "env" not in values:
         raise InputError("name a game, as in --env RefGame-v0; `emcom list` shows them all")
-    run = RunSettings(**_pick(values, RunSettings))
-    game_id = load_game_id(run.env)
-    rules = game_spec(game_id).rules
-    game = make_game(game_id, **_pick(values, rules))
-    run = run.model_copy(update={"learner": run.learner or default_learner(game)})
-    settings = learner_settings(run.learner)
+    first = RunSettings(**{name: values[name] for name in _FIRST if name in values})
+    game_id = load_game_id(first.env)
+    sections: dict[str, Any] = {"run": RunSettings, "game": game_spec(game_id).rules}
+    # The default learner follows the game, whose settings any built-in learner leaves alike.
+    sections["learner"] = learner_settings(first.learner or "gumbel")
+    parts, found_all = load_parts(_naming_parts(values, sections), may_be_missing=stored)
+    sections["learner"] = with_own_settings(sections["learner"], parts)
+    of_the_game = _by_section(values, sections)["game"]
+    game = make_game(game_id, **of_the_game)
+    learner = first.learner or _default_learner(first, game, set(values) - set(of_the_game))
+    sections["learner"] = with_own_settings(learner_settings(learner), parts)
 
-    known = [name for part in (RunSettings, rules, settings) for name in setting_names(part)]
-    for name in values:
-        if name not in known:
-            raise unknown_name(f"setting for {game_id} with {run.learner}:", name, known)
-    if shared := [name for name in known if known.count(name) > 1]:
-        raise InputError(f"{game_id} and {run.learner} both use the name {shared[0]}; rename one")
-    return Config(
-        run, game, settings(**settings.preset(run.preset, game) | _pick(values, settings))
-    )
+    given, flags = _by_section(values, sections), flag_names(sections)
+    known = [flag for section in flags.values() for flag in section.values()]
+    unclaimed = {name: value for name, value in values.items() if name not in known}
+    if unclaimed and found_all:
+        raise _unknown_setting(next(iter(unclaimed)), game_id, learner, known)
+
+    run = RunSettings(**given["run"] | {"learner": learner})
+    preset = {} if stored else sections["learner"].suited(run.preset, game, given["learner"])
+    settings = sections["learner"](**preset | given["learner"])
+    if stored:
+        return Config(run, game, settings, unclaimed=unclaimed)
+    idle = _idle(run, game, settings, parts)
+    unused = {flags[s][name]: idle[name] for s in given for name in given[s] if name in idle}
+    return Config(run, game, settings, unused)
 
 
 def load_game_id(env: str) -> str:
@@ -96,13 +154,39 @@ def load_game_id(env: str) -> str:
     return game_id
 
 
-def setting_names(settings: type[Settings]) -> list[str]:
-    return [name for name, field in settings.model_fields.items() if not field.exclude]
+def _by_section(values: dict[str, Any], sections: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return {
+        section: {name: values[flag] for name, flag in flags.items() if flag in values}
+        for section, flags in flag_names(sections).items()
+    }
 
 
-def _pick(values: dict[str, Any], settings: type[Settings]) -> dict[str, Any]:
-    return {name: values[name] for name in setting_names(settings) if name in values}
+def _naming_parts(values: dict[str, Any], sections: dict[str, Any]) -> dict[str, Any]:
+    """A user's game or learner may mean something else by `network` or `losses`."""
+    given = _by_section(values, sections)
+    ours = {k: v for k, v in given["learner"].items() if not is_a_users(sections["learner"], k)}
+    return given["run"] | ours
 
 
-def _dump(settings: Settings) -> dict[str, Any]:
-    return settings.model_dump(mode="json", exclude_none=True)
+def _default_learner(run: RunSettings, game: Game, needs: set[str]) -> str:
+    if run.preset == "paper":  # Each paper has one kind of game and one learner.
+        return "ratio-pg" if game.declare().world is None else "gumbel"
+    return default_learner(game, needs, fixed_listener=run.listener != LEARNS)
+
+
+def _unknown_setting(name: str, game_id: str, learner: str, known: list[str]) -> InputError:
+    if takers := [each for each, spec in LEARNERS.items() if name in spec.settings.model_fields]:
+        return InputError(
+            f"the learner {learner} has no setting {name}; drop it, or use a learner that has "
+            f"it: {', '.join(takers)}"
+        )
+    return unknown_name(f"setting for {game_id} with {learner}:", name, known)
+
+
+def _idle(run: RunSettings, game: Game, settings: Any, parts: list[Any]) -> dict[str, str]:
+    learning = [role for role in ROLES if getattr(run, role) == LEARNS]
+    idle = game.idle_settings() | settings.idle_settings(game, learning)
+    if run.learner not in LEARNERS:
+        parts = [*parts, learner_class(run.learner)]
+    mentioned = mentioned_by([*parts, *filter(is_outside, [type(game), type(settings)])])
+    return {name: reason for name, reason in idle.items() if name not in mentioned}

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.linalg import blas  # noqa: F401  Numba calls this BLAS; load it so it can be limited.
@@ -17,7 +17,7 @@ from emcom.metrics.errors import InputError
 
 from . import arithmetic, loop
 from .network import BEST, WEIGHTS, Network, forget, look_up, make_network
-from .support import MAX_MESSAGES, MAX_OBJECTS, can_compile
+from .support import why_not_compiled
 from .update import Method
 
 _ACTIVATIONS = {"tanh": arithmetic.TANH, "relu": arithmetic.RELU, "sigmoid": arithmetic.SIGMOID}
@@ -38,11 +38,15 @@ class TrainedPair:
     """P(message | object)"""
     listener: np.ndarray
     """P(guess | message)"""
+    rng: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
+    """For sampled messages."""
 
     def speak(self, rounds: Rounds, sample: bool = False) -> np.ndarray:
-        if sample:
-            raise NotImplementedError("sample from the `speaker` table instead")
-        return self.messages[self.speaker.argmax(axis=1)[rounds.concept]]
+        if not sample:
+            return self.messages[self.speaker.argmax(axis=1)[rounds.concept]]
+        ends = self.speaker.cumsum(axis=1)[rounds.concept]
+        draws = self.rng.random((len(rounds), 1)) * ends[:, -1:]
+        return self.messages[(ends <= draws).sum(axis=1)]
 
     def guess(self, rounds: Rounds, messages: np.ndarray) -> np.ndarray:
         numbers = np.ravel_multi_index(tuple(messages.T), self.messages[-1] + 1)
@@ -59,11 +63,8 @@ class PairTrainer:
         partners: dict[Role, ScriptedPair] | None = None,
     ) -> None:
         check_size(game, settings)
-        if not can_compile(game, settings):
-            raise InputError(
-                f"the compiled trainer takes reconstruction games of up to {MAX_OBJECTS:,} objects "
-                f"and {MAX_MESSAGES:,} messages; use emcom.lab.train"
-            )
+        if reason := why_not_compiled(game, settings):
+            raise InputError(f"{reason}; use emcom.lab.train")
         self.game, self.settings = game, settings
         self.objects = game.rounds_about(np.arange(game.object_count))
         self.messages = np.array(list(np.ndindex(*[game.vocab_size] * game.message_length)))
@@ -122,7 +123,7 @@ class PairTrainer:
             says = (tables.fixed_messages.T[:, None] == self.messages).all(axis=2).astype(float)
         if len(tables.fixed_guesses):
             guesses = np.eye(len(self.objects))[tables.fixed_guesses[0]]
-        return TrainedPair(steps, best_step, accuracies[:checks], self.messages, says, guesses)
+        return TrainedPair(steps, best_step, accuracies[:checks], self.messages, says, guesses, rng)
 
     def _tabulate(self, partners: dict[Role, ScriptedPair]) -> loop.Tables:
         game, count = self.game, len(self.objects)

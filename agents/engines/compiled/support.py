@@ -1,17 +1,57 @@
-"""Which games the compiled trainer takes. This loads without Numba."""
+"""Which games and settings the compiled trainer takes. This loads without Numba.
+
+The settings are listed by name, so that a new one is refused until the kernel has learned it.
+"""
+
+from typing import Any
 
 from emcom.agents.learners.ratio_settings import RatioSettings
-from emcom.envs import Game, ReconstructionGame
+from emcom.envs import Game
+from emcom.envs.settings import Settings
 
 MAX_OBJECTS, MAX_MESSAGES, MAX_STEPS, MAX_HIDDEN = 1_024, 4_096, 10_000_000, 4_096
 
+_OF_THE_GAME = {"vocab_size", "message_length", "noise", "attributes", "holdout", "data_seed"}
+_OF_THE_LEARNER = {
+    *("steps", "batch_size", "eval_every", "eval_rounds", "test_rounds", "target_accuracy"),
+    *("patience", "hidden", "activation", "factored_guess", "learning_rate", "optimizer"),
+    *("decay_share", "weight_decay", "max_grad_norm", "turn_length", "updates_per_batch", "clip"),
+    *("baseline", "repeats", "speaker_entropy", "listener_entropy", "select_on"),
+    "max_memory_gb",
+}
+# No engine reads these on such a game.
+_IDLE = {
+    *("embedding", "skip_connection", "match_objects", "encoder", "encoder_size", "dropout"),
+    *("resnet_weights", "self_supervision", "share_encodings", "image_pool", "base_games"),
+    *("label_credit", "cost_delay"),
+}
+
 
 def can_compile(game: Game, settings: RatioSettings) -> bool:
-    """Whether the game is small enough to tabulate. A subclass may have other rules."""
-    return (
-        type(game) is ReconstructionGame
-        and game.object_count <= MAX_OBJECTS
-        and game.channel.capacity <= MAX_MESSAGES
-        and settings.steps <= MAX_STEPS
-        and settings.hidden <= MAX_HIDDEN
-    )
+    return why_not_compiled(game, settings) is None
+
+
+def why_not_compiled(game: Game, settings: RatioSettings) -> str | None:
+    declared = game.declare()
+    if not declared.is_tabulable:
+        return "the compiled engine takes only the rules of RefGame-v0"
+    changed = _changed(game, _OF_THE_GAME) | _changed(settings, _OF_THE_LEARNER | _IDLE)
+    for name, value in changed.items():
+        if not (name.endswith("network") and value == "mlp"):
+            return f"the compiled engine does not take the setting {name}"
+    if declared.answer.size > MAX_OBJECTS or game.channel.capacity > MAX_MESSAGES:
+        return (
+            f"the compiled engine takes reconstruction games of up to {MAX_OBJECTS:,} objects and "
+            f"{MAX_MESSAGES:,} messages"
+        )
+    if settings.steps > MAX_STEPS or settings.hidden > MAX_HIDDEN:
+        return (
+            f"the compiled engine takes up to {MAX_STEPS:,} steps and {MAX_HIDDEN:,} hidden units"
+        )
+    return None
+
+
+def _changed(settings: Settings, known: set[str]) -> dict[str, Any]:
+    fields = type(settings).model_fields
+    values = {name: getattr(settings, name) for name in fields if name not in known}
+    return {name: value for name, value in values.items() if value != fields[name].default}

@@ -12,10 +12,11 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from emcom.agents.learner import Learner
 from emcom.agents.memory import check_size
-from emcom.agents.networks.flat import ACTIVATIONS
+from emcom.agents.networks.building import draw_weights
+from emcom.agents.networks.mlp import ACTIVATIONS
 from emcom.agents.networks.object_store import ObjectStore
 from emcom.agents.networks.resnet import FEATURES
-from emcom.envs import Rounds, SetGame
+from emcom.envs import Rounds
 from emcom.envs.faces.seat import Seat
 from emcom.envs.observations import observations
 from emcom.envs.rounds import ROLES, Role, View
@@ -34,13 +35,15 @@ class SB3Pair(Learner):
     Settings = SB3Settings
     settings: SB3Settings
     fixable_seats = ROLES
+    unsaved = ("envs", "models")  # `state_dict` asks the models themselves.
 
     def build(self) -> None:
         if self.settings.factored_guess:
             raise InputError("sb3-ppo's stock policy has no factored_guess; use ratio-pg or gumbel")
         check_size(self.game, self.settings, share_images=False)
         self.features: ObjectStore | None = None
-        if isinstance(self.game, SetGame) and self.settings.encoder == "features":
+        self.has_sets = self.game.declare().world is not None
+        if self.has_sets and self.settings.encoder == "features":
             self.features = ObjectStore(self.game, self.settings, torch.device("cpu"))
         self.envs = {role: self._env(role) for role in self.learning_roles}
         self.models = {role: self._model(role) for role in self.learning_roles}
@@ -106,8 +109,8 @@ class SB3Pair(Learner):
         other = "listener" if role == "speaker" else "speaker"
         partner = self.partners.get(other) or _Sampling(self)  # type: ignore[call-overload]
         space = self.game.observation_space(role)
-        if self.features and isinstance(self.game, SetGame):
-            space["objects"] = spaces.Box(0, np.inf, (self.game.set_size, FEATURES))
+        if self.features:
+            space["objects"] = spaces.Box(0, np.inf, (self.game.declare().answer.size, FEATURES))
         return SeatVecEnv(
             Seat(self.game, role, partner),
             self.settings.batch_size,
@@ -117,7 +120,7 @@ class SB3Pair(Learner):
         )
 
     def _model(self, role: Role) -> OnPolicyAlgorithm:
-        settings = self.settings
+        settings = self.settings.for_seat(role)
         options: dict[str, Any] = {
             "policy": "MultiInputPolicy",
             "policy_kwargs": {
@@ -130,7 +133,7 @@ class SB3Pair(Learner):
             "ent_coef": getattr(settings, f"{role}_entropy"),
             "device": self.device,
         }
-        if isinstance(self.game, SetGame):
+        if self.has_sets:
             options["policy"] = SetPolicy
             options["policy_kwargs"] = {"features_extractor_kwargs": {"settings": settings}}
         model: OnPolicyAlgorithm
@@ -139,6 +142,8 @@ class SB3Pair(Learner):
         else:
             size, epochs = settings.batch_size, settings.epochs
             model = PPO(batch_size=size, n_epochs=epochs, clip_range=settings.clip, **options)
+        if settings.init_std:
+            draw_weights(model.policy, settings.init_std)
         model.set_logger(Logger(folder=None, output_formats=[]))
         return model
 

@@ -11,7 +11,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from emcom.agents.networks.encoders import make_encoder
-from emcom.agents.networks.recurrent import EmbeddedSets
+from emcom.agents.networks.sets import EmbeddedSets
 from emcom.agents.settings import NetworkSettings
 
 

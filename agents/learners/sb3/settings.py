@@ -1,19 +1,15 @@
 """Settings and presets of the Stable-Baselines3 learner."""
 
+from collections.abc import Collection
 from typing import Any, Literal
 
 from pydantic import Field
 
-from emcom.agents.settings import (
-    Count,
-    NetworkSettings,
-    Positive,
-    Preset,
-    Weight,
-    fast_networks,
-    observed_as,
-)
+from emcom.agents.presets import fast_networks, observed_as
+from emcom.agents.settings import Count, NetworkSettings, Positive, Preset, Weight
+from emcom.agents.usage import because
 from emcom.envs import Game
+from emcom.envs.rounds import Role
 from emcom.metrics.errors import InputError
 
 Algorithm = Literal["ppo", "a2c"]
@@ -58,3 +54,13 @@ class SB3Settings(NetworkSettings):
         if name == "paper":
             raise InputError("neither paper uses Stable-Baselines3, so sb3-ppo has no paper preset")
         return fast_networks(game) | _FAST[observed_as(game)]
+
+    def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
+        idle = super().idle_settings(game, learning)
+        ours = ("embedding", "dropout", "layer_norm", "input_std", "skip_connection")
+        by_game = ("activation",) if game.declare().world else ("encoder", "encoder_size")
+        reason = "sb3-ppo's policies have no use for it"
+        idle |= because(reason, *ours, *by_game, "match_objects")
+        if all(getattr(self, f"{role}_algorithm") == "a2c" for role in learning):
+            idle |= because("A2C takes one step on a rollout", "epochs", "clip")
+        return idle

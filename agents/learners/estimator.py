@@ -1,0 +1,157 @@
+"""The step that `gumbel`, `ratio-pg` and `reinforce` share.
+
+`prepare` does all that needs the host. From there on a step is a function of tensors: it reads no
+value back, and no shape in it depends on one, so it runs on any device without waiting for it.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from emcom.envs import Rounds
+from emcom.envs.rounds import Role
+from emcom.metrics.errors import InputError
+
+from ..losses import LossTerms, Trace
+from ..networks.base import Chooser, choose_likeliest, draw_gumbel, one_hot
+from ..plugins import overrides
+from ..settings import EstimatorSettings
+from .batch import Batch, Exchange, Figures, Reply, Speech, as_numbers
+from .gradient import GradientLearner
+
+
+class Estimator(GradientLearner):
+    settings: EstimatorSettings
+    samples_guesses: ClassVar[bool] = False
+
+    @abstractmethod
+    def train_on(self, rounds: Rounds, number: int) -> Figures:
+        """Play the rounds, update the agents, and return figures that are still on the device."""
+
+    def step(self, number: int) -> dict[str, float]:
+        return as_numbers(self.train_on(self.deal_batch(number), number))
+
+    def deal_batch(self, number: int) -> Rounds:
+        """A batch in which each round stands `repeats` times in a row."""
+        repeats = getattr(self.settings, "repeats", 1)
+        rounds = self.deal(self.settings.batch_size // repeats, number)
+        return rounds if repeats == 1 else rounds[np.arange(len(rounds)).repeat(repeats)]
+
+    def prepare(self, rounds: Rounds, number: int, draws: bool = True) -> Batch:
+        """Bring the rounds to the device, and with `draws` the noise to play them with."""
+        roles, channel, count = self.learning_roles, self.game.channel, len(rounds)
+        said = speaker_noise = listener_noise = None
+        if draws and "speaker" in roles:
+            speaker_noise = draw_gumbel((channel.length, count, channel.symbols), self.device)
+        elif draws:
+            said = self.tensor(self.partners["speaker"].speak(rounds, sample=True), torch.int64)
+        if draws and "listener" in roles and self.samples_guesses:
+            shape = self.rules.options_shape(self.listener.by_attribute)
+            listener_noise = draw_gumbel((count, *shape), self.device)
+        supervised = roles if self.world and self.settings.self_supervision else []
+        return Batch(
+            number,
+            {role: getattr(self, role).prepare(getattr(rounds, role)) for role in roles},
+            self.tensor(rounds.concept, torch.int64),
+            self.tensor(rounds.answer, torch.int64),
+            speaker_noise,
+            listener_noise,
+            self.rules.draw_noise(self.rng, count) if draws else None,
+            said,
+            {role: self._own_labels(role, rounds) for role in supervised},
+            rounds,
+        )
+
+    def say(self, batch: Batch, choose: Chooser | None = None) -> Speech:
+        """The speaker's move. By default it samples, with the batch's noise."""
+        if "speaker" in self.partners:
+            assert batch.said is not None
+            return Speech(batch.said)
+        percept = self.speaker.encode(batch.views["speaker"])
+        logits, one_hots = self.speaker(percept, choose or _sampler(batch.speaker_noise))
+        channel = self.game.channel
+        expected = (len(batch.answer), channel.length, channel.symbols)
+        _check_shape(self.speaker, expected, logits, one_hots)
+        return Speech(one_hots.argmax(dim=2), logits, one_hots, percept)
+
+    def answer(self, batch: Batch, received: Tensor, gradient: Tensor | None = None) -> Reply:
+        """The listener's move. `gradient` is zeros that tie what it hears to the speaker."""
+        if "listener" in self.partners:
+            guess = self.partners["listener"].guess(batch.rounds, received.cpu().numpy())
+            return Reply(self.tensor(guess, torch.int64))
+        heard = one_hot(received, self.game.channel.symbols)
+        percept = self.listener.encode(batch.views["listener"])
+        logits = self.listener.logits(percept, heard if gradient is None else heard + gradient)
+        if not self.listener.by_attribute:
+            _check_shape(self.listener, (len(received), self.rules.answer.size), logits)
+        return Reply(self.rules.guess(logits, batch.listener_noise), logits, percept)
+
+    def exchange(
+        self, batch: Batch, speech: Speech, answer: Callable[[Batch, Tensor], Reply] | None = None
+    ) -> Exchange:
+        """Deliver the speech, have the listener answer it, and pay the two."""
+        received = self.rules.deliver(speech.symbols, batch.channel_noise, self.rng)
+        reply = (answer or self.answer)(batch, received)
+        reward = self.rules.payoff(batch.rounds, batch.answer, speech.symbols, reply.guess)
+        return Exchange(speech, received, reply, reward)
+
+    def own_loss(self, role: Role, batch: Batch, move: Speech | Reply) -> Tensor | float:
+        """The weighted loss by which an agent of a set game labels its own objects."""
+        if role in self.partners:
+            return 0.0
+        if overrides(self, "self_loss"):
+            return self.self_loss(role, move.percept, batch.rounds)
+        if role not in batch.own_labels:
+            return 0.0
+        loss = getattr(self, role).self_loss(move.percept, batch.own_labels[role])
+        return self.settings.self_supervision * loss
+
+    def added_losses(self, batch: Batch, played: Exchange, relaxed: bool = False) -> Figures:
+        """The user's loss terms. With `relaxed`, the speech's one-hots carry their own gradient."""
+        if not self.settings.losses:
+            return {}
+        speech, reply = played.speech, played.reply
+        message = one_hot(speech.symbols, self.game.channel.symbols)
+        if speech.logits is not None and speech.one_hots is not None:
+            soft = speech.one_hots if relaxed else speech.logits.softmax(dim=2)
+            message = message + (soft - soft.detach())
+        trace = Trace(
+            speaker_logits=speech.logits,
+            message=message,
+            mask=self.rules.mask(speech.symbols),
+            listener_logits=reply.logits,
+            received=played.received,
+            guess=reply.guess,
+            answer=batch.answer,
+            reward=played.reward,
+            concept=batch.concept,
+            speaker=self.speaker,
+            listener=self.listener,
+            step=batch.number,
+            settings=self.settings,
+        )
+        return self._loss_terms(trace)
+
+    @cached_property
+    def _loss_terms(self) -> LossTerms:
+        """Loaded at the first step, so that a run can be evaluated without them."""
+        return LossTerms(self.settings.losses)
+
+
+def _sampler(noise: Tensor | None) -> Chooser:
+    assert noise is not None
+    return lambda logits, position: choose_likeliest(logits + noise[position], position)
+
+
+def _check_shape(network: torch.nn.Module, expected: tuple[int, ...], *results: Tensor) -> None:
+    for result in results:
+        if result.shape != expected:
+            raise InputError(
+                f"{type(network).__name__} gave a tensor of shape {tuple(result.shape)}, and this "
+                f"batch needs {expected}; size its last layer from the attributes of its base class"
+            )

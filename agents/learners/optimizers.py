@@ -1,0 +1,36 @@
+"""An optimiser for each agent, which follows the agent's network if that is replaced."""
+
+import torch
+from torch import nn
+
+from ..settings import GradientSettings
+
+
+class OptimizerMaker:
+    """Remembers which weights it made its last optimiser for."""
+
+    def __init__(self, settings: GradientSettings, device: torch.device) -> None:
+        self.settings, self.device = settings, device
+        self._weights: list[nn.Parameter] = []
+        self._made: torch.optim.Optimizer | None = None
+
+    def make(self, agent: nn.Module) -> torch.optim.Optimizer:
+        settings, self._weights = self.settings, list(agent.to(self.device).parameters())
+        kind = torch.optim.AdamW if settings.optimizer == "adam" else torch.optim.SGD
+        options = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
+        self._made = kind(self._weights, fused=self.device.type != "meta", **options)  # type: ignore[arg-type]
+        return self._made
+
+    def follow(self, agent: nn.Module, optimizer: torch.optim.Optimizer) -> torch.optim.Optimizer:
+        """`optimizer`, or a new one if the agent has weights that it would never move."""
+        weights = list(agent.parameters())
+        if list(map(id, weights)) == list(map(id, self._weights)):
+            return optimizer
+        covered = {weight for group in optimizer.param_groups for weight in group["params"]}
+        if (set(weights) - set(self._weights)) & covered:  # The subclass has seen to it.
+            self._weights = weights
+            return optimizer
+        new = self.make(agent)
+        if type(new) is type(optimizer):
+            new.state.update({w: optimizer.state[w] for w in weights if w in optimizer.state})
+        return new

@@ -1,0 +1,54 @@
+"""The speaker learns by REINFORCE (Williams, 1992), and the listener by cross-entropy."""
+
+import torch
+from torch import Tensor
+
+from emcom.envs import Rounds
+from emcom.envs.rounds import ROLES
+
+from ..devices import mixed_precision
+from ..objectives import entropy, less_other_repeats, log_prob
+from .batch import Batch, Exchange, Figures
+from .estimator import Estimator
+from .reinforce_settings import ReinforceSettings
+
+
+class Reinforce(Estimator):
+    """The speaker is paid minus the listener's loss, or against a fixed listener the reward."""
+
+    Settings = ReinforceSettings
+    settings: ReinforceSettings
+    fixable_seats = ROLES
+
+    def train_on(self, rounds: Rounds, number: int) -> Figures:
+        batch = self.prepare(rounds, number)
+        with mixed_precision(self.device):
+            loss, _, figures = self.loss(batch)
+        loss.backward()
+        for role in self.learning_roles:
+            self.descend(role, number)
+        return figures
+
+    def loss(self, batch: Batch) -> tuple[Tensor, Exchange, Figures]:
+        settings, played = self.settings, self.exchange(batch, self.say(batch))
+        speech, reply = played.speech, played.reply
+        loss, figures = torch.zeros((), device=self.device), {"reward": played.reward.mean()}
+        cost = self.rules.cost(speech.symbols)
+        gains = played.reward + cost
+        if reply.logits is not None:
+            errors = self.rules.cross_entropy(reply.logits, batch.answer)
+            loss = figures["loss"] = errors.mean()
+            gains = -errors.detach()
+        if speech.logits is not None:
+            mask = self.rules.mask(speech.symbols)
+            gains = gains - cost if settings.charges_length(batch.number) else gains
+            gains = less_other_repeats(gains, settings.repeats)
+            log_probs = (log_prob(speech.logits, speech.symbols) * mask).sum(dim=1)
+            entropies = (entropy(speech.logits) * mask).sum(dim=1)
+            # A mean over the positions, since their sum would pay the speaker for long messages.
+            bonus = settings.entropy_at(batch.number) * entropies / mask.sum(dim=1)
+            loss = loss - (gains * log_probs + bonus).mean()
+            figures["speaker_entropy"] = entropies.mean()
+        own = self.own_loss("speaker", batch, speech) + self.own_loss("listener", batch, reply)
+        added = self.added_losses(batch, played)
+        return loss + own + sum(added.values()), played, figures | added

@@ -1,0 +1,78 @@
+"""A set game's objects, each embedded on its own."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from emcom.envs import Game
+from emcom.envs.rounds import View
+
+from ..settings import GradientSettings
+from .encoders import make_encoder
+from .object_store import ObjectStore
+
+
+class EmbeddedSets(NamedTuple):
+    """A batch of object sets, as rows of one table, so that a shared object is encoded once."""
+
+    table: Tensor
+    """(distinct objects, embedding)"""
+    rows: Tensor
+    """(rounds, objects)"""
+
+    def means(self, labels: Tensor) -> Tensor:
+        """The mean embedding of each round's targets, joined to that of its distractors."""
+        sides = torch.stack([labels, 1 - labels], dim=1)
+        shares = (sides / sides.sum(dim=2, keepdim=True)).to(self.table.dtype)
+        if self._is_small:
+            weights = shares.new_zeros(len(labels), 2, len(self.table))
+            weights.scatter_add_(2, self.rows[:, None].expand_as(shares), shares)
+            return (weights @ self.table).flatten(1)
+        return (shares @ functional.embedding(self.rows, self.table)).flatten(1)
+
+    def scores(self, queries: Tensor) -> Tensor:
+        """The dot product of each object with its round's query."""
+        if self._is_small:
+            return (queries @ self.table.T).gather(1, self.rows)
+        return (functional.embedding(self.rows, self.table) * queries[:, None]).sum(dim=2)
+
+    @property
+    def _is_small(self) -> bool:
+        """A product with a small table is quicker than picking its rows."""
+        return len(self.table) <= 256
+
+
+class SetEncoder(nn.Module):
+    def __init__(self, game: Game, settings: GradientSettings, store: ObjectStore) -> None:
+        super().__init__()
+        self.store = store
+        self.share_encodings = settings.share_encodings
+        self.encoder, self.size = make_encoder(store.world.object_space, settings)
+        self.dropout = nn.Dropout(settings.dropout)
+        if settings.self_supervision:
+            self.own_query = nn.Sequential(
+                nn.Linear(2 * self.size, settings.hidden),
+                nn.ReLU(),
+                nn.Linear(settings.hidden, self.size),
+            )
+
+    def forward(self, view: View) -> EmbeddedSets:
+        return self.encode(*self.prepare(view))
+
+    def prepare(self, view: View) -> tuple[Iterable[Tensor], Tensor]:
+        """The objects' inputs in pieces, and each object's row among them."""
+        if not self.training:
+            return self.store.fetch_in_chunks(view["objects"])
+        inputs, rows = self.store.fetch(view["objects"], distinct=self.share_encodings)
+        return [inputs], rows
+
+    def encode(self, pieces: Iterable[Tensor], rows: Tensor) -> EmbeddedSets:
+        table = torch.cat([self.encoder(piece) for piece in pieces])
+        return EmbeddedSets(self.dropout(table), rows)
+
+    def self_loss(self, sets: EmbeddedSets, labels: Tensor) -> Tensor:
+        logits = sets.scores(self.own_query(sets.means(labels)))
+        return functional.binary_cross_entropy_with_logits(logits.float(), labels)
