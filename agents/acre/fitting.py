@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emcom.envs.worlds.shapeworld.expressions import Expression, concept_expressions
+from emcom.envs.worlds.shapeworld.concepts import Expression, all_concepts
 
 from ..settings import falling
 from .model import ARITIES, Acre
@@ -36,7 +36,7 @@ class Examples(NamedTuple):
 def split_concepts(seed: int) -> np.ndarray:
     """Each concept's part. A tenth each of the ANDs and of the ORs validates, and a tenth tests."""
     rng = np.random.default_rng(seed)
-    words = np.array([expression.word for expression in concept_expressions()])
+    words = np.array([expression.word for expression in all_concepts()])
     parts = np.full(len(words), TRAIN)
     for word in ("and", "or"):
         members = rng.permutation(np.flatnonzero(words == word))
@@ -56,7 +56,7 @@ def fit(
     """Return each model's best validation loss. `watch` gets the count of finished epochs."""
     usable = parts[concepts] != TEST
     concepts, messages = concepts[usable], messages[usable]
-    words = np.array([expression.word for expression in concept_expressions()])[concepts]
+    words = np.array([expression.word for expression in all_concepts()])[concepts]
     losses: dict[str, float] = {}
     for stage, (word, arity) in enumerate(ARITIES.items()):
         own = np.flatnonzero(words == word)
@@ -77,7 +77,7 @@ def fit(
 def _examples(acre: Acre, concepts: np.ndarray, messages: np.ndarray) -> Examples:
     index: dict[Expression, int] = {}
     literals = [
-        [index.setdefault(part, len(index)) for part in concept_expressions()[concept].arguments]
+        [index.setdefault(part, len(index)) for part in all_concepts()[concept].arguments]
         for concept in concepts
     ]
     count = np.bincount(concepts).max()  # As many as the speaker gave for a concept.
