@@ -39,11 +39,12 @@ def run(args: argparse.Namespace) -> None:
 
     from emcom.agents.acre.model import ARITIES
 
-    from ..runs.acre import RESULT_FILE, acre, load_acre
+    from ..runs.acre import RESULT_FILE, acre, check_same_run, load_acre
 
     out = args.out or args.run / "acre"
     if (out / RESULT_FILE).exists() and not (settings or args.quick or args.out):
         result = read_json(out / RESULT_FILE, ACRE_FORMAT)  # Whatever its settings were.
+        check_same_run(result, args.run, out)
     else:
         with progress_bar("Fitting ACRe", len(ARITIES) * epochs) as update:
             result = acre(args.run, out, args.quick, args.device, update, **settings)
@@ -58,6 +59,8 @@ def run(args: argparse.Namespace) -> None:
 def _show(result: dict[str, Any], said: dict[str, list[int]]) -> None:
     from rich.console import Console
 
+    from emcom.metrics.printing import printable
+
     from ..analysis.lexicon import message_text
     from ..analysis.results import Findings, Table
     from ..analysis.terminal import findings_report
@@ -70,4 +73,4 @@ def _show(result: dict[str, Any], said: dict[str, list[int]]) -> None:
     table = Table("ACRe and its baselines", ["Message", *HEADINGS], rows)
     Console().print(findings_report(Findings(tables=[table], notes=NOTES)))
     for formula, message in said.items():
-        print(f"{formula}: {message_text(message)}")
+        print(printable(f"{formula}: {message_text(message)}"))

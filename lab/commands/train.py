@@ -25,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, metavar=metavar, help=text)
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
     parser.add_argument("--config", type=Path, metavar="FILE.toml", help="flags override it")
-    parser.add_argument("--resume", type=Path, metavar="DIR", help="finish an interrupted run")
+    parser.add_argument(
+        "--resume", type=Path, metavar="DIR", help="finish a run, or with --steps train it on"
+    )
     parser.add_argument("--json", action="store_true", help="print the summary as one JSON object")
     parser.add_argument(
         "--settings",
@@ -48,7 +50,8 @@ def run(args: argparse.Namespace) -> None:
     given |= parse_settings(args.settings)
     if args.resume:
         folder = RunFolder(args.resume)
-        config = _resumed_config(folder, given, args)
+        changes = _changes_on_resuming(folder, given, args)
+        config = folder.config(**changes)
     else:
         config = resolve(_with_file(args.config, given) if args.config else given)
     if args.list_settings:
@@ -58,8 +61,9 @@ def run(args: argparse.Namespace) -> None:
 
     from ..runs.training import Trainer
 
-    trainer = Trainer(config, folder) if args.resume else Trainer.start(config, folder)
-    if not folder.finished:
+    trainer = Trainer.reopen(folder, **changes) if args.resume else Trainer.start(config, folder)
+    config = trainer.config
+    if trainer.has_work:
         Console(stderr=True).print(opening_lines(config, trainer.learner))
     try:
         with training_bar(config) as watch:
@@ -74,6 +78,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _with_file(path: Path, given: dict[str, Any]) -> dict[str, Any]:
     from ..runs.config_files import read_config
+    from ..runs.folder import RunFolder
 
     stored, resolved = read_config(path)
     for name in ("env", "learner", "preset") if resolved else ():
@@ -82,17 +87,30 @@ def _with_file(path: Path, given: dict[str, Any]) -> dict[str, Any]:
                 f"{path} fixes every setting for {name} {stored.get(name)!r}, so --{name} would "
                 "have no sound effect; drop that flag, or list only your own settings in the file"
             )
-    return stored | given
+    folder = RunFolder(path.parent)
+    return stored | (folder.kept() if resolved and path == folder.config_file else {}) | given
 
 
-def _resumed_config(folder: Any, given: dict[str, Any], args: argparse.Namespace) -> Any:
-    """A run goes on with its own settings. Only where it runs, and its data lies, may change."""
-    movable = {name: given[name] for name in ("device", "data_dir") if name in given}
-    config = folder.config(**movable)
+def _changes_on_resuming(
+    folder: Any, given: dict[str, Any], args: argparse.Namespace
+) -> dict[str, Any]:
+    """A run goes on with its own settings. Only its length, device and files' places may change."""
+    from emcom.envs.rounds import ROLES
+
+    from ..runs.inputs import locations
+
+    free = ["steps", "patience", "device", *locations(folder)]
+    changes = {name: given[name] for name in free if name in given}
+    # A flag may repeat the partner that the run began with, though the run plays its own copy.
+    began = {role: seat for role, seat in folder.settings().items() if role in ROLES} | changes
     other_folder = args.out and args.out.resolve() != folder.path.resolve()
-    if args.config or other_folder or folder.config(**given).values() != config.values():
+    if (
+        args.config
+        or other_folder
+        or folder.config(**began | given).values() != folder.config(**began).values()
+    ):
         raise InputError(
-            "--resume goes on with the run's own settings and folder; drop the other flags, or "
-            f"start a new run with --config {folder.config_file}"
+            "--resume goes on with the run's own settings and folder, and only --steps and "
+            f"--patience may change; or start a new run with --config {folder.config_file}"
         )
-    return config
+    return changes

@@ -51,7 +51,8 @@ def acre(
     with locked(path):
         if (path / RESULT_FILE).exists():
             stored = read_json(path / RESULT_FILE, ACRE_FORMAT)
-            if any(stored[key] != value for key, value in identity.items()):
+            check_same_run(stored, folder.path, path)
+            if stored["settings"] != identity["settings"]:
                 raise InputError(f"{path} holds ACRe with other settings; choose another --out")
             return stored
         started, device = time.monotonic(), pick_device(device)
@@ -62,6 +63,14 @@ def acre(
         result |= identity | {"wall_time": round(time.monotonic() - started, 2)}
         write_json(path / RESULT_FILE, result, ACRE_FORMAT)
         return read_json(path / RESULT_FILE, ACRE_FORMAT)
+
+
+def check_same_run(result: dict[str, Any], run: Path, out: Path) -> None:
+    if result["run"] != RunFolder(run).settings():
+        raise InputError(
+            f"{out} holds ACRe for another run, or for {run} before it was trained further; "
+            "choose another --out"
+        )
 
 
 def load_acre(folder: str | PathLike[str]) -> Acre:

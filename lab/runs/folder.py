@@ -1,5 +1,7 @@
 """The files of one training run."""
 
+import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,15 +9,22 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import tomli_w
 from filelock import FileLock, Timeout
 
-from emcom.metrics.atomic import write_text
+from emcom.metrics.atomic import move_into_place, write_text
 from emcom.metrics.errors import InputError
+from emcom.metrics.io.text_files import read_text
 
 from ..storage.formats import SUMMARY_FORMAT
 from ..storage.json_files import read_json, write_json
 from .config import Config, resolve
 from .config_files import read_config
+
+INPUTS_FORMAT = 1
+INPUTS, RECORD = "inputs", "inputs.json"
+_UNBORN = ".creating"
+CAPTIONS = "captions:"
 
 
 @dataclass(frozen=True)
@@ -24,35 +33,40 @@ class RunFolder:
 
     @property
     def config_file(self) -> Path:
-        return self.path / "config.toml"
+        return self._file("config.toml")
 
     @property
     def checkpoint_file(self) -> Path:
-        return self.path / "checkpoint.safetensors"
+        return self._file("checkpoint.safetensors")
 
     @property
     def episodes_file(self) -> Path:
-        return self.path / "episodes.parquet"
+        return self._file("episodes.parquet")
 
     @property
     def history_file(self) -> Path:
-        return self.path / "history.csv"
+        return self._file("history.csv")
 
     @property
     def summary_file(self) -> Path:
         """Written last, so that it marks the run as finished."""
-        return self.path / "summary.json"
+        return self._file("summary.json")
 
     @property
     def finished(self) -> bool:
         return self.summary_file.exists()
+
+    @property
+    def further(self) -> "RunFolder":
+        """Where a finished run trains on, so that its result stands until there is a new one."""
+        return RunFolder(self.path / "further")
 
     @classmethod
     def for_new_run(cls, path: str | Path | None, config: Config) -> "RunFolder":
         """`path` if it is free, or a new name under `runs/`. Nothing is written yet."""
         if path is not None:
             folder = cls(Path(path))
-            folder._check_free()
+            folder.check_free()
             return folder
         run = config.run
         name = f"{run.env}_{run.learner}_seed{run.seed}".replace(":", "-").replace("/", "-")
@@ -60,9 +74,18 @@ class RunFolder:
         return cls(next(path for path in paths if not path.exists()))
 
     def create(self, config: Config) -> None:
-        with locked(self.path):
-            self._check_free()
+        with self.creating():
             write_text(self.config_file, config.to_toml())
+
+    @contextmanager
+    def creating(self) -> Iterator[None]:
+        """Hold a free folder. It becomes a run when its config.toml is written."""
+        with locked(self.path):
+            self.check_free()
+            shutil.rmtree(self.path / INPUTS, ignore_errors=True)
+            (self.path / _UNBORN).touch()
+            yield
+            (self.path / _UNBORN).unlink()
 
     def settings(self) -> dict[str, Any]:
         if not self.config_file.is_file():
@@ -70,7 +93,51 @@ class RunFolder:
         return read_config(self.config_file)[0]
 
     def config(self, **overrides: Any) -> Config:
-        return resolve(self.settings() | overrides)
+        return resolve(self.settings() | self.kept() | overrides)
+
+    def record(self) -> dict[str, Any]:
+        """What the run noted of its inputs when it began. The first release noted nothing."""
+        file = self.path / RECORD
+        return read_json(file, INPUTS_FORMAT) if file.exists() else {}
+
+    def kept(self) -> dict[str, str]:
+        """The settings whose files the run keeps a copy of, pointed at those copies."""
+        pointed = {}
+        for name, place in self.record().get("kept", {}).items():
+            kind = CAPTIONS if place.startswith(CAPTIONS) else ""
+            pointed[name] = kind + str(self.path.absolute() / INPUTS / place.removeprefix(kind))
+        return pointed
+
+    def changed_config(self, changes: dict[str, Any]) -> str:
+        """The text of config.toml with some settings changed, and all else as it was written."""
+        lines = read_text(self.config_file).splitlines(keepends=True)
+        for name, value in changes.items():
+            line = tomli_w.dumps({name: value})
+            sets_it = re.compile(rf"\s*{name.replace('_', '[_-]')}\s*=").match
+            if not any(map(sets_it, lines)):
+                lines.insert(0, line)
+            lines = [line if sets_it(old) else old for old in lines]
+        return "".join(lines)
+
+    def settle(self) -> None:
+        """Let a finished `further` take the run's place. A kill midway loses nothing."""
+        summary = self.further.path / "summary.json"
+        if summary.exists():
+            for file in sorted(self.further.path.iterdir(), key=lambda file: file == summary):
+                if not file.name.startswith("."):
+                    move_into_place(file, self.path / file.name)
+            shutil.rmtree(self.further.path)
+
+    def checkpoint(self) -> Path:
+        """The checkpoint's file, which must be there."""
+        if self.checkpoint_file.is_file():
+            return self.checkpoint_file
+        if self.finished:
+            raise InputError(
+                f"{self.path} has lost its {self.checkpoint_file.name}; restore that file, or "
+                f"train the run anew with `emcom train --config {self.config_file}`"
+            )
+        raise InputError(f"{self.path} has no checkpoint yet; run `emcom train --resume` on it")
 
     def summary(self) -> dict[str, Any]:
         if not self.finished:
@@ -80,12 +147,27 @@ class RunFolder:
     def write_summary(self, summary: dict[str, Any]) -> None:
         write_json(self.summary_file, summary, SUMMARY_FORMAT)
 
-    def _check_free(self) -> None:
-        if not is_free(self.path):
-            raise InputError(
-                f"{self.path} exists already and is never overwritten; choose another --out, "
-                "or go on with it by --resume"
-            )
+    def _file(self, name: str) -> Path:
+        """Once `further` has finished its files are the run's, even before `settle` moves them."""
+        newer = self.path / "further" / name
+        if newer.with_name("summary.json").exists() and newer.exists():
+            return newer
+        return self.path / name
+
+    def check_free(self) -> None:
+        if is_free(self.path) or self._was_killed_at_birth():
+            return
+        is_unfinished = self.config_file.exists() and not self.finished
+        resume = ", or go on with it by --resume" if is_unfinished else ""
+        raise InputError(
+            f"{self.path} exists already and is never overwritten; choose another --out{resume}"
+        )
+
+    def _was_killed_at_birth(self) -> bool:
+        if not (self.path / _UNBORN).exists():
+            return False
+        names = [file.name for file in self.path.iterdir()]
+        return all(name in (INPUTS, RECORD) or name.startswith(".") for name in names)
 
 
 def is_free(path: Path) -> bool:

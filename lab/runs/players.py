@@ -1,5 +1,6 @@
 """Build a learner with its partners, or load the trained pair from a run folder."""
 
+import warnings
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ from emcom.envs.worlds.photos.captions import CaptionSpeaker
 from emcom.metrics.errors import InputError
 
 from ..storage.checkpoints import load_checkpoint
+from . import inputs
 from .config import LEARNS, Config
-from .folder import RunFolder
+from .folder import CAPTIONS, RunFolder
 from .global_state import own_generators
 
 
@@ -25,28 +27,46 @@ def build_learner(config: Config, game: Game | None = None) -> Learner:
         game.check_split(split)
     device = pick_device(config.run.device)
     seats = {role: getattr(config.run, role) for role in ROLES}
-    partners = {r: _partner(game, r, seat, device) for r, seat in seats.items() if seat != LEARNS}
+    weights = config.learner.model_dump().get(inputs.WEIGHTS)
+    partners = {
+        role: _partner(game, role, seat, device, weights)
+        for role, seat in seats.items()
+        if seat != LEARNS
+    }
     return learner_class(config.run.learner)(
         game, config.learner, config.run.seed, device, partners
     )
 
 
-def load_pair(run: str | PathLike[str], game: Game | None = None, device: str = "cpu") -> Pair:
-    """The agents of a run, at its best checkpoint, to play its own game or `game`."""
+def load_pair(
+    run: str | PathLike[str], game: Game | None = None, device: str = "cpu", **moved: Any
+) -> Pair:
+    """The agents of a run, at its best checkpoint, to play its own game or `game`.
+
+    `moved` says where files of the run now lie, as in `data_dir="photos"`.
+    """
     folder = RunFolder(Path(run))
-    # The run's own photographs may have moved; only its networks are needed here.
-    moved = game.model_dump(include={"data_dir"}) if game else {}
-    settings = folder.settings()
-    config = folder.config(device=device, **(moved if "class_split" in settings else {}))
-    if game is not None:
-        _check_fit(config.game, game, folder.path)
-    if not folder.checkpoint_file.is_file():
-        raise InputError(f"{folder.path} has no checkpoint; run `emcom train --resume` on it")
-    state = load_checkpoint(folder.checkpoint_file)
+    if game is None:
+        config = inputs.checked(folder, folder.config(device=device, **moved))
+        inputs.warn_of_unchecked(folder, config)
+    else:
+        # The run's own data may have moved or changed; only its networks are needed here.
+        places = {name: getattr(game, name) for name in inputs.shared_locations(folder, game)}
+        config = folder.config(device=device, **places | moved)
+        _check_fit(config, game, folder)
+    state = load_checkpoint(folder.checkpoint())
+    inputs.check_weights(folder, config)
     with own_generators(pick_device(device)):  # Building a learner reseeds the global ones.
         learner = build_learner(config, game)
     restore(learner, state["best"] or state["learner"], folder)
     return learner.pair
+
+
+def load_other(run: str | PathLike[str], game: Game, device: str, weights: str | None) -> Pair:
+    """`load_pair` for a second run. If its ResNet weights are gone, it tries the first run's."""
+    own = Path(RunFolder(Path(run)).settings().get(inputs.WEIGHTS, ""))
+    is_gone = own.is_absolute() and not own.exists()
+    return load_pair(run, game, device, **{inputs.WEIGHTS: weights} if weights and is_gone else {})
 
 
 def restore(learner: Learner, state: dict[str, Any], folder: RunFolder) -> None:
@@ -59,22 +79,26 @@ def restore(learner: Learner, state: dict[str, Any], folder: RunFolder) -> None:
         ) from None
 
 
-def _partner(game: Game, role: Role, seat: str, device: str) -> Pair:
-    if seat.startswith("captions:"):
+def _partner(game: Game, role: Role, seat: str, device: str, weights: str | None) -> Pair:
+    if seat.startswith(CAPTIONS):
         world = game.declare().world
         if role != "speaker" or world is None or world.photographs is None:
             raise InputError("captions can only be the speaker of a game on photographs")
-        return CaptionSpeaker(game, Path(seat.removeprefix("captions:")))
-    return scripted_pair(game, seat) or load_pair(seat, game, device)
+        return CaptionSpeaker(game, Path(seat.removeprefix(CAPTIONS)))
+    return scripted_pair(game, seat) or load_other(seat, game, device, weights)
 
 
-def _check_fit(trained: Game, game: Game, run: Path) -> None:
+def _check_fit(config: Config, game: Game, folder: RunFolder) -> None:
+    trained, run = config.game, folder.path
     old, new = trained.channel, game.channel
     if (old.vocab_size, old.length, old.has_end) != (new.vocab_size, new.length, new.has_end):
         raise InputError(
             f"the channels differ: {run} was trained on {old}, and this game has {new}; "
             "use runs and games with the same vocab_size and message_length"
         )
+    with warnings.catch_warnings(action="ignore"):  # Whoever plays the run's own data says it.
+        if fingerprint := folder.record().get("fingerprint"):
+            trained = trained.as_recorded(fingerprint)
     if _objects(trained) != _objects(game):
         raise InputError(
             f"the objects differ: {run} was trained on {_objects(trained)}, and this game has "

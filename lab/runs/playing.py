@@ -145,18 +145,29 @@ def constant_accuracy(game: Game, exam: list[Rounds]) -> dict[str, float]:
     return {name: best(only_groups(exam, {name})) for name in groups_of(exam)}
 
 
-def coverage(game: Game, exam: list[Rounds]) -> dict[str, dict[str, int]]:
+def coverage(game: Game, exam: list[Rounds], own_groups: bool = True) -> dict[str, dict[str, int]]:
     """Each group's rounds. Where they can be counted, also its objects: `played`, and `of`."""
     parts = {name: only_groups(exam, {name}) for name in groups_of(exam)}
     found = {name: {"rounds": sum(map(len, part))} for name, part in parts.items()}
+    if not own_groups:
+        return found
     trained = game.trained_concepts()
     if game.declare().world is None and trained is not None and "seen" in found:
         found["seen"] |= {"played": len(concepts_of(parts["seen"])), "of": int(trained.sum())}
     if held_out := game.held_out_exam(np.random.default_rng(0), 1):
         name, total = held_out[0].group_names[0], held_out[1]
         if name in found:
-            found[name] |= {"played": min(found[name]["rounds"], total), "of": total}
+            found[name] |= {"played": _objects_played(game, parts[name], total), "of": total}
     return found
+
+
+def _objects_played(game: Game, exam: list[Rounds], total: int) -> int:
+    world = game.declare().world
+    if world is None:
+        return len(concepts_of(exam))
+    shown = [(batch.concept, batch.speaker["objects"]) for batch in exam]
+    targets = [objects[world.is_member(concepts, objects)] for concepts, objects in shown]
+    return min(total, len(np.unique(np.concatenate(targets))))
 
 
 def _values_shown(game: Game) -> int:

@@ -2,6 +2,7 @@
 
 import copy
 import random
+import re
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
@@ -17,20 +18,24 @@ from torch.utils.tensorboard import SummaryWriter
 from emcom.agents import Learner
 from emcom.envs.log import episode_log
 from emcom.metrics import score_episodes, write_episodes
+from emcom.metrics.atomic import writing_to
 from emcom.metrics.errors import InputError
 from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
 
 from ..storage.checkpoints import load_checkpoint, save_checkpoint
 from ..storage.spreadsheets import write_csv
-from . import playing
+from . import inputs, playing
 from .advice import advise, against_divergence
 from .config import Config, resolve
 from .folder import RunFolder, locked
 from .global_state import global_generators, set_global_generators, torch_threads
+from .novelty import warn_if_partner_knows_more
 from .players import build_learner, restore
+from .resuming import plan_resumption
 from .validation import Validation
 
 _SECONDS_BETWEEN_CHECKPOINTS = 120
+_TORCH_ON_DIVERGENCE = re.compile(r"(?s)without overflow|invalid values.*\bnan\b")
 _LIBRARIES = ["emcom", "torch", "numpy", "gymnasium", "pettingzoo", "stable-baselines3"]
 
 
@@ -57,16 +62,30 @@ def train(out: str | PathLike[str] | None = None, **settings: Any) -> dict[str, 
     return Trainer.start(config, RunFolder.for_new_run(Path(out) if out else None, config)).run()
 
 
-def resume(run: str | PathLike[str]) -> dict[str, Any]:
-    """Finish a run from its last checkpoint, and return its summary."""
-    folder = RunFolder(Path(run))
-    return Trainer(folder.config(), folder).run()
+def resume(
+    run: str | PathLike[str], steps: int | None = None, patience: int | None = None, **moved: Any
+) -> dict[str, Any]:
+    """Finish a run from its last checkpoint, and return its summary.
+
+    Args:
+        steps: train until this many steps in all, even if the run has finished. Its result is
+            replaced only once the new one is complete.
+        patience: by default the run's own, or 0 for a run that has already stopped early.
+        moved: `device`, or where files of the run now lie, such as `data_dir`.
+    """
+    return Trainer.reopen(RunFolder(Path(run)), steps, patience, **moved).run()
 
 
 class Trainer:
     def __init__(self, config: Config, folder: RunFolder) -> None:
+        if folder.config_file.exists():
+            config = inputs.checked(folder, config)
+            inputs.check_weights(folder, config)
+            inputs.warn_of_unchecked(folder, config)
         self.config = config
         self.folder = folder
+        self.output = folder
+        """Where training writes: the run's folder, or its `further`."""
         self.learner: Learner = build_learner(config)
         self.progress = Progress()
         self.best: dict[str, Any] = {}
@@ -75,28 +94,54 @@ class Trainer:
     @classmethod
     def start(cls, config: Config, folder: RunFolder) -> "Trainer":
         """The folder is made only once the learner has accepted the settings."""
+        folder.check_free()
         trainer = cls(config, folder)
         run = config.run.model_copy(update={"device": trainer.learner.device.type})
-        folder.create(replace(config, run=run))
+        warn_if_partner_knows_more(config)
+        trainer.config = inputs.create_run(folder, replace(config, run=run))
+        if trainer.config.run != run:  # Train with the very partners that the run keeps.
+            trainer.learner = build_learner(trainer.config)
         return trainer
 
+    @classmethod
+    def reopen(
+        cls, folder: RunFolder, steps: int | None = None, patience: int | None = None, **moved: Any
+    ) -> "Trainer":
+        """A trainer that goes on with a run. The arguments are those of `resume`."""
+        plan = plan_resumption(folder, steps, patience, moved)
+        trainer = cls(plan.config, folder)
+        plan.write()
+        trainer.output = plan.output
+        return trainer
+
+    @property
+    def has_work(self) -> bool:
+        # Another process may have finished `further` and moved it into place.
+        is_settled = self.output != self.folder and not self.output.config_file.exists()
+        return not (self.output.finished or is_settled)
+
     def run(self, watch: Watcher = lambda progress: None) -> dict[str, Any]:
-        with locked(self.folder.path), torch_threads(self.config.run.threads):
+        folder = self.folder
+        with locked(folder.path), torch_threads(self.config.run.threads):
             random.seed(self.config.run.seed)
-            if self.folder.checkpoint_file.exists():
-                self._load()
-            if not self.folder.finished:
+            for source in (self.output, folder):
+                if source.checkpoint_file.exists():
+                    self._load(source)
+                    break
+            if self.has_work:
                 self._started = time.monotonic() - self.progress.seconds
-                self._train(watch)
-                self._finish()
-            return self.folder.summary()
+                with writing_to(folder.path):
+                    self._train(watch)
+                    self._finish()
+            folder.settle()
+            return folder.summary()
 
     def _train(self, watch: Watcher) -> None:
         settings, progress = self.config.learner, self.progress
         self._validation = Validation(self.config)
         saved_at = time.monotonic()
         # `purge_step` hides what a killed run logged after its last checkpoint.
-        with SummaryWriter(self.folder.path, purge_step=progress.step + 1) as board:
+        with SummaryWriter(self.output.path, purge_step=progress.step + 1) as board:
             while progress.step < settings.steps and not 0 < settings.patience <= progress.streak:
                 self._step()
                 is_last = progress.step == settings.steps
@@ -109,14 +154,21 @@ class Trainer:
 
     def _step(self) -> None:
         progress = self.progress
-        for name, value in (self.learner.step(progress.step) or {}).items():
+        try:
+            figures = self.learner.step(progress.step) or {}
+        except (ValueError, RuntimeError) as error:
+            if isinstance(error, InputError) or not _TORCH_ON_DIVERGENCE.search(str(error)):
+                raise
+            raise self._diverged("the weights are out of range") from error
+        for name, value in figures.items():
             if not np.isfinite(value):
-                raise InputError(
-                    f"training diverged: {name} is {value} at step {progress.step}; "
-                    + against_divergence(self.config)
-                )
+                raise self._diverged(f"{name} is {value}")
             progress.unlogged.setdefault(name, []).append(float(value))
         progress.step += 1
+
+    def _diverged(self, symptom: str) -> InputError:
+        remedy = against_divergence(self.config)
+        return InputError(f"training diverged: {symptom} at step {self.progress.step}; {remedy}")
 
     def _validate(self, board: SummaryWriter) -> None:
         progress, validation = self.progress, self._validation
@@ -146,8 +198,8 @@ class Trainer:
         exam = playing.deal_test(game, config.learner.test_rounds)
         played = playing.play(game, self.learner.pair, exam)
         log = episode_log(game, config.run.env, played, progress.best_step)
-        write_episodes(self.folder.episodes_file, log)
-        write_csv(self.folder.history_file, pd.DataFrame(progress.history))
+        write_episodes(self.output.episodes_file, log)
+        write_csv(self.output.history_file, pd.DataFrame(progress.history))
         summary = {
             **config.run.model_dump(include={"env", "learner", "preset", "seed"}),
             "converged": self._validation.is_converged(progress.best_accuracy),
@@ -164,8 +216,15 @@ class Trainer:
             "versions": {name: version(name) for name in _LIBRARIES},
             "wall_time": round(time.monotonic() - self._started, 2),
         }
+        if self.output != self.folder:
+            summary["extended_from"] = self._earlier_ends()
         summary["advice"] = advise(config, summary, progress.history, played)
-        self.folder.write_summary(summary)
+        self.output.write_summary(summary)
+
+    def _earlier_ends(self) -> list[int]:
+        earlier = self.folder.summary()
+        ends = [*earlier.get("extended_from", []), earlier["steps"]]
+        return [end for end in ends if end < self.progress.step]
 
     def _save(self) -> None:
         self.progress.seconds = time.monotonic() - self._started
@@ -175,10 +234,10 @@ class Trainer:
             "best": self.best,
             "generators": global_generators(self.learner.device),
         }
-        save_checkpoint(self.folder.checkpoint_file, state)
+        save_checkpoint(self.output.checkpoint_file, state)
 
-    def _load(self) -> None:
-        state = load_checkpoint(self.folder.checkpoint_file)
+    def _load(self, source: RunFolder) -> None:
+        state = load_checkpoint(source.checkpoint_file)
         self.progress, self.best = Progress(**state["progress"]), state["best"]
         restore(self.learner, state["learner"], self.folder)
         set_global_generators(state["generators"], self.learner.device)

@@ -1,6 +1,9 @@
 import shutil
+import sys
 
 import pytest
+
+from emcom.lab import train
 
 REF = "train --env RefGame-v0"
 
@@ -64,7 +67,7 @@ def test_a_config_as_an_editor_saves_it(emcom, tmp_path, encoding):
     text = '# résumé\r\nenv = "RefGame-v0"\r\nvocab-size = 7\r\nsteps = 1\r\n'
     (tmp_path / "run.toml").write_bytes(text.encode(encoding))
     assert emcom("train", "--config", "run.toml", "--out", "run").code == 0
-    assert "vocab_size = 7" in (tmp_path / "run/config.toml").read_text()
+    assert "vocab_size = 7" in (tmp_path / "run/config.toml").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -90,3 +93,22 @@ def test_an_existing_folder_is_never_overwritten(emcom, trained, tmp_path):
 def test_an_unwritable_folder(emcom, tmp_path):
     (tmp_path / "file").write_text("")
     assert emcom(*REF.split(), "--out", "file/run").refused("cannot write to file/run")
+
+
+@pytest.mark.parametrize("learner", ["ratio-pg", "gumbel", "sb3-ppo"])
+def test_a_diverged_run_is_advised_only_of_settings_that_it_has(emcom, learner):
+    result = emcom(*REF.split(), "--learner", learner, "--learning-rate", 1e38, "--steps", 20)
+    assert result.refused("diverged", "learning_rate")
+    assert learner != "sb3-ppo" or "max_grad_norm" not in result.err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="such names cannot be made there")
+def test_escape_codes_in_names_do_not_reach_the_terminal(emcom, photos, tiny, tmp_path):
+    album = shutil.copytree(photos, tmp_path / "album", ignore=shutil.ignore_patterns("*.csv"))
+    for number, folder in enumerate(list(album.iterdir())):
+        folder.rename(album / f"\x1b[2J{number}")
+    run = tmp_path / "run\x1b[31m"
+    train(run, **tiny("BirdsRef-v0", data_dir=album))
+    for command in (["train", "--resume", run], ["evaluate", run]):
+        result = emcom(*command)
+        assert "\\x1b[" in result.out and "\x1b" not in result.out + result.err

@@ -1,5 +1,6 @@
 import json
 import signal
+import sys
 import time
 import tomllib
 
@@ -18,7 +19,7 @@ from emcom.lab.storage.checkpoints import load_checkpoint
 
 def outcome(run):
     """All that a run produced, but for its timing."""
-    summary = json.loads((run / "summary.json").read_text()) | {"wall_time": None}
+    summary = json.loads((run / "summary.json").read_text("utf-8")) | {"wall_time": None}
     state = load_checkpoint(run / "checkpoint.safetensors")["learner"]
     files = [(run / name).read_bytes() for name in ("episodes.parquet", "history.csv")]
     return summary, files, listed(state)
@@ -31,7 +32,7 @@ def listed(state):
 
 
 def test_the_default_run_converges_and_writes_its_folder(trained):
-    summary = json.loads((trained / "summary.json").read_text())
+    summary = json.loads((trained / "summary.json").read_text("utf-8"))
     assert summary["converged"] and summary["accuracy"] == {"seen": 1}
     assert summary["steps"] < 20_000 and summary["metrics"]["ami"] == pytest.approx(1)
     assert [summary[key] for key in ("format", "env", "learner", "seed")] == [
@@ -45,7 +46,7 @@ def test_the_default_run_converges_and_writes_its_folder(trained):
     assert (
         json.loads(pq.read_schema(trained / "episodes.parquet").metadata[b"emcom"])["format"] == 1
     )
-    assert tomllib.loads((trained / "config.toml").read_text())["speaker_entropy"] == 0.15
+    assert tomllib.loads((trained / "config.toml").read_text("utf-8"))["speaker_entropy"] == 0.15
     tags = set(EventAccumulator(str(trained)).Reload().Tags()["scalars"])
     assert {"train/reward", "accuracy/seen", "train/speaker_entropy", "language/mis"} <= tags
 
@@ -90,16 +91,19 @@ def test_a_resumed_run_ends_as_an_unbroken_one(game_id, learner, tiny, tmp_path)
     assert (again["accuracy"], again["metrics"]) == (summary["accuracy"], summary["metrics"])
 
 
-@pytest.mark.parametrize("kill", [signal.SIGKILL, signal.SIGINT])
+NO_SIGINT = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send one Ctrl-C")
+
+
+@pytest.mark.parametrize("kill", [True, pytest.param(False, marks=NO_SIGINT)])
 def test_a_killed_process_resumes_exactly(kill, start, emcom, trained, tmp_path):
     process = start("train", "--env", "RefGame-v0", "--out", "run")
     while not (tmp_path / "run/checkpoint.safetensors").exists():
         assert process.poll() is None
         time.sleep(0.01)
-    process.send_signal(kill)
+    process.kill() if kill else process.send_signal(signal.SIGINT)
     errors = process.communicate()[1]
     assert not (tmp_path / "run/summary.json").exists() and "Traceback" not in errors
-    assert kill == signal.SIGKILL or "--resume run" in errors
+    assert kill or "--resume run" in errors
     assert emcom("train", "--resume", "run").code == 0
     assert outcome(tmp_path / "run") == outcome(trained)
 

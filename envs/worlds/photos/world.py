@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -19,6 +19,7 @@ from ..by_class import Shelf
 from ..world import Hand, World
 from .class_attributes import read_class_attributes
 from .cub import FOLDER, find_cub, read_cub
+from .fingerprint import Listing, digest_listing, file_name, without_additions
 from .images import PHOTO_SIZE, read_photo
 from .listing import Catalog, read_folder
 
@@ -39,9 +40,10 @@ class PhotoWorld(World):
         self.held_out_photos = held_out_photos
 
         rng = np.random.default_rng(seed)
-        self.class_splits = catalog.official_splits
-        if self.class_splits is None:
-            self.class_splits = _seeded_splits(rng, len(catalog.names))
+        official = catalog.official_splits
+        self.class_splits = (
+            _seeded_splits(rng, len(catalog.names)) if official is None else official
+        )
         self.shelves: dict[str, Shelf] = {}
         held_out: dict[int, np.ndarray] = {}
         for index, split in enumerate(SPLITS):
@@ -54,6 +56,8 @@ class PhotoWorld(World):
                     )
             self.shelves[split] = Shelf(photos)
         self.shelves["held_out"] = Shelf(held_out)
+        self.trained_concepts = self.class_splits == 0
+        self.trained_objects = np.isin(np.arange(len(self.paths)), self.shelves["train"].photos)
 
     def check(self, split: Split, targets: int, distractors: int) -> None:
         for name in self._sources(split):
@@ -105,6 +109,35 @@ class PhotoWorld(World):
     def describe(self, object_id: int) -> str:
         return f"{self.concept_names[self.classes[object_id]]}/{self.paths[object_id].name}"
 
+    def fingerprint(self) -> dict[str, Any]:
+        names, held_out = self.concept_names, self.shelves["held_out"].photos
+        splits = [SPLITS[split] for split in self.class_splits]
+        meanings = [] if self.meanings is None else self.meanings.tolist()
+        return {
+            "photographs": self._listing,
+            "split": dict(zip(names, splits, strict=True)),
+            "held-out photographs": [file_name(self.catalog, self.paths[at]) for at in held_out],
+            "class attributes": dict(zip(names, map(str, meanings), strict=False)),
+        }
+
+    def trained_in(self, fingerprint: dict[str, Any]) -> tuple[np.ndarray, np.ndarray] | None:
+        """Masks of the classes and photographs here that a run on any photographs trained on."""
+        if "photographs" not in fingerprint:
+            return None
+        classes = {name for name, split in fingerprint["split"].items() if split == "train"}
+        held_out = set(fingerprint["held-out photographs"])
+        files = (item for name in classes for item in fingerprint["photographs"][name].items())
+        trained = {digest for file, digest in files if file not in held_out}
+        here = (digest for files in self._listing.values() for digest in files.values())
+        objects = np.array([digest in trained for digest in here])
+        concepts = np.array([name in classes for name in self.concept_names])
+        concepts[self.classes[objects]] = True  # A class may have been renamed.
+        return concepts, objects
+
+    @cached_property
+    def _listing(self) -> Listing:
+        return digest_listing(self.catalog)
+
     def _sources(self, split: Split) -> dict[str, int]:
         """The shelves that a split deals from in equal parts, each with its rounds' group."""
         sources = {"train": SEEN}
@@ -154,16 +187,38 @@ class PhotoGame(SetGame):
 
     @cached_property
     def world(self) -> PhotoWorld:
-        folder = self.data_dir or cache_dir() / FOLDER
-        if not folder.is_dir() or not any(folder.iterdir()):
+        return self._world_of(self._read_catalog())
+
+    def trained_concepts(self) -> np.ndarray:
+        return self.world.trained_concepts
+
+    def fingerprint(self) -> dict[str, Any]:
+        return self.world.fingerprint()
+
+    def as_recorded(self, fingerprint: dict[str, Any]) -> Self:
+        listing = fingerprint.get("photographs")
+        if not (catalog := listing and without_additions(self._read_catalog(), listing)):
+            return self
+        game = self.model_copy()
+        vars(game)["world"] = self._world_of(catalog, bool(fingerprint["class attributes"]))
+        return game
+
+    @property
+    def _folder(self) -> Path:
+        return self.data_dir or cache_dir() / FOLDER
+
+    def _read_catalog(self) -> Catalog:
+        if not self._folder.is_dir() or not any(self._folder.iterdir()):
             raise InputError(
-                f"there are no photographs in {folder}; run `emcom data birds` to download CUB, "
-                "or point data_dir (--data-dir) at your own folder"
+                f"there are no photographs in {self._folder}; run `emcom data birds` to download "
+                "CUB, or point data_dir (--data-dir) at your own folder"
             )
-        cub = find_cub(folder)
-        catalog = read_cub(cub) if cub else read_folder(folder)
-        table = self.class_attributes or folder / "attributes.csv"
-        if self.class_attributes or table.is_file():
+        cub = find_cub(self._folder)
+        return read_cub(cub) if cub else read_folder(self._folder)
+
+    def _world_of(self, catalog: Catalog, finds_attributes: bool = True) -> PhotoWorld:
+        table = self.class_attributes or self._folder / "attributes.csv"
+        if self.class_attributes or (finds_attributes and table.is_file()):
             catalog = replace(catalog, meanings=read_class_attributes(table, catalog.names))
         if self.class_split == "seeded":
             catalog = replace(catalog, official_splits=None)

@@ -1,0 +1,194 @@
+"""What a run takes from outside its folder: it keeps a copy, or else a fingerprint to check."""
+
+import hashlib
+import json
+import shutil
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+from emcom.envs import Game
+from emcom.envs.registry import game_spec
+from emcom.envs.rounds import ROLES
+from emcom.envs.worlds.photos.captions import copy_captions
+from emcom.metrics.atomic import move_into_place, write_text, writing_to
+from emcom.metrics.errors import InputError
+
+from ..storage.checkpoints import load_checkpoint, save_checkpoint
+from ..storage.json_files import write_json
+from .config import LEARNS, Config, load_game_id
+from .folder import CAPTIONS, INPUTS, INPUTS_FORMAT, RECORD, RunFolder
+
+WEIGHTS = "resnet_weights"
+_CHANGES_SHOWN = 3
+
+
+def create_run(folder: RunFolder, config: Config) -> Config:
+    """Make a run folder that stands alone, and return the config that points into it."""
+    staging = folder.path.absolute() / f".{INPUTS}"
+    with folder.creating(), writing_to(folder.path):
+        shutil.rmtree(staging, ignore_errors=True)
+        (staging / "data").mkdir(parents=True)
+        saved = _saved_data(config.game.self_contained(staging / "data"), staging)
+        if not saved:
+            (staging / "data").rmdir()
+        record = {
+            "kept": saved | _keep_partners(config.run.model_dump(), config.game, staging),
+            "fingerprint": config.game.fingerprint(),
+            WEIGHTS: _weights_digest(config),
+        }
+        write_json(folder.path / RECORD, record, INPUTS_FORMAT)
+        if record["kept"]:
+            move_into_place(staging, folder.path / INPUTS)
+        shutil.rmtree(staging, ignore_errors=True)
+        kept = folder.kept()
+        game = config.game.model_copy(update={name: Path(kept[name]) for name in saved})
+        # config.toml goes on naming where each partner came from.
+        write_text(folder.config_file, replace(config, game=game).to_toml())
+    seats: dict[str, str] = {role: kept[role] for role in ROLES if role in kept}
+    return replace(config, game=game, run=config.run.model_copy(update=seats))
+
+
+def checked(folder: RunFolder, config: Config) -> Config:
+    """A run's config on the data that it began with. Refuses if those have changed."""
+    config, changes = as_recorded(folder, config)
+    if changes:
+        raise data_changed(folder, changes)
+    return config
+
+
+def as_recorded(folder: RunFolder, config: Config) -> tuple[Config, str]:
+    """The config without data added since the run began, and any changes that remain."""
+    if not (then := folder.record().get("fingerprint")):
+        return config, ""
+    game = config.game.as_recorded(then)
+    changes = list(_differences(then, json.loads(json.dumps(game.fingerprint()))))
+    more = [f"and {len(changes) - _CHANGES_SHOWN:,} more"] * (len(changes) > _CHANGES_SHOWN)
+    return replace(config, game=game), "; ".join(changes[:_CHANGES_SHOWN] + more)
+
+
+def data_changed(folder: RunFolder, changes: str) -> InputError:
+    flags = [f"--{name.replace('_', '-')}" for name in locations(folder) if name != WEIGHTS]
+    point = f", or point {' or '.join(flags)} at a copy as it was" if flags else ""
+    return InputError(
+        f"the data have changed since {folder.path} began ({changes}); restore them{point}"
+    )
+
+
+def check_weights(folder: RunFolder, config: Config) -> None:
+    then = folder.record().get(WEIGHTS)
+    if then and then != _weights_digest(config):
+        raise InputError(
+            f"the weights {getattr(config.learner, WEIGHTS, '')} have changed since {folder.path} "
+            "began; restore them, or point --resnet-weights at a copy as it was"
+        )
+
+
+def warn_of_unchecked(folder: RunFolder, config: Config) -> None:
+    """Say what a run of the first release depends on, since it kept no record of that."""
+    if "fingerprint" in folder.record():
+        return
+    seats = {role: getattr(config.run, role) for role in ROLES if role not in folder.kept()}
+    unchecked = [f"its {role} ({seat})" for role, seat in seats.items() if is_stored(seat)]
+    if any(getattr(config.game, name) for name in _path_settings(type(config.game))) or (
+        (world := config.game.declare().world) and world.photographs
+    ):
+        unchecked.append("its data and their split into seen and unseen")
+    if _uses_frozen_weights(config):
+        unchecked.append("its ResNet weights")
+    if unchecked:
+        warnings.warn(
+            f"{folder.path} keeps no record of its inputs, as runs of the first release do not, "
+            f"so changes cannot be checked in {', or '.join(unchecked)}",
+            stacklevel=1,
+        )
+
+
+def locations(folder: RunFolder) -> list[str]:
+    """The settings of a run that only say where a file lies, and so may be pointed elsewhere."""
+    settings = folder.settings()
+    if "env" not in settings:
+        return []
+    rules = game_spec(load_game_id(settings["env"])).rules
+    return _path_settings(rules) + [WEIGHTS] * (WEIGHTS in settings)
+
+
+def shared_locations(folder: RunFolder, game: Game) -> list[str]:
+    return [name for name in locations(folder) if name in type(game).model_fields]
+
+
+def is_stored(seat: str) -> bool:
+    """Whether a partner comes from files: a run's, or captions."""
+    return seat not in (LEARNS, "scripted") and not seat.startswith("language:")
+
+
+def _path_settings(rules: type[Game]) -> list[str]:
+    def holds_path(annotation: Any) -> bool:
+        return annotation is Path or any(map(holds_path, get_args(annotation)))
+
+    return [name for name, field in rules.model_fields.items() if holds_path(field.annotation)]
+
+
+def _saved_data(game: Game, staging: Path) -> dict[str, str]:
+    paths = {name: Path(value) for name, value in game if isinstance(value, Path | str)}
+    inside = {name: path for name, path in paths.items() if path.is_relative_to(staging)}
+    return {name: path.relative_to(staging).as_posix() for name, path in inside.items()}
+
+
+def _keep_partners(settings: dict[str, Any], game: Game, inputs: Path) -> dict[str, str]:
+    kept: dict[str, str] = {}
+    for role in ROLES:
+        if (seat := settings.get(role, LEARNS)).startswith(CAPTIONS):
+            copy_captions(game, Path(seat.removeprefix(CAPTIONS)), inputs / "captions")
+            kept[role] = f"{CAPTIONS}captions"
+        elif is_stored(seat):
+            _copy_pair(RunFolder(Path(seat)), RunFolder(inputs / role), game)
+            kept[role] = role
+    return kept
+
+
+def _copy_pair(source: RunFolder, target: RunFolder, game: Game) -> None:
+    """As much of a run as `load_pair` needs."""
+    state, inputs = load_checkpoint(source.checkpoint()), target.path / INPUTS
+    target.path.mkdir(parents=True)
+    save_checkpoint(target.checkpoint_file, {"best": state["best"] or state["learner"]})
+    shutil.copyfile(source.config_file, target.config_file)
+    if source.record():
+        shutil.copyfile(source.path / RECORD, target.path / RECORD)
+        if source.kept():
+            shutil.copytree(source.path / INPUTS, inputs, copy_function=shutil.copyfile)
+    elif kept := _keep_partners(source.settings(), game, inputs):
+        write_json(target.path / RECORD, {"kept": kept}, INPUTS_FORMAT)
+
+
+def _uses_frozen_weights(config: Config) -> bool:
+    """A ResNet that is trained is in the checkpoint. One that only gives features is not."""
+    world = config.game.declare().world
+    return (
+        bool(world and world.photographs)
+        and config.learner.model_dump().get("encoder") == "features"
+    )
+
+
+def _weights_digest(config: Config) -> str | None:
+    if not (_uses_frozen_weights(config) and hasattr(config.learner, WEIGHTS)):
+        return None
+    from emcom.agents.networks.resnet import resnet_weights_file
+
+    with resnet_weights_file(getattr(config.learner, WEIGHTS)).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _differences(then: Any, now: Any, where: str = "") -> Iterator[str]:
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key in then | now:
+            name = f"{where}: {key}" if where else key
+            if key in then and key in now:
+                yield from _differences(then[key], now[key], name)
+            else:
+                yield f"{name} is {'gone' if key in then else 'new'}"
+    elif then != now:
+        are_counts = isinstance(then, int) and isinstance(now, int)
+        yield f"{where} went from {then:,} to {now:,}" if are_counts else f"{where} changed"

@@ -1,0 +1,96 @@
+"""Work out how a run goes on: for how long, with its files where, and writing to which folder."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from emcom.metrics.atomic import write_text
+from emcom.metrics.errors import InputError, unknown_name
+
+from ..storage.checkpoints import load_checkpoint
+from . import inputs
+from .config import Config
+from .folder import RunFolder, locked
+
+
+@dataclass(frozen=True)
+class Resumption:
+    folder: RunFolder
+    output: RunFolder
+    config: Config
+    length: dict[str, Any]
+    """`steps` and `patience`, where they differ from the folder's config.toml."""
+    places: dict[str, Any]
+    """Where the run's files now lie, if that is worth remembering."""
+
+    def write(self) -> None:
+        """Store the changes, so that a plain `--resume` goes on with them after a kill."""
+        folder, output = self.folder, self.output
+        with locked(folder.path):
+            if self.places:
+                write_text(folder.config_file, folder.changed_config(self.places))
+            if self.length:
+                output.path.mkdir(exist_ok=True)
+                write_text(output.config_file, folder.changed_config(self.length))
+
+
+def plan_resumption(
+    folder: RunFolder, steps: int | None, patience: int | None, moved: dict[str, Any]
+) -> Resumption:
+    if unknown := moved.keys() - (free := ["device", *inputs.locations(folder)]):
+        raise unknown_name("setting for resuming:", min(unknown), ["steps", "patience", *free])
+    with locked(folder.path):
+        folder.settle()
+    given = {"steps": steps, "patience": patience}
+    given = {name: value for name, value in given.items() if value is not None}
+    own = _length(folder.config(**moved))
+    wanted = own
+    if folder.further.config_file.exists():
+        wanted = {name: folder.further.settings().get(name, own[name]) for name in own}
+    wanted = _length(folder.config(**moved | wanted | given))
+    if steps is not None and wanted["steps"] == own["steps"] and patience is None:
+        wanted = own  # That is the result which the folder holds.
+
+    output = folder.further if folder.finished and wanted != own else folder
+    if wanted != own:
+        done = _steps_done(folder, output)
+        is_unchanged_plan = output != folder and _is_planned(output, wanted)
+        if wanted["steps"] <= done and not is_unchanged_plan:
+            raise InputError(
+                f"with its own settings {folder.path} has trained for {done:,} steps already; give "
+                f"more --steps than that, or start a shorter run with --config {folder.config_file}"
+            )
+        stopped_early = folder.finished and folder.summary()["steps"] < own["steps"]
+        if stopped_early and patience is None and not output.config_file.exists():
+            wanted["patience"] = 0
+    config = folder.config(**moved | wanted)
+    length = {name: value for name, value in wanted.items() if value != own[name]}
+    return Resumption(folder, output, config, length, _places(folder, config, moved))
+
+
+def _length(config: Config) -> dict[str, Any]:
+    return {"steps": config.learner.steps, "patience": config.learner.patience}
+
+
+def _is_planned(further: RunFolder, wanted: dict[str, Any]) -> bool:
+    """A kill may come after the last step, with only the test left to play."""
+    return further.config_file.exists() and further.settings().get("steps") == wanted["steps"]
+
+
+def _steps_done(folder: RunFolder, output: RunFolder) -> int:
+    if not (folder.finished or folder.checkpoint_file.exists()):
+        return 0
+    source = output if output.checkpoint_file.exists() else folder
+    return load_checkpoint(source.checkpoint())["progress"]["step"]
+
+
+def _places(folder: RunFolder, config: Config, moved: dict[str, Any]) -> dict[str, Any]:
+    """A new place is remembered only where a fingerprint shows that the same files lie there."""
+    if "fingerprint" not in folder.record():
+        return {}
+    now, then = config.values(), folder.settings()
+    names = moved.keys() - {"device", *folder.kept()}
+    return {
+        name: now[name]
+        for name in names
+        if isinstance(now.get(name), str) and now[name] != then.get(name)
+    }
