@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 
 from ..analysis.lexicon import Entry, lexicon, message_text
+from ..analysis.lexicon import shortened as shortened
 
 # Shared evenly among the concepts, these keep a page under 15 MB whatever the log.
 _MESSAGE_BYTES, _SEGMENTS = 2_500_000, 60_000
 _MOST_SEGMENTS_A_CONCEPT, _DEEPEST = 400, 8
-_LONGEST_TEXT, _LONGEST_SYMBOL = 200, 12
+_LONGEST_SYMBOL = 12
 
 
 def language_data(log: pd.DataFrame) -> list[dict[str, Any]]:
@@ -39,11 +40,9 @@ def prefix_tree(messages: Counter[tuple], most: int) -> list[tuple[int, str, int
     # A prefix is at least as common as any that extends it, so parents come first.
     kept = sorted(counts, key=lambda prefix: (-counts[prefix], len(prefix)))[:most]
     numbers = {(): 0} | {prefix: number for number, prefix in enumerate(kept, start=1)}
-    return [(numbers[p[:-1]], shortened(str(p[-1]), _LONGEST_SYMBOL), counts[p]) for p in kept]
-
-
-def shortened(text: str, longest: int = _LONGEST_TEXT) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
+    return [
+        (numbers[p[:-1]], shortened(message_text(p[-1:]), _LONGEST_SYMBOL), counts[p]) for p in kept
+    ]
 
 
 def _commonest(entry: Entry, budget: int) -> list[tuple[str, int]]:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emcom.metrics import mis_matrix, read_episodes, score_episodes
+from emcom.metrics import mis_matrix, read_episodes, score_episodes, score_values
 from emcom.metrics.errors import InputError
-from emcom.metrics.registry import SCORES
+from emcom.metrics.registry import BUILT_IN, SCORES, score_title
 from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
 
 from ..analysis.figures import heat_map_svg
+from ..analysis.lexicon import MAX_CONCEPTS, concept_codes, language_table
 from ..analysis.results import Chart, Panel, Series
 from ..analysis.score_table import score_findings
 from ..analysis.uncertainty import Estimate
@@ -22,20 +23,18 @@ from .samples import sample_pictures, sample_table
 _MOST_POINTS = 500
 
 
-def log_content(log: pd.DataFrame) -> dict[str, Any]:
-    scores = score_episodes(log, permutations="auto", max_rows=MAX_ROWS_FOR_RHO)
-    return {
-        "facts": {"Rounds": f"{len(log):,}"},
-        "scores": score_findings(scores),
-        "matrix": _matrix(log, scores),
-        "language": language_data(log),
-        "samples": sample_table(log),
-    }
+def log_content(log: pd.DataFrame, **scoring: Any) -> dict[str, Any]:
+    """`scoring` goes to `score_episodes`."""
+    return _content(log, _scores(log, scoring))
 
 
-def run_content(folder: RunFolder) -> dict[str, Any]:
-    summary, log = folder.summary(), read_episodes(folder.episodes_file)
-    content = log_content(log)
+def run_content(
+    folder: RunFolder, reading: dict[str, Any] | None = None, **scoring: Any
+) -> dict[str, Any]:
+    summary, whole = folder.summary(), read_episodes(folder.episodes_file)
+    log = read_episodes(folder.episodes_file, **reading) if reading else whole
+    scores = _scores(log, scoring)
+    content = _content(log, scores if reading else _with_stored(scores, summary["metrics"]))
     content["facts"] = {
         "Game": summary["env"],
         "Learner": f"{summary['learner']}, {summary['preset']}",
@@ -44,26 +43,61 @@ def run_content(folder: RunFolder) -> dict[str, Any]:
         f"{summary['steps']:,} steps",
         **{f"Accuracy, {group}": f"{share:.1%}" for group, share in summary["accuracy"].items()},
     }
-    content["charts"] = [_curves(pd.read_csv(folder.history_file))]
+    content["charts"] = [_curves(pd.read_csv(folder.history_file), scores)]
     content["settings"] = folder.settings()
     try:
         config = folder.config()
-        content["pictures"] = sample_pictures(config.game, config.learner.test_rounds, log)
+        content["pictures"] = sample_pictures(config.game, config.learner.test_rounds, whole)
     except InputError as error:  # The photographs, or a user's own module, may be elsewhere.
         warnings.warn(f"the report has no pictures of rounds: {error}", stacklevel=2)
     return content
 
 
+def _scores(log: pd.DataFrame, scoring: dict[str, Any]) -> dict[str, Any]:
+    defaults: dict[str, Any] = {"permutations": "auto", "max_rows": MAX_ROWS_FOR_RHO}
+    return score_episodes(log, **defaults | scoring)
+
+
+def _content(log: pd.DataFrame, scores: dict[str, Any]) -> dict[str, Any]:
+    further = {key for key in BUILT_IN if not SCORES[key].brief and not key.endswith("_chance")}
+    left_out = {*score_values(scores), "log_notes"} - further
+    concepts = int(concept_codes(log).max()) + 1
+    return {
+        "facts": {"Rounds": f"{len(log):,}"},
+        "scores": score_findings(scores),
+        "further": score_findings({k: v for k, v in scores.items() if k not in left_out}),
+        "matrix": _matrix(log, scores),
+        "language": language_data(log),
+        "concepts": concepts,
+        "sample": language_table(log) if concepts > MAX_CONCEPTS else None,
+        "samples": sample_table(log),
+    }
+
+
+def _with_stored(scores: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
+    """Add the user's scores from the run's summary, so that a report runs none of their code."""
+    own = {k: v for k, v in score_values(stored).items() if k not in {*scores, *BUILT_IN}}
+    notes = {key: note for key, note in stored.get("notes", {}).items() if key in own}
+    merged = scores | own | {"notes": scores["notes"] | notes}
+    if "splits" in scores:
+        theirs = stored.get("splits", {})
+        merged["splits"] = {
+            name: _with_stored(split, theirs.get(name, {}))
+            for name, split in scores["splits"].items()
+        }
+    return merged
+
+
 def _matrix(log: pd.DataFrame, scores: dict[str, Any]) -> dict[str, Any] | None:
-    if scores["mis"] is None and scores["speaker_mis"] is None:
+    if scores.get("mis") is None and scores.get("speaker_mis") is None:
         return None
-    bilateral = scores["mis"] is not None
+    bilateral = scores.get("mis") is not None
     with warnings.catch_warnings(action="ignore"):  # The scores' notes have said it.
         matrix = mis_matrix(log["meaning"], log["message"], log["guess"] if bilateral else None)
     return {"svg": heat_map_svg(np.asarray(matrix), "attribute", "position"), "both": bilateral}
 
 
-def _curves(history: pd.DataFrame) -> Chart:
+def _curves(history: pd.DataFrame, scores: dict[str, Any]) -> Chart:
     history = history.iloc[:: -(-len(history) // _MOST_POINTS)]
     panels: dict[str, list[Series]] = {}
     for column in history.columns.drop("step"):
@@ -71,12 +105,21 @@ def _curves(history: pd.DataFrame) -> Chart:
         role, _, rest = name.partition("_")
         if group == "accuracy":
             title, label = "Validation accuracy", name
+        elif group == "language":
+            title, label = score_title(name), ""
         elif role in ("speaker", "listener"):
             title, label = f"Training {rest.replace('_', ' ')}", role
         else:
-            title, label = SCORES[name].title if name in SCORES else f"Training {name}", ""
+            title, label = f"Training {name}", ""
         known = history.dropna(subset=column)
         points = dict(zip(known["step"], map(Estimate, known[column]), strict=True))
-        panels.setdefault(title, []).append(Series.of(label, points))
+        chance = scores.get(f"{name}_chance") if group == "language" else None
+        if chance is None:
+            panels.setdefault(title, []).append(Series.of(label, points))
+        else:
+            level = Series.of(
+                "chance, at the best step", dict.fromkeys(points, Estimate(chance)), True
+            )
+            panels[title] = [Series.of(title, points), level]
     titles = sorted(panels, key=lambda title: title != "Validation accuracy")
     return Chart("curves", "Learning curves", [Panel(t, "step", "", panels[t]) for t in titles])

@@ -18,6 +18,11 @@ from ..studies.reproduction import StudyFolder
 from .log_page import log_content, run_content
 from .sweep_page import sweep_content
 
+_SCORING = (
+    *("group_by", "scores", "meaning_distance", "message_distance", "correlation"),
+    *("max_rows", "permutations", "seed", "segment_threshold"),
+)
+
 
 def write_report(
     source: str | PathLike[str], out: str | PathLike[str] | None = None, **reading: Any
@@ -25,7 +30,8 @@ def write_report(
     """Write the page about a run, a sweep, a study or a log file, and return its path.
 
     By default it is `report.html` in the folder, or `NAME.report.html` beside the file.
-    `reading` goes to `read_episodes`.
+    `group_by`, `scores` and the other options of `score_episodes` go to it, and the rest of
+    `reading` to `read_episodes`.
     """
     path = Path(source)
     default = path / "report.html" if path.is_dir() else path.with_suffix(".report.html")
@@ -34,14 +40,22 @@ def write_report(
         page /= default.name
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"cannot write the report to {page}; give a name that ends in .html")
+    given = {k: v for k, v in reading.items() if v is not None and v is not False and v != []}
+    scoring = {name: given.pop(name) for name in _SCORING if name in given}
     if StudyFolder(path).sweep_file.is_file():
+        if names := [f"--{name.replace('_', '-')}" for name in given | scoring]:
+            raise InputError(
+                f"{path} is a sweep, and {names[0]} is for a run or a log; drop it, or give one "
+                "of the sweep's runs"
+            )
         template, content = "sweep.html", sweep_content(StudyFolder(path))
     elif RunFolder(path).config_file.is_file():
-        template, content = "log.html", run_content(RunFolder(path))
+        template, content = "log.html", run_content(RunFolder(path), given, **scoring)
     else:
-        template, content = "log.html", log_content(read_episodes(path, **reading))
+        template, content = "log.html", log_content(read_episodes(path, **given), **scoring)
     page.parent.mkdir(parents=True, exist_ok=True)
-    write_text(page, _templates().get_template(template).render(content, title=path.resolve().name))
+    html = _templates().get_template(template).render(content, title=path.resolve().name)
+    write_text(page, html.encode("utf-8", "backslashreplace").decode())  # for lone surrogates
     return page
 
 

@@ -10,10 +10,9 @@ from PIL import Image
 from emcom.envs import Game, PhotoGame, SetGame
 from emcom.envs.rendering import render_image
 
-from ..analysis.lexicon import cell_text, concept_names, message_text
+from ..analysis.lexicon import cell_text, concept_names, message_text, shortened
 from ..analysis.results import Table
 from ..runs.playing import deal_exam
-from .language import shortened
 
 _PICTURES, _ROWS = 6, 12
 

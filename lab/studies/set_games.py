@@ -32,13 +32,14 @@ COLUMNS = {
     "accuracy_unseen": "Unseen, %",
     "sampled_entropy": "H(M|C)",
     "sampled_ami": "AMI",
-    "rho_edit": "rho, edit",
-    "rho_hausdorff": "rho, Hausdorff",
+    "rho_edit": "rho (all pairs), edit",
+    "rho_hausdorff": "rho (all pairs), Hausdorff",
 }
 LANGUAGE_NOTES = [
     "Accuracy is on the test rounds, with the likeliest messages. H(M|C) and AMI are over 200,000 "
     "sampled messages. rho is the mean of seen and unseen concepts, over 10,000 of those messages "
-    "for each. Intervals are 95%, over seeds; the published figure is in parentheses.",
+    "for each, and counts all pairs of them as the paper does, so repeated concepts raise it. "
+    "Intervals are 95%, over seeds; the published figure is in parentheses.",
     "On Birds, rho is over class attributes. Hausdorff rho needs each photograph's own attributes, "
     "which emcom does not read.",
 ]

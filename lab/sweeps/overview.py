@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Collection
 from itertools import product
 from typing import Any
 
 import pandas as pd
 
-from emcom.metrics.registry import SCORES
+from emcom.metrics.registry import BUILT_IN, SCORES, score_title
 
 from ..analysis.results import Chart, Panel, Series, Table
 from ..analysis.uncertainty import Estimate, mean_of, share_of
@@ -18,29 +19,45 @@ _TITLES = {
     "accuracy_seen": "Seen accuracy",
     "accuracy_unseen": "Unseen accuracy",
     "policy_mis": "MIS of the policies",
-    **{key: score.title for key, score in SCORES.items()},
 }
-_HEADLINES = ["converged", "accuracy_seen", "accuracy_unseen", "mis", "ami", "topsim"]
+_HEADLINES = [
+    *("converged", "accuracy_seen", "accuracy_unseen", "topsim_distinct", "topsim_edit_distinct"),
+    *("mis", "mis_chance", "ami"),
+]
+# A released emcom took rho over all pairs only.
+_OLDER_RHO = {"topsim_distinct": "topsim", "topsim_edit_distinct": "topsim_edit"}
+_CHANCE = {"mis": "mis_chance", "policy_mis": "mis_chance", "speaker_mis": "speaker_mis_chance"}
+_NO_SCORES = {*_TITLES, "seed", "steps_trained", "extended_from", "cell", "error"}
 _MOST_ROWS, _MOST_SERIES, _MOST_CHARTS = 60, 8, 8
 
 
-def overview(table: pd.DataFrame, sweep: Sweep, intervals: bool = False) -> Table:
-    runs, axes = _with_axes(table, sweep)
-    shown = [name for name in _HEADLINES if _has(runs, name)]
+def overview(
+    table: pd.DataFrame, sweep: Sweep, intervals: bool = False, unused: Collection[str] = ()
+) -> Table:
+    """`unused` names the settings that no cell read."""
+    runs, axes = _with_axes(table, sweep, unused)
+    shown = [*_present(runs, _HEADLINES), *_users_scores(table, sweep)]
+    if "mis" in shown and "mis_chance" not in shown:
+        shown.insert(shown.index("mis") + 1, "mis_chance")
     points = runs.assign(all="").groupby([*axes.values(), "all"], sort=False)
     rows = []
     for key, part in list(points)[:_MOST_ROWS]:
-        estimates = (_estimate(part, name) for name in shown)
-        cells = [(e if intervals else Estimate(e.mean)).text() for e in estimates]
+        cells = []
+        for name in shown:
+            estimate = _estimate(part, name)
+            bare = not intervals or name == "mis_chance"
+            cells.append((Estimate(estimate.mean) if bare else estimate).text())
         rows.append([*map(str, key[: len(axes)]), str(len(part)), *cells])
     cut = f": the first {_MOST_ROWS} of {len(points):,} points" if len(points) > _MOST_ROWS else ""
-    return Table(f"Means over seeds{cut}", [*axes, "Seeds", *map(_TITLES.get, shown, shown)], rows)
+    return Table(f"Means over seeds{cut}", [*axes, "Seeds", *map(_title, shown)], rows)
 
 
-def axis_charts(table: pd.DataFrame, sweep: Sweep) -> list[Chart]:
+def axis_charts(table: pd.DataFrame, sweep: Sweep, unused: Collection[str] = ()) -> list[Chart]:
     """Each score against each axis. The other axes get a line each, or are pooled if too many."""
-    runs, axes = _with_axes(table, sweep)
+    runs, axes = _with_axes(table, sweep, unused)
     swept = {axis: column for axis, column in axes.items() if runs[column].nunique() > 1}
+    main = [*_TITLES, *(key for key in SCORES if key in BUILT_IN and SCORES[key].brief)]
+    scores = [*_present(runs, main), *_users_scores(table, sweep)]
     charts = []
     for axis, column in list(swept.items())[:_MOST_CHARTS] or [("seed", "seed")]:
         others = {name: other for name, other in swept.items() if other != column}
@@ -49,39 +66,75 @@ def axis_charts(table: pd.DataFrame, sweep: Sweep) -> list[Chart]:
             labels += f"{name} " + runs[other].astype(str) + ", "
         labels, title = labels.str.removesuffix(", "), f"Scores by {axis}"
         if labels.nunique() > _MOST_SERIES:
-            labels[:], title = "", f"{title}, pooled over {', '.join(others)}"
-        panels = [
-            Panel(_TITLES[score], axis, "", _series(runs, labels, column, score))
-            for score in _TITLES
-            if _has(runs, score)
-        ]
-        charts.append(Chart("by-" + re.sub(r"\W+", "-", axis), title, panels, columns=4))
+            labels[:], title = "", f"{title}, pooled over runs that differ in {', '.join(others)}"
+        panels = [Panel(_title(s), axis, "", _series(runs, labels, column, s)) for s in scores]
+        name = "by-" + re.sub(r"\W+", "-", column.removeprefix("axis "))
+        charts.append(Chart(name, title, panels, columns=4))
     return charts
+
+
+def _title(score: str) -> str:
+    return _TITLES.get(score) or score_title(score)
+
+
+def _present(runs: pd.DataFrame, scores: list[str]) -> list[str]:
+    """Those that some cell has, with the older rho for cells that were scored before the newer."""
+    older = runs[runs["mean_length"].isna()] if "mean_length" in runs else runs
+    shown = []
+    for score in scores:
+        shown += [score] if _has(runs, score) else []
+        shown += [_OLDER_RHO[score]] if _has(older, _OLDER_RHO.get(score, "")) else []
+    return list(dict.fromkeys(shown))
+
+
+def _users_scores(table: pd.DataFrame, sweep: Sweep) -> list[str]:
+    known = {*BUILT_IN, *_NO_SCORES, *sweep.varied}
+    columns = (name for name in table.select_dtypes("number") if name not in known)
+    return [name for name in columns if not name.startswith("accuracy_") and _has(table, name)]
 
 
 def _series(runs: pd.DataFrame, labels: pd.Series, column: str, score: str) -> list[Series]:
     in_order = pd.api.types.is_numeric_dtype(runs[column])
-    return [
-        Series.of(label, {x: _estimate(c, score) for x, c in part.groupby(column, sort=in_order)})
-        for label, part in runs.groupby(labels, sort=False)
-    ]
+    series = []
+    for label, part in runs.groupby(labels, sort=False):
+        points = dict(list(part.groupby(column, sort=in_order)))
+        has_chance = _has(part, _CHANCE.get(score, ""))
+        name = str(label) or ("mean" if has_chance else "")
+        series.append(Series.of(name, {x: _estimate(c, score) for x, c in points.items()}))
+        if has_chance:
+            levels = {x: Estimate(_estimate(c, _CHANCE[score]).mean) for x, c in points.items()}
+            series.append(Series.of(f"{name}: chance", levels, reference=True))
+    return series
 
 
 def _estimate(runs: pd.DataFrame, score: str) -> Estimate:
-    return (share_of if score == "converged" else mean_of)(runs[score])
+    return (share_of if score == "converged" else mean_of)(runs.get(score, []))
 
 
 def _has(runs: pd.DataFrame, score: str) -> bool:
     return score in runs and bool(runs[score].notna().any())
 
 
-def _with_axes(table: pd.DataFrame, sweep: Sweep) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The finished cells with a column for each axis, and those columns by the axes' names."""
-    axes = {name: f"axis {name}" for name in sweep.grid}
+def _with_axes(
+    table: pd.DataFrame, sweep: Sweep, unused: Collection[str]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The finished cells with a column for each axis, and those columns by the axes' titles."""
+    axes = {_marked(name, axis, unused): f"axis {name}" for name, axis in sweep.grid.items()}
     points = product(*map(_labels, sweep.grid.values()))
     rows = [(c.id, *point) for point, case in zip(points, sweep.cells(), strict=True) for c in case]
     places = pd.DataFrame(rows, columns=["cell", *axes.values()]).drop_duplicates("cell")
     return table[table["error"].isna()].merge(places, on="cell"), axes
+
+
+def _marked(name: str, axis: list[Any], unused: Collection[str]) -> str:
+    """Differences along an axis that nothing reads are noise, so its title says so."""
+    keys = dict.fromkeys(
+        k for value in axis for k in (value if isinstance(value, dict) else [name])
+    )
+    idle = [key for key in keys if key.replace("-", "_") in unused]
+    if not idle:
+        return name
+    return f"{name} (unused)" if len(idle) == len(keys) else f"{name} ({', '.join(idle)} unused)"
 
 
 def _labels(axis: list[Any]) -> list[Any]:
