@@ -32,8 +32,8 @@ COLUMNS = {
     "accuracy_unseen": "Unseen, %",
     "sampled_entropy": "H(M|C)",
     "sampled_ami": "AMI",
-    "rho_edit": "rho (all pairs), edit",
-    "rho_hausdorff": "rho (all pairs), Hausdorff",
+    "rho_edit": "rho, edit",
+    "rho_hausdorff": "rho, Hausdorff",
 }
 LANGUAGE_NOTES = [
     "Accuracy is on the test rounds, with the likeliest messages. H(M|C) and AMI are over 200,000 "
@@ -133,7 +133,7 @@ def score_table(title: str, table: pd.DataFrame, keys: list[str], published: Pub
             for column, figure in zip(COLUMNS, theirs, strict=True)
         ]
         rows.append([*key, *cells])
-    return Table(title, [*map(str.capitalize, keys), *COLUMNS.values()], rows)
+    return Table(title, [*map(str.capitalize, keys), *map(_heading, COLUMNS.values())], rows)
 
 
 def score_panels(
@@ -155,6 +155,10 @@ def score_panels(
             yield Series.of(f"{label}: published", theirs, reference=True)
 
     return [
-        Panel(title.removesuffix(", %"), x, "", list(series(index, column)))
+        Panel(_heading(title).removesuffix(", %"), x, "", list(series(index, column)))
         for index, (column, title) in enumerate(COLUMNS.items())
     ]
+
+
+def _heading(title: str) -> str:
+    return f"{title} (all pairs)" if title.startswith("rho") else title
