@@ -1,14 +1,24 @@
 """Install emcom away from the checkout, and use it from there."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
+import sysconfig
+import tomllib
+import venv
 import zipfile
+from importlib.metadata import distribution
+from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 PACKAGES = ["agents", "envs", "lab", "metrics"]
+ONLY_FOR_PACKAGING = {"metrics/pyproject.toml", "metrics/standalone/metrics.py"}
+
+pytestmark = pytest.mark.xdist_group("install")  # so that the wheels are built once
 
 
 @pytest.fixture(scope="module")
@@ -16,9 +26,8 @@ def source(root, tmp_path_factory):
     """A repository of its own, so that uncommitted work is tested too."""
     folder = tmp_path_factory.mktemp("source")
     for package in PACKAGES:
-        shutil.copytree(
-            root / package, folder / package, ignore=shutil.ignore_patterns("__pycache__")
-        )
+        leftovers = shutil.ignore_patterns("__pycache__", "build", "*.egg-info")
+        shutil.copytree(root / package, folder / package, ignore=leftovers)
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(root / name, folder)
     author = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
@@ -27,20 +36,95 @@ def source(root, tmp_path_factory):
     return folder
 
 
-def pip(*words):
-    subprocess.run([sys.executable, "-m", "pip", *map(str, words), "-q", "--no-deps"], check=True)
+def pip(*words, python=sys.executable):
+    command = [sys.executable, "-m", "pip", "--python", python, *words, "-q"]
+    subprocess.run(list(map(str, command)), check=True, env=without_python_path())
+
+
+def without_python_path():
+    return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+
+@pytest.fixture(scope="module")
+def wheels(source, tmp_path_factory):
+    """Built from clones, which hold just what is committed and leave the source clean."""
+    folder, url = tmp_path_factory.mktemp("wheels"), f"git+{source.as_uri()}"
+    pip("wheel", "--no-deps", url, f"{url}#subdirectory=metrics", "-w", folder)
+    return {wheel.name.partition("-")[0]: wheel for wheel in folder.glob("*.whl")}
+
+
+def test_the_wheels_hold_every_file_and_share_none(source, wheels):
+    files = [file for package in PACKAGES for file in (source / package).rglob("*")]
+    names = {file.relative_to(source).as_posix() for file in files if file.is_file()}
+    names -= ONLY_FOR_PACKAGING
+    whole, alone = (set(zipfile.ZipFile(wheels[n]).namelist()) for n in ("emcom", "emcom_metrics"))
+    assert {f"emcom/{name}" for name in names} <= whole
+    assert {f"emcom/_{name}" for name in names if name.startswith("metrics/")} <= alone
+    assert not whole & alone
+
+
+def project(folder):
+    return tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+
+
+def test_the_metrics_alone_have_the_version_and_bounds_of_the_whole(root):
+    whole, alone = project(root), project(root / "metrics")
+    assert all(alone[key] == whole[key] for key in ("version", "requires-python", "license"))
+    assert set(alone["dependencies"]) <= set(whole["dependencies"])
+    assert not alone["scripts"].keys() & whole["scripts"].keys()
+
+
+def lend(requirements, site):
+    """Link installed libraries and what they require into `site`, to save downloading them."""
+    for requirement in map(Requirement, requirements):
+        if requirement.marker is None or requirement.marker.evaluate({"extra": ""}):
+            library = distribution(requirement.name)
+            for name in {file.parts[0] for file in library.files} - {"..", "__pycache__"}:
+                if not (site / name).exists():
+                    (site / name).symlink_to(library.locate_file(name))
+            lend(library.requires or [], site)
+
+
+@pytest.mark.parametrize("first", ["emcom_metrics", "emcom"])
+def test_the_metrics_work_alone_and_beside_the_whole(first, root, wheels, tmp_path):
+    venv.create(tmp_path / "venv", symlinks=os.name != "nt")
+    paths = sysconfig.get_paths("venv", {"base": tmp_path / "venv", "platbase": tmp_path / "venv"})
+    scripts = Path(paths["scripts"])
+    python = shutil.which("python", path=scripts)
+    lend(project(root / "metrics")["dependencies"], Path(paths["purelib"]))
+    (tmp_path / "log.csv").write_text("meaning,message\n00,ac\n01,ad\n10,bc\n11,bd\n")
+
+    def run(*command):
+        environment = without_python_path()
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+
+    def rho(*command):
+        return json.loads(run(*command, "log.csv", "--chars", "--json"))["topsim"]
+
+    (second,) = wheels.keys() - {first}
+    for name in (first, second):
+        pip("install", "--no-deps", "--no-compile", wheels[name], python=python)
+    home = run(python, "-c", "import emcom.metrics as m; print(m.__file__)")
+    assert Path(home).parent.name == "metrics"
+    assert rho(scripts / "emcom-score") == pytest.approx(1)
+    pip("uninstall", "-y", first, python=python)
+    if second == "emcom":
+        assert rho(scripts / "emcom", "score") == pytest.approx(1)
+        return
+    assert "Topographic" in run(scripts / "emcom-score", "log.csv", "--chars")
+    assert rho(python, "-m", "emcom.metrics") == pytest.approx(1)
+    check = (
+        "import emcom.metrics as m, emcom.metrics.cells, importlib.util as u;"
+        "[getattr(m, name) for name in m.__all__];"
+        "print(m.topsim.__module__, u.find_spec('torch'), u.find_spec('gymnasium'))"
+    )
+    assert run(python, "-c", check).split() == ["emcom.metrics.scores.functions", "None", "None"]
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_copy_trains(origin, source, tmp_path):
-    requirement = f"git+{source.as_uri()}"
-    if origin == "wheel":
-        pip("wheel", requirement, "-w", tmp_path)
-        (requirement,) = tmp_path.glob("*.whl")
-        files = [f for package in PACKAGES for f in (source / package).rglob("*") if f.is_file()]
-        expected = {f"emcom/{file.relative_to(source).as_posix()}" for file in files}
-        assert expected <= set(zipfile.ZipFile(requirement).namelist())
-    pip("install", requirement, "--target", tmp_path / "site")
+def test_an_installed_copy_trains(origin, source, wheels, tmp_path):
+    requirement = wheels["emcom"] if origin == "wheel" else f"git+{source.as_uri()}"
+    pip("install", "--no-deps", requirement, "--target", tmp_path / "site")
 
     def run(*command):
         environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}

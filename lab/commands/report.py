@@ -3,7 +3,12 @@
 import argparse
 from pathlib import Path
 
-from .score import add_log_arguments, reading_options
+from emcom.metrics.command import (
+    add_log_arguments,
+    add_scoring_arguments,
+    reading_options,
+    scoring_options,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default: report.html in the folder, or NAME.report.html beside the file",
     )
     add_log_arguments(parser)
+    add_scoring_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -24,6 +30,7 @@ def run(args: argparse.Namespace) -> None:
 
     from ..report.pages import write_report
 
+    options = reading_options(args) | scoring_options(args)
     with Console(stderr=True).status("Writing the report"):
-        page = write_report(args.source, args.out, **reading_options(args))
+        page = write_report(args.source, args.out, **options)
     print(page)

@@ -1,0 +1,167 @@
+"""The command that scores logs: `emcom score`, `emcom-score` and `python -m emcom.metrics`."""
+
+import argparse
+import json
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+from .shell import Parser, exit_code
+
+_READING = (
+    *("meaning", "message", "guess", "concept", "eos", "chars"),
+    *("where", "encoding", "decimal", "meaning_separator"),
+)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    as_script = Path(sys.argv[0]).stem == "emcom-score"
+    parser = Parser(
+        prog="emcom-score" if as_script else "python -m emcom.metrics",
+        description="score the language in a run folder or a log file",
+        allow_abbrev=False,
+    )
+    add_arguments(parser)
+    return exit_code(lambda: run(parser.parse_args(argv)))
+
+
+def add_log_arguments(parser: argparse.ArgumentParser) -> None:
+    """The flags that say how to read an outside log."""
+    group = parser.add_argument_group(
+        "reading a log", "Columns named meaning, message, guess or concept need no flag."
+    )
+    add = group.add_argument
+    add("--meaning", metavar="COL,COL", help="a column for each attribute, or one with them all")
+    add("--message", metavar="COL", help="the column of messages: 1 2 3, [1, 2, 3] or 1,2,3")
+    add("--guess", metavar="COL,COL", help="the listener's guess, laid out as the meaning is")
+    add("--concept", metavar="COL", help="the column of concept labels (default: the meaning)")
+    add("--eos", metavar="TOKEN", help="the end symbol; it and all after it are dropped")
+    add("--chars", action="store_true", help="a message is a word, and each character a symbol")
+    add(
+        "--where",
+        action="append",
+        metavar="COL=VALUE",
+        help="keep these rows only; also COL!=VALUE and COL=A,B, and it can be repeated",
+    )
+    add("--encoding", metavar="NAME", help="of a text file that is not UTF-8, such as cp1251")
+    add("--decimal", metavar="MARK", help="',' reads 0,9 as a number; '.' says that it is not one")
+    add(
+        "--meaning-separator",
+        metavar="MARK",
+        help="between the attributes in a cell; '' for each character, 'none' to keep it whole",
+    )
+
+
+def reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `read_episodes`."""
+    return {name: getattr(args, name) for name in _READING if hasattr(args, name)}
+
+
+def add_scoring_arguments(parser: argparse.ArgumentParser) -> Any:
+    """The flags for scoring that a report takes too. It returns their group."""
+    group = parser.add_argument_group("scoring")
+    add = group.add_argument
+    add(
+        "--group-by",
+        metavar="COL,COL",
+        help="also score each combination of these columns' values (default: split)",
+    )
+    add(
+        "--meaning-distance",
+        metavar="NAME",
+        help="hamming (default, unless the game names another), euclidean, cosine, jaccard or edit",
+    )
+    add(
+        "--message-distance",
+        metavar="NAME",
+        help="edit (default), edit_mean, edit_max or hamming; for vectors, euclidean or cosine",
+    )
+    add(
+        "--score",
+        action="append",
+        metavar="MODULE:FUNCTION",
+        help="your own score, a function of (meanings, messages); it can be repeated",
+    )
+    return group
+
+
+def scoring_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords that `add_scoring_arguments` gives to `score_episodes`."""
+    options = _given(args, "group_by", "meaning_distance", "message_distance")
+    functions = [_function(name) for name in getattr(args, "score", None) or []]
+    return options | ({"scores": functions} if functions else {})
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "logs", nargs="+", metavar="FILE_OR_RUN", help="several give a mean and a 95%% interval"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_log_arguments(parser)
+    add = add_scoring_arguments(parser).add_argument
+    add(
+        "--only",
+        metavar="KEY,KEY",
+        help="just these scores, such as ami,tre, or all (default: the main ones; all with --json)",
+    )
+    add(
+        "--permutations",
+        type=int,
+        metavar="N",
+        help="for chance levels and p-values (default: up to 199 for a table, 0 with --json)",
+    )
+    add("--seed", type=int, default=0, help="for permutations and samples (default: 0)")
+    add("--max-rows", type=int, metavar="N", help="take rho over a seeded sample of N rows")
+    add("--correlation", default="spearman", choices=["spearman", "pearson"], help="for rho")
+    add(
+        "--segment-threshold",
+        type=float,
+        metavar="BITS",
+        help="the rise in branching entropy that ends a segment (default: 0.5)",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    # Imported here, so that --help does not wait for pandas.
+    from rich.console import Console
+
+    from . import read_episodes, score_episodes, score_table, summarize_runs, table_keys
+
+    asked = [key.strip() for key in args.only.split(",")] if args.only else None
+    options = {
+        "only": table_keys(asked) if asked or not args.json else None,
+        "permutations": 0 if args.json else "auto",
+        **_given(args, "permutations", "seed", "max_rows", "correlation", "segment_threshold"),
+        **scoring_options(args),
+    }
+    with Console(stderr=True).status("Scoring (on a large log, --max-rows makes rho quick)"):
+        logs = (read_episodes(path, **reading_options(args)) for path in args.logs)
+        results = [score_episodes(log, **options) for log in logs]
+    scores = results[0]
+    if len(results) > 1:
+        runs = [{"path": path} | result for path, result in zip(args.logs, results, strict=True)]
+        scores = summarize_runs(results, sources=args.logs) | {"runs": runs}
+    if args.json:
+        print(json.dumps(scores, indent=2, allow_nan=False))
+    else:
+        Console().print(score_table(scores, everything=bool(asked)))
+
+
+def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
+
+
+def _function(name: str) -> Any:
+    if os.getcwd() not in sys.path:  # An installed command does not look there.
+        sys.path.append(os.getcwd())
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"cannot load the score {name} ({error}); write it as module:function, and run from "
+            "the folder that holds the module"
+        ) from None
