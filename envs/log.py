@@ -7,7 +7,7 @@ import numpy as np
 
 from .game import Game
 from .observations import concept_names
-from .rounds import Rounds
+from .rounds import Rounds, View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,8 +49,16 @@ def episode_log(
         "split": joined([batch.rounds.group_names for batch in batches]),
         "step": step,
     }
+    declared = game.declare()
+    if declared.one_target and declared.world and declared.world.object_meanings is not None:
+        targets = joined([_first_targets(batch.rounds.speaker) for batch in batches])
+        columns["meaning"] = list(declared.world.object_meanings[targets])
     if game.noise:
         columns["received"] = ragged(joined([batch.received for batch in batches]))
     log = pd.DataFrame(columns)
     log.attrs["emcom"] = {"env": game_id, **game.log_info()}
     return log
+
+
+def _first_targets(view: View) -> np.ndarray:
+    return view["objects"][np.arange(len(view["labels"])), view["labels"].argmax(axis=1)]

@@ -18,7 +18,7 @@ def render_text(
     """`round_` is a batch of one; the message and the guess are None until they are made."""
     concept, said, guessed = _captions(game, round_, message, guess)
     if not isinstance(game, SetGame):
-        return "\n".join([concept, said, guessed])
+        return "\n".join([concept, said, *_choices(game, round_), guessed])
     shown, asked = (
         ", ".join(
             "*" * int(mark) + game.world.describe(object_id)
@@ -36,8 +36,9 @@ def render_image(
     """Green frames mark the speaker's targets and the listener's picks; a red bar, a mistake."""
     concept, said, guessed = _captions(game, round_, message, guess)
     if not isinstance(game, SetGame):
-        canvas = Image.new("RGB", (320, 3 * _LINE + _GAP), _PAPER)
-        for line, text in enumerate([concept, said, guessed]):
+        lines = [concept, said, *_choices(game, round_), guessed]
+        canvas = Image.new("RGB", (320, len(lines) * _LINE + _GAP), _PAPER)
+        for line, text in enumerate(lines):
             _write(canvas, line * _LINE, text)
         return np.array(canvas)
 
@@ -76,6 +77,15 @@ def _captions(
         guessed = f"{game.guess_text(guess[0])} ({game.accuracy(round_, guess)[0]:.0%} right)"
     concept = game.concept_names[round_.concept[0]]
     return f"concept: {concept}", f"message: {said}", f"guess: {guessed}"
+
+
+def _choices(game: Game, round_: Rounds) -> list[str]:
+    """A line for each candidate, where the listener picks among objects given by attributes."""
+    declared = game.declare()
+    if not declared.answer.among or declared.listener.kind != "attributes":
+        return []
+    candidates = round_.listener[declared.answer.among][0].tolist()
+    return [f"candidate {number}: {tuple(values)}" for number, values in enumerate(candidates)]
 
 
 def _marked_objects(

@@ -16,7 +16,7 @@ from emcom.metrics import read_episodes, score_episodes
 
 STORED = Path(__file__).parent / "stored"
 # What the release said and guessed; `stored/make_trained.py` tells how it was recorded.
-EXPECTED = json.loads((STORED / "format-1/trained/expected.json").read_text())
+EXPECTED = json.loads((STORED / "format-1/trained/expected.json").read_text("utf-8"))
 TRAINED_RUNS = [name for name in EXPECTED if name != "acre"]
 
 
@@ -44,7 +44,8 @@ def unpack(tmp_path, photo_inputs):
             file.with_suffix("").write_bytes(lzma.decompress(file.read_bytes()))
             file.unlink()
         for file in folder.rglob("config.toml"):
-            file.write_text(file.read_text().replace("$HERE", photo_inputs.as_posix()))
+            text = file.read_text("utf-8").replace("$HERE", photo_inputs.as_posix())
+            file.write_text(text, "utf-8")
         return folder
 
     return copy
@@ -52,7 +53,7 @@ def unpack(tmp_path, photo_inputs):
 
 @pytest.mark.parametrize("name", ["ratio-pg", "gumbel", "sb3-ppo"])
 def test_a_run_plays_and_scores_as_it_did(stored, name):
-    summary = json.loads((stored / name / "summary.json").read_text())
+    summary = json.loads((stored / name / "summary.json").read_text("utf-8"))
     assert evaluate(stored / name)["accuracy"] == pytest.approx(summary["accuracy"], abs=0.01)
     scores = score_episodes(read_episodes(stored / name))
     for key in ("accuracy", "ami", "topsim"):
@@ -61,16 +62,19 @@ def test_a_run_plays_and_scores_as_it_did(stored, name):
 
 
 def test_an_interrupted_run_goes_on(stored):
-    whole = json.loads((stored / "ratio-pg/summary.json").read_text())
+    whole = json.loads((stored / "ratio-pg/summary.json").read_text("utf-8"))
     assert resume(stored / "interrupted")["accuracy"] == whole["accuracy"]
 
 
 def test_a_study_opens_and_repeats_no_cell(stored):
     study = stored / "study"
-    journal, table = (study / "cells.jsonl").read_text(), pd.read_parquet(study / "results.parquet")
+    journal, table = (
+        (study / "cells.jsonl").read_text("utf-8"),
+        pd.read_parquet(study / "results.parquet"),
+    )
     assert "Hidden 2 learns LA" in write_report(study).read_text("utf-8")
     reproduce("teaching", study, quick=True, seeds=2, steps=200)
-    assert (study / "cells.jsonl").read_text() == journal
+    assert (study / "cells.jsonl").read_text("utf-8") == journal
     pd.testing.assert_frame_equal(pd.read_parquet(study / "results.parquet")[list(table)], table)
 
 
@@ -94,7 +98,7 @@ def test_a_trained_run_evaluates_as_it_did(unpack, name):
 @pytest.mark.parametrize("name", ["ref-gumbel", "sets-sb3-ppo", "images", "photos"])
 def test_a_trained_run_keeps_its_summary_its_scores_and_its_report(unpack, name):
     run = unpack(name)
-    summary = json.loads((run / "summary.json").read_text())
+    summary = json.loads((run / "summary.json").read_text("utf-8"))
     assert resume(run)["accuracy"] == summary["accuracy"]
     scores = score_episodes(read_episodes(run))
     for key in ("accuracy", "ami"):
@@ -123,15 +127,15 @@ def test_acre_says_what_it_did(unpack):
 
 def test_acre_is_not_fitted_again(unpack):
     run = unpack("sets-gumbel")
-    result = json.loads((run / "acre/acre.json").read_text())
+    result = json.loads((run / "acre/acre.json").read_text("utf-8"))
     assert acre(run, **EXPECTED["acre"]["settings"])["languages"] == result["languages"]
 
 
 def test_a_sweep_opens_and_repeats_no_cell(unpack):
     folder = unpack("sweep")
-    journal = (folder / "cells.jsonl").read_text()
+    journal = (folder / "cells.jsonl").read_text("utf-8")
     table = pd.read_parquet(folder / "results.parquet")
     assert "hidden" in write_report(folder).read_text("utf-8")
     again = sweep(STORED / "format-1/trained/sweep.toml", folder, compiled=False)
-    assert (folder / "cells.jsonl").read_text() == journal
+    assert (folder / "cells.jsonl").read_text("utf-8") == journal
     pd.testing.assert_frame_equal(again[list(table)], table)

@@ -7,6 +7,7 @@ import pettingzoo
 import pytest
 
 from emcom.envs import Channel, RecordEpisodes, make_game
+from emcom.envs.rendering import render_text
 from emcom.metrics import read_episodes, score_episodes
 
 
@@ -97,3 +98,10 @@ def test_an_outside_loop_is_logged_for_scoring(tmp_path):
 def test_light_imports(code, absent):
     check = f"; import sys; assert not set({absent.split()}) & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code + check], check=True)
+
+
+def test_rendering_lists_the_candidates_that_a_guess_refers_to():
+    game = make_game("RefGame-v0", candidates=3)
+    round_ = game.deal(np.random.default_rng(0), 1)
+    text = render_text(game, round_, None, round_.answer)
+    assert f"candidate {round_.answer[0]}: {tuple(round_.speaker['object'][0].tolist())}" in text

@@ -1,5 +1,6 @@
 """Read one column as numbers or as categories, and turn it into features."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -9,6 +10,7 @@ import pandas as pd
 from emcom.metrics.encoding import parsing
 from emcom.metrics.encoding.inputs import is_sequence
 from emcom.metrics.errors import InputError
+from emcom.metrics.io.cells import loosely
 
 from .source import Source, check_size
 
@@ -17,7 +19,7 @@ NO_VALUE = ("na", "n/a", "#n/a", "<na>", "null", "none", "?", "-")
 
 _POINTED = str.maketrans({"\N{MINUS SIGN}": "-"})
 _SWAPPED = _POINTED | str.maketrans(",.", ".,")
-_PUNCTUATED_NUMBER = r"[-+(]?[$€£]?\s?[-+]?[.,]?\d[\d.,'\s\u00a0\u202f]*([eE][-+]?\d+)?\s?[%$€£)]?"
+_PUNCTUATED_NUMBER = r"[-+(]?[$€£]?\s?[-+]?[.,]?\d[\d.,'\s\u00a0\u202f]*([eE][-+]?\d+)?\s?[-%$€£)]?"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,19 @@ class Column:
     def texts(self) -> np.ndarray:
         """Each row's category."""
         return np.array(self.categories, dtype=object)[self.values]
+
+    def doubts(self) -> Iterator[str]:
+        """What the user may not have meant."""
+        if not self.categories:
+            if self.width == 1 and len(self.values) > 2 and (np.diff(self.values.T) == 1).all():
+                yield f"column {self.name!r} counts the rows; if it is an index, name it in ignore"
+            return
+        spellings: dict[str, str] = {}
+        for text in self.categories:
+            if text.casefold() in NO_VALUE:
+                yield f"{text!r} in column {self.name!r} is a category, not a missing value"
+            if (twin := spellings.setdefault(loosely(text), text)) != text:
+                yield f"{twin!r} and {text!r} in column {self.name!r} are two categories"
 
 
 @dataclass(frozen=True)
@@ -57,10 +72,9 @@ class ColumnReader:
         pointed = texts.str.translate(_SWAPPED if self.decimal == "," else _POINTED)
         numbers = pd.to_numeric(pointed, errors="coerce").to_numpy(float)
         others = texts[np.isnan(numbers)]
-        words = others[~others.str.casefold().isin(["", "nan", *NO_VALUE])]
-        words = words[~words.str.fullmatch(_PUNCTUATED_NUMBER)]
-        numeric = len(texts) - len(others) + others.str.fullmatch(_PUNCTUATED_NUMBER).sum()
-        if cells.ndim == 1 and len(words) >= numeric:
+        missing = others.str.casefold().isin(["", "nan", *NO_VALUE]).sum()
+        words = len(others) - missing - others.str.fullmatch(_PUNCTUATED_NUMBER).sum()
+        if cells.ndim == 1 and 2 * words > len(texts) - missing:
             return self.categories(cells)
         return self._finite(numbers.reshape(len(cells), -1), texts.to_numpy())
 
@@ -68,7 +82,9 @@ class ColumnReader:
         if cells.ndim == 2 and cells.shape[1] > 1:
             raise InputError(f"column {self.name!r} holds vectors; give one category a row")
         codes, distinct = pd.factorize(_texts(cells.ravel()))
-        labels = np.array([parsing.label(text) for text in distinct], dtype=object)
+        labels = np.array(
+            [" ".join(parsing.label(text).split()) for text in distinct], dtype=object
+        )
         if (missing := np.isin(labels, ["", "nan", "NaN"])[codes]).any():
             self._refuse(missing, "has no value", "fill it in, or drop the row")
         names, merged = np.unique(labels, return_inverse=True)

@@ -1,7 +1,6 @@
 """Turn a table's columns into the vectors that agents see."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,37 +10,19 @@ if TYPE_CHECKING:
     from .columns import Column
 
 
-@dataclass(frozen=True)
-class Encoding:
-    """A category becomes a one-hot vector, and a number its distance from a centre, in units."""
-
-    centres_and_units: dict[str, tuple[np.ndarray, np.ndarray]]
-
-    @classmethod
-    def fit(cls, columns: list["Column"], training: np.ndarray, scale: bool) -> Self:
-        """With `scale`, the mean and the standard deviation of the training rows."""
-        found = {}
-        for column in columns:
-            if scale and not column.categories:
-                values = column.values[training]
-                varies = (values != values[0]).any(axis=0)
-                deviation = np.where(varies, values.std(axis=0, dtype=float), 1)
-                found[column.name] = values.mean(axis=0, dtype=float), deviation
-        return cls(found)
-
-    def apply(self, columns: list["Column"]) -> np.ndarray:
-        rows, edges = len(columns[0].values), np.cumsum([column.width for column in columns])
-        features = np.zeros((rows, edges[-1]), np.float32)
-        for column, part in zip(columns, np.split(features, edges[:-1], axis=1), strict=True):
-            if column.categories:
-                part[np.arange(rows), column.values] = 1
-                continue
-            centre, unit = self.centres_and_units.get(column.name, (0, 1))
-            with np.errstate(all="ignore"):
-                part[:] = (column.values - centre) / unit
-            if not np.isfinite(part).all():
-                raise InputError(f"column {column.name!r} is too extreme to scale; rescale it")
-        return features
+def encode(columns: list["Column"], training: np.ndarray, scale: bool) -> np.ndarray:
+    """Categories as one-hot vectors; with `scale`, numbers standardised by the `training` rows."""
+    rows, edges = len(training), np.cumsum([column.width for column in columns])
+    features = np.zeros((rows, edges[-1]), np.float32)
+    for column, part in zip(columns, np.split(features, edges[:-1], axis=1), strict=True):
+        if column.categories:
+            part[np.arange(rows), column.values] = 1
+            continue
+        with np.errstate(all="ignore"):
+            part[:] = _standardised(column.values, training) if scale else column.values
+        if not np.isfinite(part).all():
+            raise InputError(f"column {column.name!r} is too extreme to scale; rescale it")
+    return features
 
 
 def first_copies(columns: list["Column"]) -> np.ndarray:
@@ -55,3 +36,11 @@ def first_copies(columns: list["Column"]) -> np.ndarray:
                 return kinds
             kinds = pd.factorize(kinds * len(kinds) + pd.factorize(values)[0])[0]
     return np.unique(kinds, return_index=True)[1][kinds]
+
+
+def _standardised(values: np.ndarray, training: np.ndarray) -> np.ndarray:
+    known = values[training]
+    # A constant's computed deviation may be a rounding error, and not 0.
+    deviation = np.where((known != known[0]).any(axis=0), known.std(axis=0, dtype=float), 1)
+    centred = values - known.mean(axis=0, dtype=float)
+    return np.divide(centred, deviation, out=centred)

@@ -118,7 +118,8 @@ class TableGame(SetGame):
             return self
         table = self.world.table
         table.save(folder / SAVED_TABLE)
-        saved = {"data": folder / SAVED_TABLE, "label": table.label and table.label.name}
+        saved: dict[str, Any] = {"data": folder / SAVED_TABLE}
+        saved |= {"label": table.label and table.label.name}
         # Settings may name only columns that were saved.
         saved |= {"ignore": (), "columns": [c.name for c in table.features if self.columns]}
         if self.categorical:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from emcom.metrics.atomic import atomic_path
 from emcom.metrics.errors import InputError
 from emcom.metrics.io.names import find_column, fold, split_names
 
-from .columns import NO_VALUE, Column, ColumnReader
+from .columns import Column, ColumnReader
 from .source import Source, check_size
 
 MAX_CATEGORIES = 1_000
@@ -79,6 +80,8 @@ def read_columns(source: Source, choices: Choices) -> Table:
         for setting in ("columns", "ignore", "categorical")
     )
     table = Table(label=_label(source, choices.label), notes=list(source.notes))
+    if table.label and table.label.name not in forced:
+        table.notes += islice(table.label.doubts(), 1)
     if table.label and isinstance(choices.label, str):
         ignored.add(table.label.name)
     for name, cells in zip(source.names, source.columns, strict=True):
@@ -158,12 +161,8 @@ def _take(table: Table, column: Column, doubt: bool) -> None:
             f"{MAX_CATEGORIES:,}; merge some, or leave it out with ignore"
         )
     table.features.append(column)
-    if not doubt:
-        return
-    if marks := [text for text in column.categories or () if text.casefold() in NO_VALUE]:
-        table.notes.append(f"{marks[0]!r} in column {name!r} is a category, not a missing value")
-    if not column.categories and column.width == 1 and (np.diff(column.values[:, 0]) == 1).all():
-        table.notes.append(f"column {name!r} counts the rows; if it is an index, name it in ignore")
+    if doubt:
+        table.notes += islice(column.doubts(), 1)
 
 
 def _differ(column: Column) -> bool:

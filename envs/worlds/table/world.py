@@ -13,7 +13,7 @@ from emcom.metrics.errors import InputError
 
 from ..by_class import Shelf, draw_in_turns
 from ..world import Hand, World
-from .features import Encoding, first_copies
+from .features import encode, first_copies
 
 if TYPE_CHECKING:
     from .table import Table
@@ -50,8 +50,7 @@ class TableWorld(World):
             Shelf.of(rows, self.classes[rows]) for rows in (dealt[~held[dealt]], dealt[held[dealt]])
         )
 
-        self.encoding = Encoding.fit(table.features, ~held, scale)
-        self.features = self.encoding.apply(table.features)
+        self.features = encode(table.features, ~held, scale)
         self.object_space = spaces.Box(-np.inf, np.inf, self.features.shape[1:], np.float32)
         if distance == "auto":
             distance = "hamming" if all(c.categories for c in table.features) else "euclidean"
