@@ -1,10 +1,13 @@
 """How the table games split, scale and deal their rows, and runs on them."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
+from sklearn.datasets import load_iris
 from sklearn.preprocessing import StandardScaler
 
 from emcom.envs import ScriptedPair, make_game
@@ -149,3 +152,18 @@ def test_held_out_rows_have_no_say_in_training(tmp_path):
     assert first["accuracy"]["unseen"] != second["accuracy"]["unseen"]
     assert first["accuracy"]["seen"] == second["accuracy"]["seen"]
     assert (first["steps"], first["best_step"]) == (second["steps"], second["best_step"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_copies_do_not_shrink_the_held_out_share_of_a_class(seed):
+    iris = load_iris()  # Two of its rows are alike.
+    game = make_game("TableConcept-v0", data=iris.data, label=iris.target, data_seed=seed)
+    assert set(np.bincount(iris.target[~game.world.trained_objects])) <= {10, 11}
+
+
+def test_only_the_scripted_pair_needs_a_message_for_each_row():
+    game = make_game("TableRef-v0", data=ROWS, message_length=2)
+    with warnings.catch_warnings(action="error"):
+        game.warn_if_channel_is_narrow()
+    with pytest.warns(UserWarning, match="111 messages for 600"):
+        ScriptedPair(game)

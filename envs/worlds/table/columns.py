@@ -92,7 +92,7 @@ class ColumnReader:
 
     def _stacked(self, cells: np.ndarray) -> np.ndarray:
         """A column with a vector in each cell, as embeddings are kept in a data frame."""
-        vectors = []
+        vectors: list[np.ndarray] = []
         for row, cell in enumerate(cells):
             try:
                 vector = np.ravel(cell if isinstance(cell, np.ndarray) else parsing.split(cell))

@@ -126,6 +126,11 @@ class TableGame(SetGame):
             saved["categorical"] = [c.name for c in table.features if c.categories]
         return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | saved)
 
+    def ideal_messages(self, concepts: np.ndarray) -> np.ndarray:
+        if self.label is None:  # Unlike a trained pair, the scripted one names each row.
+            super().warn_if_channel_is_narrow()
+        return super().ideal_messages(concepts)
+
     def warn_if_channel_is_narrow(self) -> None:
         """Picking a row from a few takes far fewer messages than there are rows."""
         if self.label is not None or self.channel.capacity < self.set_size:

@@ -14,12 +14,12 @@ from emcom.metrics.errors import InputError
 from ..by_class import Shelf, draw_in_turns
 from ..world import Hand, World
 from .features import encode, first_copies
+from .split import FEWEST_CLASSES, held_out_classes, held_out_rows
 
 if TYPE_CHECKING:
     from .table import Table
 
 _PICTURE = 64
-_FEWEST_CLASSES = 2
 _MOST_DIGESTS = 200
 
 
@@ -32,7 +32,7 @@ class TableWorld(World):
     def __init__(
         self, table: "Table", holdout: float, by_class: bool, scale: bool, distance: str, seed: int
     ) -> None:
-        self.table, self.holdout, self.by_class = table, holdout, by_class
+        self.table, self.holdout = table, holdout
         self.summary, self.fixed_objects = table.summary(), len(table)
         originals = first_copies(table.features)
         if table.label:
@@ -42,7 +42,11 @@ class TableWorld(World):
             dealt, self.classes = np.unique(originals, return_inverse=True)
             self.concept_names = [self._row_name(row) for row in dealt.tolist()]
 
-        held = self._hold_out(np.random.default_rng(seed), originals)
+        rng = np.random.default_rng(seed)
+        if by_class:
+            held = held_out_classes(rng, len(self.concept_names), holdout)[self.classes]
+        else:
+            held = held_out_rows(rng, originals, self.classes if table.label else None, holdout)
         self.trained_objects = ~held
         self.trained_concepts = np.bincount(self.classes, ~held) > 0
         self.held_out_group = HELD_OUT if table.label and not by_class else UNSEEN
@@ -125,24 +129,6 @@ class TableWorld(World):
         name = names.categories[names.values[row]] if names and names.categories else str(row)
         return f"row {name}" if name.isdigit() else name
 
-    def _hold_out(self, rng: np.random.Generator, originals: np.ndarray) -> np.ndarray:
-        """A mask of the rows. A copy goes with its original, or it would not be new."""
-        if self.by_class:
-            classes = len(self.concept_names)
-            count = max(round(self.holdout * classes), _FEWEST_CLASSES) if self.holdout else 0
-            if classes - count < _FEWEST_CLASSES:
-                raise InputError(
-                    f"the table has {classes} classes, too few to hold out {count} and train on "
-                    f"{_FEWEST_CLASSES}; lower holdout, or set holdout_by to rows"
-                )
-            return (rng.permutation(classes) < count)[self.classes]
-        rows = rng.permutation(np.unique(originals))
-        strata = self.classes[rows] if self.table.label else np.zeros_like(rows)
-        shelf = Shelf.of(rows, strata)
-        counts = np.minimum(np.rint(self.holdout * shelf.sizes), shelf.sizes - 1)
-        ranks = np.arange(len(rows)) - np.repeat(shelf.starts, shelf.sizes)
-        return np.isin(originals, shelf.objects[ranks < np.repeat(counts, shelf.sizes)])
-
     def _class_meanings(self) -> np.ndarray:
         """Each class's mean row or, where values are only alike or not, its commonest values."""
         import pandas as pd
@@ -164,7 +150,7 @@ class TableWorld(World):
                     f"{remedies}or lower distractors"
                 )
             return
-        if len(self.concept_names) < _FEWEST_CLASSES:
+        if len(self.concept_names) < FEWEST_CLASSES:
             raise InputError(f"column {label.name!r} holds one class; a game needs two or more")
         if len(sizes) and sizes.min() < targets:
             name = self.concept_names[shelf.classes[sizes.argmin()]]
