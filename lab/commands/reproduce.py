@@ -2,6 +2,9 @@
 
 import argparse
 import json
+import re
+
+from emcom.metrics.printing import printable
 
 from ..studies import STUDIES
 from .flags import parse_settings
@@ -35,9 +38,12 @@ def run(args: argparse.Namespace) -> None:
     settings = parse_settings(args.settings) | (
         {"data_dir": args.data_dir} if args.data_dir else {}
     )
+    if isinstance(settings.get("attributes"), str):  # As a list, as in released cells' ids.
+        settings["attributes"] = re.findall(r"[^\s,()\[\]]+", settings["attributes"])
     findings = reproduce(args.study, args.out, **settings | options)
     if args.json:
         print(json.dumps({"study": args.study} | findings.to_json(), indent=2))
     else:
         Console().print(findings_report(findings))
-        print(f"The figures are in {args.out / 'figures'}. For a page: emcom report {args.out}")
+        out = args.out
+        print(printable(f"The figures are in {out / 'figures'}. For a page: emcom report {out}"))

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from emcom.metrics.printing import printable
+
 
 def add_placement_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -35,4 +37,4 @@ def run(args: argparse.Namespace) -> None:
     )
     means = overview(table, SweepFolder(args.out).sweep())
     Console().print(plain_table(means.headings, means.rows, means.title))
-    print(f"{len(table):,} cells in {args.out / 'results.csv'} and results.parquet")
+    print(f"{len(table):,} cells in {printable(args.out / 'results.csv')} and results.parquet")

@@ -14,6 +14,7 @@ from ..runs.folder import is_free, locked
 from ..storage.formats import STUDY_FORMAT
 from ..storage.json_files import read_json, write_json
 from ..sweeps.folder import SweepFolder
+from ..sweeps.growing import plan_growth
 from ..sweeps.runner import Placement, run_sweep
 from . import find_study
 from .study import Options
@@ -71,8 +72,10 @@ def reproduce(
     ):
         raise InputError(f"{out} holds something other than the {study} study; choose a new --out")
     with locked(folder.path):
+        plan_growth(sweep, folder)  # Refuses before the earlier findings are touched.
         folder.write_study(study, options)
-        folder.write_sweep(sweep)
+        if not folder.sweep_file.exists():
+            folder.write_sweep(sweep)
     run_sweep(sweep, folder, placement, plan.measure(options) if plan.measure else None)
 
     table = folder.table(details=True)

@@ -2,13 +2,14 @@
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from emcom.metrics.atomic import atomic_path
+from emcom.metrics.atomic import atomic_path, writing_to
 from emcom.metrics.errors import InputError
 
 from ..runs.folder import is_free
@@ -16,7 +17,9 @@ from ..storage.formats import SWEEP_FORMAT
 from ..storage.json_files import read_json, write_json
 from ..storage.spreadsheets import write_csv
 from .grid import Sweep
-from .tasks import Record
+from .records import Record, engine_of
+
+_LAST_COLUMNS = ["engine", "error", "cell"]
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,12 @@ class SweepFolder:
         stored = read_json(self.sweep_file, SWEEP_FORMAT)
         return Sweep(stored["settings"], stored["grid"], stored["seeds"])
 
-    def write_sweep(self, sweep: Sweep) -> None:
-        write_json(self.sweep_file, asdict(sweep), SWEEP_FORMAT)
+    def unused(self) -> list[str]:
+        """The sweep's settings and axes that no cell reads. The first release noted none."""
+        return read_json(self.sweep_file, SWEEP_FORMAT).get("unused", [])
+
+    def write_sweep(self, sweep: Sweep, unused: Iterable[str] = ()) -> None:
+        write_json(self.sweep_file, asdict(sweep) | {"unused": list(unused)}, SWEEP_FORMAT)
 
     def records(self) -> dict[str, Record]:
         """The latest record of each cell. A line that a kill cut short is passed over."""
@@ -61,8 +68,11 @@ class SweepFolder:
                 continue
         return records
 
+    def finished(self) -> set[str]:
+        return {cell for cell, record in self.records().items() if "error" not in record}
+
     def append(self, records: list[Record]) -> None:
-        with self.journal_file.open("ab+") as journal:
+        with writing_to(self.journal_file), self.journal_file.open("ab+") as journal:
             if journal.tell():
                 journal.seek(-1, os.SEEK_END)
                 if journal.read() != b"\n":
@@ -80,12 +90,14 @@ class SweepFolder:
             if record := records.get(cell.id):
                 row = {name: _plain(cell.settings.get(name)) for name in [*varied, "seed"]}
                 row |= record.get("results", {}) | (record.get("details", {}) if details else {})
-                rows.append(row | {"error": record.get("error"), "cell": cell.id})
-        table = pd.DataFrame(rows, columns=None if rows else [*varied, "seed", "error", "cell"])
+                last = (engine_of(record), record.get("error"), cell.id)
+                rows.append(row | dict(zip(_LAST_COLUMNS, last, strict=True)))
+        columns = list(dict.fromkeys([*varied, "seed", *_LAST_COLUMNS]))
+        table = pd.DataFrame(rows, columns=None if rows else columns)
         for name in varied:
             if table[name].dtype == object:  # Parquet wants one type in a column.
                 table[name] = table[name].map(str, na_action="ignore")
-        return table[[*table.columns.drop(["error", "cell"]), "error", "cell"]]
+        return table[[*table.columns.drop(_LAST_COLUMNS), *_LAST_COLUMNS]]
 
     def write_tables(self) -> pd.DataFrame:
         table = self.table()

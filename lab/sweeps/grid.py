@@ -3,18 +3,24 @@
 import hashlib
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from emcom.agents.plugins import name_of
 from emcom.metrics.errors import InputError
 
 from ..runs.config import RunSettings, resolve
 from ..runs.config_files import normalized_keys, read_toml
 from ..storage.formats import SWEEP_FORMAT, check_format
 
-MAX_CELLS, MAX_CASES = 100_000, 5_000
+MAX_CELLS, MAX_CASES, MAX_LISTED = 100_000, 5_000, 1_000_000
 # These say where a cell runs, not what it is.
 _PLACEMENT = ("device",)
 
@@ -24,11 +30,27 @@ class Cell:
     """One run: a point of the grid, and a seed."""
 
     settings: dict[str, Any]
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """Defaults of an earlier emcom, which the sweep's finished cells were trained with."""
+    earlier: str | None = None
+    """The name of a run folder with fewer steps, to train on from."""
 
     @property
+    def values(self) -> dict[str, Any]:
+        return self.defaults | self.settings
+
+    @cached_property
     def id(self) -> str:
         """It comes from the settings alone, so that a grid can grow and keep its finished cells."""
-        essence = {key: value for key, value in self.settings.items() if key not in _PLACEMENT}
+        return self._hash_without(*_PLACEMENT)
+
+    @property
+    def point(self) -> str:
+        """The same for cells that differ only in their seeds and their steps."""
+        return self._hash_without(*_PLACEMENT, "seed", "steps")
+
+    def _hash_without(self, *names: str) -> str:
+        essence = {key: value for key, value in self.settings.items() if key not in names}
         return hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()[:12]
 
 
@@ -43,10 +65,7 @@ class Sweep:
     @property
     def cases(self) -> list[dict[str, Any]]:
         """The varied settings at each point of the grid."""
-        axes = [
-            [normalized_keys(value) if isinstance(value, dict) else {name: value} for value in axis]
-            for name, axis in self.grid.items()
-        ]
+        axes = self._axes().values()
         return [{k: v for part in point for k, v in part.items()} for point in product(*axes)]
 
     @property
@@ -72,40 +91,73 @@ class Sweep:
                 raise InputError(f"{name} is both fixed and an axis of the grid; keep one")
             if len({json.dumps(value, default=str) for value in axis}) < len(axis):
                 raise InputError(f"the axis {name} lists a value twice; remove one")
-        cases = math.prod(map(len, self.grid.values()))
-        check_size(cases, len(self.seeds))
+        check_size(math.prod(map(len, self.grid.values())), len(self.seeds))
+        self._check_overlap()
         for seed in self.seeds:
             RunSettings(env="", seed=seed)
-        games = [resolve(self.settings | case).game for case in self.cases]
-        if with_data:
-            for game in games:
-                game.check_split("test")
+        for case in self.cases:
+            config = resolve(self.settings | case)
+            config.engine()
+            if with_data:
+                config.game.check_split("test")
+
+    def _axes(self) -> dict[str, list[dict[str, Any]]]:
+        """Each axis's values, as the settings that they stand for."""
+        return {
+            name: [normalized_keys(v) if isinstance(v, dict) else {name: v} for v in axis]
+            for name, axis in self.grid.items()
+        }
+
+    def _check_overlap(self) -> None:
+        """Or else the table would show values that were not used."""
+        owners = {"seed": "seeds"}
+        for axis, values in self._axes().items():
+            for name in {name: None for value in values for name in value}:
+                if owners.setdefault(name, axis) != axis:
+                    raise InputError(
+                        f"the axes {owners[name]} and {axis} both set {name}, so one would "
+                        "override the other; set it in one of them"
+                    )
+        devices: dict[str, Any] = {}
+        for cell in (Cell(self.settings | case) for case in self.cases):
+            device = cell.settings.get("device")
+            if devices.setdefault(cell.id, device) != device:
+                raise InputError(
+                    "two points of the grid differ only in device, which says where a cell runs, "
+                    "not what it is; make a sweep for each device"
+                )
 
 
 def read_sweep(path: Path) -> Sweep:
-    values = normalized_keys(read_toml(path))
+    values = read_toml(path)
     check_format(values.pop("format", SWEEP_FORMAT), SWEEP_FORMAT, path)
+    try:
+        return parse_sweep(values)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def parse_sweep(values: Mapping[str, Any]) -> Sweep:
+    """A checked sweep, from what a sweep file holds or from the same in Python."""
+    values = normalized_keys(_plain(values))
     grid = values.pop("grid", {})
     if not isinstance(grid, dict):
-        raise InputError(f"{path}: grid must be a table; write [grid] above its axes")
+        raise InputError("grid must be a table; write [grid] above its axes")
     grid = normalized_keys(grid)
     # In TOML a key that follows [grid] belongs to it, which is easy to overlook.
     counts = [part.pop("seeds") for part in (values, grid) if "seeds" in part]
     lists = [grid.pop("seed")] if "seed" in grid else []
     lists += [[values.pop("seed")]] if "seed" in values else []
     if len(counts + lists) > 1:
-        raise InputError(f"{path} gives its seeds twice; keep only `seeds`")
+        raise InputError("the sweep gives its seeds twice; keep only `seeds`")
     (seeds,) = counts + lists or [1]
-    try:
-        if type(seeds) is int:
-            check_size(1, seeds)
-            seeds = list(range(seeds))
-        if not isinstance(seeds, list) or not seeds:
-            raise InputError("seeds must be a count such as 10, without quotes, or a list of seeds")
-        sweep = Sweep(values, grid, seeds)
-        sweep.check()
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    if type(seeds) is int:
+        check_size(1, seeds)
+        seeds = list(range(seeds))
+    if not isinstance(seeds, list) or not seeds:
+        raise InputError("seeds must be a count such as 10, without quotes, or a list of seeds")
+    sweep = Sweep(values, grid, seeds)
+    sweep.check()
     return sweep
 
 
@@ -115,3 +167,24 @@ def check_size(cases: int, seeds: int) -> None:
             f"the grid has {cases:,} points by {seeds:,} seeds, past the limit of {MAX_CASES:,} "
             f"points and {MAX_CELLS:,} cells; split the sweep"
         )
+
+
+def _plain(value: Any, name: str = "") -> Any:
+    """As JSON holds it, since a cell's id and the sweep's folder need that."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item, str(key)) for key, item in value.items()}
+    if isinstance(value, list | tuple | range) or (
+        isinstance(value, np.ndarray) and value.ndim == 1
+    ):
+        if len(value) > MAX_LISTED:
+            raise InputError(f"{name} has {len(value):,} values, past the limit of {MAX_LISTED:,}")
+        return [_plain(item, name) for item in value]
+    if isinstance(value, PathLike):
+        return str(Path(value))
+    plain = value.item() if isinstance(value, np.generic) else name_of(value)
+    if plain is None or isinstance(plain, str | int | float):
+        return plain
+    raise InputError(
+        f"{name} cannot be a {type(value).__name__} in a sweep; give text, numbers, lists, classes "
+        "or functions, and data as the path of a file"
+    )

@@ -3,19 +3,26 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from .tasks import Record, Task
 
 RETRIES = 2
 DIED = f"its worker died {RETRIES + 1} times, perhaps for lack of memory"
+_DID_NOT_START = (
+    "its worker ended with an error as it started; a script that calls sweep or reproduce must do "
+    'so under `if __name__ == "__main__":`'
+)
+_MOST_HANDLES = 60  # Windows waits on at most 63 at once.
 
 
 def run_locally(tasks: list[Task], runs: Path, workers: int | None) -> Iterator[list[Record]]:
@@ -32,10 +39,9 @@ def run_locally(tasks: list[Task], runs: Path, workers: int | None) -> Iterator[
             while waiting and len(busy) < (workers or usable_cores()):
                 pipe = idle.pop() if idle else _start_worker(runs, processes)
                 busy[pipe] = waiting.popleft()
-                with suppress(BrokenPipeError):  # The death shows below.
+                with suppress(OSError):  # The death shows below.
                     pipe.send(busy[pipe][0])
-            ready: list[Any] = wait(list(busy))
-            for pipe in ready:
+            for pipe in _wait_for_any(list(busy)):
                 task, deaths = busy.pop(pipe)
                 try:
                     records = pipe.recv()
@@ -43,7 +49,8 @@ def run_locally(tasks: list[Task], runs: Path, workers: int | None) -> Iterator[
                     if deaths < RETRIES:
                         waiting.appendleft((task, deaths + 1))
                     else:
-                        yield task.failed(DIED)
+                        processes[pipe].join(timeout=5)
+                        yield task.failed(_DID_NOT_START if processes[pipe].exitcode == 1 else DIED)
                 else:
                     idle.append(pipe)
                     yield records
@@ -59,11 +66,22 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+def _wait_for_any(pipes: list[Any]) -> list[Any]:
+    groups = [pipes[at : at + _MOST_HANDLES] for at in range(0, len(pipes), _MOST_HANDLES)]
+    while True:
+        if ready := [pipe for group in groups for pipe in wait(group, timeout=0.05)]:
+            return ready
+
+
 def _start_worker(runs: Path, processes: dict[Any, BaseProcess]) -> Any:
     context = multiprocessing.get_context("spawn")  # Forking a process with threads can hang.
     ours, theirs = context.Pipe()
     processes[ours] = context.Process(target=_serve, args=(theirs, runs), daemon=True)
-    processes[ours].start()
+    # A worker first runs the main script again, which it cannot if that was piped in.
+    main = sys.modules["__main__"]
+    is_piped = getattr(main, "__file__", None) == "<stdin>"
+    with mock.patch.object(main, "__file__", None) if is_piped else nullcontext():
+        processes[ours].start()
     theirs.close()
     return ours
 

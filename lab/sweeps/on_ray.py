@@ -1,7 +1,6 @@
 """Run tasks on Ray. Results and run folders come back through Ray, so no disk is shared."""
 
 import os
-import shutil
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from unittest import mock
 
 from emcom.metrics.errors import InputError
 
+from .copies import place_run, run_files
 from .local import DIED, RETRIES
 from .tasks import Record, Task
 
@@ -23,13 +23,18 @@ def run_on_ray(
     tasks: list[Task], runs: Path, workers: int | None, address: str | None
 ) -> Iterator[list[Record]]:
     with _connection(address, workers) as ray:
-        gpus = ray.cluster_resources().get("GPU", 0)
-        remote = ray.remote(num_cpus=1, max_retries=RETRIES)(_run_and_pack)
+        has_gpus = bool(ray.cluster_resources().get("GPU"))
+        common = {"num_cpus": 1, "max_retries": RETRIES}
+        # Ray does not hide the GPUs from a task that asks for none, and `auto` would take one.
+        hidden = {"runtime_env": {"env_vars": {"CUDA_VISIBLE_DEVICES": ""}}} if has_gpus else {}
+        on_cpu = ray.remote(**common, **hidden)(_run_and_pack)
+        # Only a worker's end frees its GPU memory. `options` cannot set `max_calls`.
+        on_gpu = ray.remote(**common, num_gpus=1, max_calls=1)(_run_on_gpu)
         pending = {}
         for task in tasks:
-            # Ray hides the GPUs from a task that does not ask for one.
-            on_gpu = gpus and not task.compiled and task.cells[0].settings.get("device") == "cuda"
-            pending[remote.options(num_gpus=int(on_gpu)).remote(task)] = task
+            asks = not task.compiled and task.cells[0].settings.get("device") == "cuda"
+            earlier = {c.id: _contents(runs / c.earlier) for c in task.cells if c.earlier}
+            pending[(on_gpu if has_gpus and asks else on_cpu).remote(task, earlier)] = task
         while pending:
             (done,), _ = ray.wait(list(pending))
             task = pending.pop(done)
@@ -83,7 +88,9 @@ def _import_ray() -> Any:
     try:
         import ray
     except ImportError:
-        raise InputError("Ray is not installed; run `pip install ray`") from None
+        raise InputError(
+            "Ray is not installed; install emcom with its extra: `pip install '.[ray]'`"
+        ) from None
     return ray
 
 
@@ -100,24 +107,26 @@ def _check_reachable(address: str) -> None:
         ) from None
 
 
-def _run_and_pack(task: Task) -> tuple[list[Record], Files]:
-    with tempfile.TemporaryDirectory() as scratch:
+def _run_on_gpu(task: Task, earlier: Files) -> tuple[list[Record], Files]:
+    """Ray keeps `max_calls` by a function's name, so this needs a name of its own."""
+    return _run_and_pack(task, earlier)
+
+
+def _run_and_pack(task: Task, earlier: Files) -> tuple[list[Record], Files]:
+    # Windows cannot delete a file that a learner has left open.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         runs = Path(scratch, "runs")
+        _unpack(earlier, runs)
         records = task.run(runs)
         finished = (summary.parent for summary in runs.glob("*/summary.json"))
         return records, {run.name: _contents(run) for run in finished}
 
 
 def _contents(folder: Path) -> dict[str, bytes]:
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in run_files(folder)}
 
 
 def _unpack(files: Files, runs: Path) -> None:
     for cell, contents in files.items():
-        scratch = runs / f".{cell}.arriving"
-        for name, content in contents.items():
-            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / name).write_bytes(content)
-        shutil.rmtree(runs / cell, ignore_errors=True)  # An earlier, unfinished try at this cell.
-        scratch.rename(runs / cell)
+        if contents:
+            place_run(runs / cell, contents.items())

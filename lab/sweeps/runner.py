@@ -1,8 +1,8 @@
 """Run a sweep's unfinished cells, and write its tables."""
 
-import warnings
+from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,13 @@ from emcom.metrics.errors import InputError, unknown_name
 
 from ..analysis.terminal import progress_bar
 from ..runs.folder import locked
+from . import cautions
 from .folder import SweepFolder
-from .grid import Sweep, read_sweep
+from .grid import Sweep, parse_sweep, read_sweep
+from .growing import plan_growth
 from .local import run_locally
 from .on_ray import run_on_ray
+from .parts import Parts
 from .tasks import Measure, Task, plan
 
 BACKENDS = ("local", "ray")
@@ -45,16 +48,21 @@ class Placement:
 
 
 def sweep(
-    file: str | PathLike[str],
+    file: str | PathLike[str] | Mapping[str, Any],
     out: str | PathLike[str],
     backend: str = "local",
     address: str | None = None,
     workers: int | None = None,
     compiled: bool = True,
 ) -> pd.DataFrame:
-    """Run the sweep in a TOML file, or go on with it, and return its table."""
+    """Run a sweep, or go on with it, and return its table.
+
+    `file` is a TOML file, or a dictionary of what one would hold. In a dictionary, a learner, a
+    network, a loss, a hook or a score may be the class or the function itself.
+    """
     placement = Placement(backend, address, workers)
-    return run_sweep(read_sweep(Path(file)), SweepFolder(Path(out)), placement, compiled=compiled)
+    wanted = parse_sweep(file) if isinstance(file, Mapping) else read_sweep(Path(file))
+    return run_sweep(wanted, SweepFolder(Path(out)), placement, compiled=compiled)
 
 
 def run_sweep(
@@ -66,27 +74,41 @@ def run_sweep(
 ) -> pd.DataFrame:
     """Cells that failed before are tried again."""
     folder.check_usable()
+    parts = Parts.of(sweep)
     with locked(folder.path):
-        folder.write_sweep(sweep)
-        done = {cell for cell, record in folder.records().items() if "error" not in record}
-        cases = sweep.cells()
-        left = ([cell for cell in case if cell.id not in done] for case in cases)
-        tasks = [task for cells in left for task in plan(cells, measure, compiled)]
+        growth = plan_growth(sweep, folder)
+        done = folder.finished() | {record["cell"] for record in growth.reused}
+        left = ([cell for cell in case if cell.id not in done] for case in growth.cases)
+        tasks = [replace(t, parts=parts) for cells in left for t in plan(cells, measure, compiled)]
+        unused = cautions.warn_of_unused(growth.cases)
+        if tasks and growth.defaults:
+            growth.defaults.warn()
+        if growth.reused:
+            folder.append(growth.reused)
+        # With raised steps the earlier table stands, until there is a new one to replace it.
+        if not growth.raised:
+            folder.write_sweep(sweep, unused)
         try:
             if tasks:
-                _run(tasks, sum(map(len, cases)), folder, placement)
+                _run(tasks, sum(map(len, growth.cases)), folder, placement)
+            if growth.raised:
+                _check_any_raised(growth.raised, folder)
+                folder.write_sweep(sweep, unused)
         finally:
             table = folder.write_tables()
-    errors = table["error"].dropna()
-    if len(errors) == len(table):
-        raise InputError(f"every cell failed; the first error: {errors.iloc[0]}")
-    if len(errors):
-        warnings.warn(
-            f"{len(errors)} of {len(table)} cells failed, and the table has their errors; "
-            f"the first: {errors.iloc[0]}",
-            stacklevel=2,
-        )
+    if table["error"].notna().all():
+        raise InputError(f"every cell failed; the first error: {table['error'].iloc[0]}")
+    cautions.warn_of_failures(table)
+    cautions.warn_of_engines(sweep, table, compiled)
     return table
+
+
+def _check_any_raised(raised: set[str], folder: SweepFolder) -> None:
+    if not raised & folder.finished():
+        raise InputError(
+            "no cell could be trained further, so the table is as it was; the first error: "
+            + folder.records()[min(raised)]["error"]
+        )
 
 
 def _run(tasks: list[Task], total: int, folder: SweepFolder, placement: Placement) -> None:

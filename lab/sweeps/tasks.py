@@ -4,25 +4,27 @@ import math
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from emcom.agents.learners.ratio_settings import RatioSettings
+from emcom.agents.plugins import load_part
 from emcom.envs.log import episode_log
 from emcom.envs.partners import scripted_pair
 from emcom.envs.rounds import ROLES
 from emcom.metrics import policy_mis, score_episodes
-from emcom.metrics.errors import InputError
-from emcom.metrics.registry import SCORES
+from emcom.metrics.atomic import writing_to
+from emcom.metrics.errors import InputError, explain_os_error
 
 from ..runs import playing
-from ..runs.config import LEARNS, Config, resolve
+from ..runs.config import resolve
 from ..runs.folder import RunFolder
+from ..runs.validation import Validation
+from .copies import copy_run
 from .grid import Cell
-
-Record = dict[str, Any]
-"""`cell`, and then `error`, or else `results` (the table's columns) and `details`."""
+from .parts import Parts
+from .records import Record as Record
+from .records import failed_record, finished_record
 
 Measure = Callable[[Path], dict[str, Any]]
 """Further figures from a finished run folder, which become the record's `details`."""
@@ -35,64 +37,64 @@ class Task:
     cells: list[Cell]
     compiled: bool = False
     measure: Measure | None = None
+    parts: Parts = field(default_factory=Parts)
 
     def run(self, runs: Path) -> list[Record]:
         """Train the cells. One that is not compiled gets a run folder in `runs`."""
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings(action="ignore"), writing_to(runs):
+                self.parts.install()
                 if self.compiled:
                     return _train_compiled(self.cells)
                 return [_train(cell, runs / cell.id, self.measure) for cell in self.cells]
+        except InputError as error:
+            return self.failed(str(error))
+        except OSError as error:
+            return self.failed(explain_os_error(error))
         except Exception as error:  # Whatever fails, the other cells go on.
-            kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-            return self.failed(f"{kind}{error}")
+            return self.failed(f"{type(error).__name__}: {error}")
 
     def failed(self, reason: str) -> list[Record]:
-        return [{"cell": cell.id, "error": " ".join(reason.split())} for cell in self.cells]
+        return [failed_record(cell, reason) for cell in self.cells]
 
 
 def plan(cells: list[Cell], measure: Measure | None, compiled: bool) -> list[Task]:
-    """Tasks for cells that differ only in their seeds."""
-    if compiled and measure is None and cells and _can_compile(resolve(cells[0].settings)):
-        starts = range(0, len(cells), _PAIRS_A_TASK)
-        return [Task(cells[start : start + _PAIRS_A_TASK], compiled=True) for start in starts]
-    return [Task([cell], measure=measure) for cell in cells]
-
-
-def _can_compile(config: Config) -> bool:
-    from emcom.agents.engines.compiled.support import can_compile
-
-    seats = [config.run.speaker, config.run.listener]
-    return (
-        config.run.learner == "ratio-pg"
-        and isinstance(config.learner, RatioSettings)
-        and can_compile(config.game, config.learner)
-        and LEARNS in seats
-        and all(seat in (LEARNS, "scripted") or seat.startswith("language:") for seat in seats)
-    )
+    """Tasks for cells that differ only in their seeds. One with an earlier run goes on from it."""
+    obstacle = None if compiled else "compiling is turned off for this sweep"
+    if measure:
+        obstacle = "this study measures run folders, and the compiled engine leaves none"
+    fresh = [cell for cell in cells if not cell.earlier]
+    if not fresh or resolve(fresh[0].values).engine(obstacle) != "compiled":
+        return [Task([cell], measure=measure) for cell in cells]
+    starts = range(0, len(fresh), _PAIRS_A_TASK)
+    tasks = [Task(fresh[start : start + _PAIRS_A_TASK], compiled=True) for start in starts]
+    return tasks + [Task([cell]) for cell in cells if cell.earlier]
 
 
 def _train(cell: Cell, path: Path, measure: Measure | None) -> Record:
-    from ..runs.training import Trainer
+    from ..runs.training import Trainer, resume
 
-    config, folder = resolve(cell.settings), RunFolder(path)
-    if folder.finished:
-        summary = folder.summary()
-    elif folder.config_file.exists():
-        summary = Trainer(folder.config(device=config.run.device), folder).run()
-    else:
+    config, folder = resolve(cell.values), RunFolder(path)
+    if cell.earlier and not folder.config_file.exists():
+        earlier = RunFolder(path.with_name(cell.earlier))
+        if earlier.finished:  # In a copy, so that the earlier table's run stays as it was.
+            copy_run(earlier.path, path)
+    if not folder.config_file.exists():
         summary = Trainer.start(config, folder).run()
-    return {
-        "cell": cell.id,
-        "results": _results(summary) | {"run": f"{path.parent.name}/{path.name}"},
-        "details": {"wall_time": summary["wall_time"]} | (measure(path) if measure else {}),
-    }
+    elif cell.earlier:
+        stopping = config.learner
+        summary = resume(path, stopping.steps, stopping.patience, device=config.run.device)
+    else:
+        summary = resume(path, device=config.run.device)
+    results = {"run": f"{path.parent.name}/{path.name}", "engine": "single"}
+    details = {"wall_time": summary["wall_time"]} | (measure(path) if measure else {})
+    return finished_record(cell, resolve(folder.settings(), stored=True), summary, results, details)
 
 
 def _train_compiled(cells: list[Cell]) -> list[Record]:
     from emcom.agents.engines.compiled.pairs import PairTrainer
 
-    config: Any = resolve(cells[0].settings)
+    config: Any = resolve(cells[0].values)
     game, settings = config.game, config.learner
     seats = {role: scripted_pair(game, getattr(config.run, role)) for role in ROLES}
     trainer = PairTrainer(game, settings, {role: pair for role, pair in seats.items() if pair})
@@ -100,30 +102,21 @@ def _train_compiled(cells: list[Cell]) -> list[Record]:
     pairs = trainer.train_many([int(cell.settings["seed"]) for cell in cells], threads=1)
     seconds = (time.monotonic() - started) / len(cells)
 
-    exam = playing.deal_exam(game, "test", settings.test_rounds)
+    validation, exam = Validation(config), playing.deal_test(game, settings.test_rounds)
     meanings = trainer.objects.speaker["object"]
+    own_scores = [load_part(name, "scores") for name in config.run.scores]
     records = []
     for cell, pair in zip(cells, pairs, strict=True):
         played = playing.play(game, pair, exam)
+        log = episode_log(game, config.run.env, played, pair.best_step)
         summary = {
-            "converged": bool(pair.accuracies.max() >= settings.target_accuracy),
+            "converged": bool(validation.is_converged({"seen": pair.accuracies.max()})),
             "steps": pair.steps,
             "accuracy": playing.accuracy_by_group(game, played),
-            "metrics": score_episodes(episode_log(game, config.run.env, played, pair.best_step)),
+            "metrics": score_episodes(log, scores=own_scores),
         }
         exact = policy_mis(meanings, pair.messages, pair.speaker, pair.listener)
-        results = _results(summary) | {"policy_mis": None if math.isnan(exact) else exact}
+        results = {"policy_mis": None if math.isnan(exact) else exact, "engine": "compiled"}
         details = {"wall_time": seconds, "curve": pair.accuracies.round(4).tolist()}
-        records.append({"cell": cell.id, "results": results, "details": details})
+        records.append(finished_record(cell, config, summary, results, details))
     return records
-
-
-def _results(summary: dict[str, Any]) -> dict[str, Any]:
-    accuracy = summary["accuracy"] | summary.get("accuracy_by_family", {})
-    metrics = summary["metrics"]
-    return {
-        "converged": summary["converged"],
-        "steps_trained": summary["steps"],
-        **{f"accuracy_{group}": share for group, share in accuracy.items()},
-        **{key: metrics[key] for key in SCORES if key in metrics and key != "accuracy"},
-    }

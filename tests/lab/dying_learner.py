@@ -1,7 +1,6 @@
 """A learner whose process is killed in mid-run, once on each backend."""
 
 import os
-import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -17,5 +16,5 @@ class DiesOnce(Gumbel):
                 (notes / f"node-{ray.get_runtime_context().get_node_id()}").touch()
             with suppress(FileExistsError):
                 (notes / f"died-{'ray' if ray else 'local'}").touch(exist_ok=False)
-                os.kill(os.getpid(), signal.SIGKILL)
+                os._exit(9)  # As sudden as SIGKILL, which Windows lacks.
         return super().step(number)

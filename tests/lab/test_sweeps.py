@@ -1,6 +1,6 @@
+import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -57,7 +57,7 @@ def test_killing_the_sweep_loses_no_finished_cell(start, tmp_path):
     while not (journal.exists() and journal.stat().st_size):
         assert process.poll() is None
         time.sleep(0.01)
-    process.send_signal(signal.SIGKILL)
+    process.kill()
     process.communicate()
     kept = journal.read_text()
     journal.write_text(kept + '{"cell": "cut sh')
@@ -117,3 +117,14 @@ def test_ray_gives_the_local_table_even_if_a_worker_dies(tmp_path):
     )
     assert sorted(file.name for file in tmp_path.glob("died-*")) == ["died-local", "died-ray"]
     assert len(list(tmp_path.glob("node-*"))) == 3
+    (raised,) = pd.read_parquet(tmp_path / "raised/results.parquet").to_dict("records")
+    assert (raised["steps_trained"], raised["extended_from"], raised["answer"]) == (4, 2, 42)
+
+
+def test_on_ray_only_a_cell_that_asks_sees_a_gpu_and_its_worker_then_ends(tmp_path):
+    pytest.importorskip("ray")
+    command = [*without_a_network(), sys.executable, Path(__file__).with_name("pretend_gpu.py")]
+    done = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, check=True, timeout=300)
+    devices, visible, workers = zip(*json.loads(done.stdout.splitlines()[-1]), strict=True)
+    assert devices == ("auto", "auto", "cuda", "cuda") and visible == ("", "", "0", "0")
+    assert workers[0] == workers[1] and len(set(workers)) == 3

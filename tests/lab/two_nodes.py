@@ -3,6 +3,11 @@
 from emcom.lab import sweep
 from emcom.lab.sweeps.on_ray import private_ray
 
+
+def answer(meanings, messages):
+    return 42.0
+
+
 if __name__ == "__main__":
     sweep("sweep.toml", "local", workers=1)
     with private_ray():
@@ -15,6 +20,9 @@ if __name__ == "__main__":
             cluster.wait_for_nodes()
             assert cluster.address.startswith("127.0.0.1:")
             sweep("sweep.toml", "cluster", backend="ray", address=cluster.address)
+            for steps in (2, 4):
+                raised = {"env": "RefGame-v0", "steps": steps, "scores": [answer]}
+                sweep(raised, "raised", "ray", cluster.address, compiled=False)
         finally:
             cluster.shutdown()
     sweep("sweep.toml", "private", backend="ray", workers=1)

@@ -1,0 +1,56 @@
+"""Warn of what could mislead in a sweep's table."""
+
+import warnings
+from collections import Counter, defaultdict
+
+import pandas as pd
+
+from ..runs.config import resolve
+from .grid import Cell, Sweep
+
+
+def warn_of_unused(cases: list[list[Cell]]) -> list[str]:
+    """Name each setting that some cells do not read, and return those that none does."""
+    given: Counter[str] = Counter()
+    reasons: dict[str, list[str]] = defaultdict(list)
+    for cell, *_ in cases:
+        given.update(cell.settings.keys())
+        for name, reason in resolve(cell.values).unused.items():
+            if name in cell.settings:
+                reasons[name].append(reason)
+    for name, found in reasons.items():
+        where = "this sweep"
+        if len(found) < given[name]:
+            where = f"{len(found):,} of this sweep's {len(cases):,} points"
+        warnings.warn(f"{name} has no effect on {where}: {found[0]}", stacklevel=2)
+    return [name for name, found in reasons.items() if len(found) == given[name]]
+
+
+def warn_of_engines(sweep: Sweep, table: pd.DataFrame, compiled: bool) -> None:
+    """Unless the grid asks for both engines, or varies the learner, which explains them."""
+    counts = table["engine"].value_counts()
+    if not compiled and "compiled" in counts:
+        warnings.warn(
+            f"{counts['compiled']:,} cells were finished by the compiled engine and are kept, "
+            "without run folders; to train them in PyTorch, choose a new --out",
+            stacklevel=2,
+        )
+    elif "engine" not in sweep.varied:
+        learners = table["learner"].fillna("") if "learner" in table else [""] * len(table)
+        if table["engine"].groupby(pd.Series(learners)).nunique().max() > 1:
+            warnings.warn(
+                f"{counts['compiled']:,} cells were trained by the compiled engine and "
+                f"{counts['single']:,} in PyTorch, which draws other random numbers; the column "
+                "`engine` tells which",
+                stacklevel=2,
+            )
+
+
+def warn_of_failures(table: pd.DataFrame) -> None:
+    errors = table["error"].dropna()
+    if len(errors):
+        warnings.warn(
+            f"{len(errors)} of {len(table)} cells failed, and the table has their errors; "
+            f"the first: {errors.iloc[0]}",
+            stacklevel=2,
+        )

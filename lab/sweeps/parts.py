@@ -1,0 +1,57 @@
+"""Take a user's own parts to the workers, since one from a notebook cannot be imported there.
+
+These pickles only pass from a sweep to its own workers, and are never stored.
+"""
+
+import json
+import pickle
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import cloudpickle
+
+from emcom.agents.plugins import is_outside, passed_parts, remember_parts
+from emcom.envs import GAMES
+from emcom.metrics.errors import InputError
+from emcom.metrics.registry import SCORES, registered_scores
+
+from .grid import Sweep
+
+
+@dataclass(frozen=True)
+class Parts:
+    pickled: bytes | None = None
+
+    @classmethod
+    def of(cls, sweep: Sweep) -> "Parts":
+        mentioned = json.dumps([sweep.settings, sweep.grid])
+
+        def used(named: dict[str, Any]) -> dict[str, Any]:
+            return {name: part for name, part in named.items() if json.dumps(name) in mentioned}
+
+        games = {name: spec for name, spec in used(GAMES).items() if is_outside(spec.rules)}
+        return cls(_pickled(used(passed_parts()), registered_scores(), games))
+
+    def install(self) -> None:
+        if self.pickled:
+            _install(self.pickled)
+
+
+def _pickled(*groups: dict[str, Any]) -> bytes | None:
+    try:
+        return cloudpickle.dumps(groups) if any(groups) else None
+    except (pickle.PicklingError, TypeError) as error:
+        names = ", ".join(name for group in groups for name in group)
+        raise InputError(
+            f"cannot send {names} to the sweep's workers ({error}); define it in a module, and "
+            "import it from there"
+        ) from None
+
+
+@cache
+def _install(pickled: bytes) -> None:
+    parts, scores, games = pickle.loads(pickled)
+    remember_parts(parts)
+    SCORES.update(scores)
+    GAMES.update(games | GAMES)

@@ -1,0 +1,45 @@
+"""What the journal of a sweep notes about each cell."""
+
+from typing import Any
+
+from emcom.metrics import score_values
+
+from ..runs.config import Config
+from .grid import Cell
+
+Record = dict[str, Any]
+"""`cell`, and then `error`, or else `results` (the table's columns), `details` and `settings`."""
+
+
+def finished_record(
+    cell: Cell, config: Config, summary: dict[str, Any], results: Record, details: Record
+) -> Record:
+    """`results` are further columns, beside those that the run's summary gives."""
+    accuracy = summary["accuracy"] | summary.get("accuracy_by_family", {})
+    columns = {
+        "converged": summary["converged"],
+        "steps_trained": summary["steps"],
+        **{f"accuracy_{group}": share for group, share in accuracy.items()},
+        **{k: v for k, v in score_values(summary["metrics"]).items() if k != "accuracy"},
+    }
+    if earlier := summary.get("extended_from"):
+        columns["extended_from"] = earlier[-1]
+    return {
+        "cell": cell.id,
+        "results": columns | results,
+        "details": details,
+        "settings": config.values() | {"seed": cell.settings["seed"]},
+    }
+
+
+def failed_record(cell: Cell, reason: str) -> Record:
+    earlier = {"earlier": cell.earlier} if cell.earlier else {}  # For the next try.
+    return {"cell": cell.id, "error": " ".join(reason.split()), **earlier}
+
+
+def engine_of(record: Record) -> str | None:
+    """The first release noted no engine, but left a run folder for all but compiled cells."""
+    if "error" in record:
+        return None
+    results = record["results"]
+    return results.get("engine", "single" if "run" in results else "compiled")

@@ -1,0 +1,25 @@
+"""On a Ray that believes it has a GPU, print what each task sees of it."""
+
+import json
+import os
+from pathlib import Path
+
+from emcom.lab.sweeps.grid import Cell
+from emcom.lab.sweeps.on_ray import private_ray, run_on_ray
+from emcom.lab.sweeps.tasks import Task
+
+
+class Look(Task):
+    def run(self, runs):
+        return [self.cells[0].settings["device"], os.getenv("CUDA_VISIBLE_DEVICES"), os.getpid()]
+
+
+if __name__ == "__main__":
+    os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+    with private_ray() as ray:
+        ray.init("local", num_cpus=1, num_gpus=1, include_dashboard=False, log_to_driver=False)
+    try:
+        tasks = [Look([Cell({"device": device})]) for device in ["auto", "cuda"] * 2]
+        print(json.dumps(sorted(run_on_ray(tasks, Path("runs"), None, None))))
+    finally:
+        ray.shutdown()

@@ -1,0 +1,223 @@
+"""A sweep's table means what it says, however the sweep, or emcom, changes meanwhile."""
+
+import json
+import shutil
+import tomllib
+
+import pandas as pd
+import pytest
+import tomli_w
+
+from emcom.agents.learners.ratio_settings import RatioSettings
+from emcom.lab import sweep, train
+from emcom.lab.sweeps.folder import SweepFolder
+from emcom.lab.sweeps.runner import Placement
+
+pytestmark = pytest.mark.usefixtures("cells_in_process")
+SMALL = {"env": "RefGame-v0", "learner": "ratio-pg", "eval_every": 2, "test_rounds": 9}
+
+
+@pytest.fixture
+def run(emcom, tmp_path):
+    """`emcom sweep` into the folder `out`, in PyTorch unless told otherwise."""
+
+    def command(*, flags=("--no-compile",), **values):
+        steps = {} if "steps" in values.get("grid", {}) else {"steps": 4}
+        (tmp_path / "sweep.toml").write_text(tomli_w.dumps(SMALL | steps | values))
+        return emcom("sweep", "sweep.toml", "--out", "out", *flags)
+
+    return command
+
+
+def table():
+    return pd.read_parquet("out/results.parquet")
+
+
+def files(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def configs(folder, runs):
+    return [tomllib.loads((folder / run / "config.toml").read_text("utf-8")) for run in runs]
+
+
+@pytest.fixture
+def improve_presets(monkeypatch):
+    def improve(**changes):
+        before = RatioSettings.preset
+        monkeypatch.setattr(RatioSettings, "preset", lambda *given: before(*given) | changes)
+
+    return improve
+
+
+@pytest.mark.parametrize(
+    "grid, cause",
+    [
+        ({"hidden": [8, 9], "recipe": [{"hidden": 4}]}, "hidden and recipe both set hidden"),
+        ({"a": [{"vocab-size": 5}, {}], "b": [{"vocab_size": 6}]}, "a and b both set vocab_size"),
+        ({"recipe": [{"seed": 1}, {"seed": 2}]}, "seeds and recipe both set seed"),
+        ({"device": ["cpu", "auto"]}, "differ only in device"),
+    ],
+)
+def test_axes_that_would_override_each_other_are_refused(run, tmp_path, grid, cause):
+    assert run(grid=grid).refused(cause)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_sweep_that_would_drop_finished_cells_is_refused(run, tmp_path):
+    assert run(seeds=2, grid={"hidden": [4, 8]}).code == 0
+    before = files(tmp_path / "out")
+    for other in (
+        {"seeds": 2, "grid": {"vocab_size": [5, 6]}},
+        {"seeds": 2, "grid": {"hidden": [8, 16]}},
+        {"seeds": 1, "grid": {"hidden": [4, 8]}},
+        {"seeds": 2, "grid": {"hidden": [4, 8]}, "noise": 0.1},
+        {"seeds": 2, "grid": {"hidden": [4, 8]}, "steps": 2},
+        {"seeds": 1, "grid": {"hidden": [4, 8]}, "steps": 8},
+    ):
+        assert run(**other).refused("holds another sweep", "new --out")
+    assert files(tmp_path / "out") == before
+
+
+def test_a_value_that_only_failed_may_be_dropped(run):
+    assert "1 of 2 cells failed" in run(grid={"speaker": ["learn", "no-such-run"]}).err
+    assert run(grid={"speaker": ["learn"]}).code == 0 and len(table()) == 1
+
+
+def test_a_default_can_become_an_axis_and_is_not_trained_again(run, tmp_path):
+    run(hidden=4)
+    (first,) = table()["run"]
+    assert run(hidden=4, grid={"vocab_size": [4, 5]}).code == 0
+    assert table()["vocab_size"].tolist() == [4, 5] and table()["run"][0] == first
+    assert len(list((tmp_path / "out/runs").iterdir())) == 2
+
+
+@pytest.mark.xdist_group("compiled")
+def test_each_cell_names_its_engine_and_a_mix_is_pointed_out(run):
+    assert "warning" not in run(flags=()).err
+    assert "1 cells were finished by the compiled engine" in run(seeds=2).err
+    assert "column `engine`" in run(seeds=3, flags=()).err
+    assert table()["engine"].tolist() == ["compiled", "single", "compiled"]
+
+
+@pytest.mark.xdist_group("compiled")
+def test_the_engine_is_a_setting(run):
+    assert run(engine="compiled", learner="gumbel", flags=()).refused("only the learner ratio-pg")
+    assert run(engine="compiled").refused("compiling is turned off")
+    assert "warning" not in run(grid={"engine": ["single", "compiled"]}, flags=()).err
+    assert table()["engine"].tolist() == ["single", "compiled"]
+    assert table()["run"].notna().tolist() == [True, False]
+
+
+def test_settings_that_no_cell_reads_are_named_and_noted(run, tmp_path):
+    errors = run(image_pool=2, grid={"encoder_size": [4, 8], "hidden": [4]}).err
+    assert "image_pool has no effect on this sweep" in errors and "hidden has" not in errors
+    assert "encoder_size has no effect on this sweep" in errors
+    assert sorted(SweepFolder(tmp_path / "out").unused()) == ["encoder_size", "image_pool"]
+
+
+STEADY = {"decay_share": 0.0, "patience": 0, "seeds": 2}
+
+
+def test_raised_steps_go_on_from_the_finished_runs(run, tmp_path, monkeypatch):
+    from emcom.agents.learners.ratio_pg import RatioPG
+
+    run(**STEADY)
+    earlier, steps, step = files(tmp_path / "out/runs"), [], RatioPG.step
+    monkeypatch.setattr(RatioPG, "step", lambda self, n: steps.append(n) or step(self, n))
+    assert run(**STEADY, steps=8).code == 0
+    assert steps == [4, 5, 6, 7] * 2
+    assert table()[["steps_trained", "extended_from"]].to_numpy().tolist() == [[8, 4]] * 2
+    assert earlier.items() <= files(tmp_path / "out/runs").items()
+    train("whole", **SMALL, steps=8, seed=1, decay_share=0.0, patience=0)
+    further, whole = (pd.read_csv(f"{at}/history.csv") for at in (f"out/{table().run[1]}", "whole"))
+    pd.testing.assert_frame_equal(further, whole)
+
+
+def test_a_further_value_of_steps_is_trained_afresh(run):
+    run(grid={"steps": [2]})
+    assert run(grid={"steps": [2, 4]}).code == 0
+    assert table()["steps_trained"].tolist() == [2, 4] and "extended_from" not in table()
+    assert run(grid={"steps": [4]}).refused("holds another sweep")
+
+
+@pytest.mark.xdist_group("compiled")
+def test_compiled_cells_with_raised_steps_start_again(run):
+    run(flags=())
+    assert run(flags=(), steps=8).code == 0
+    assert table()[["steps_trained", "engine"]].to_numpy().tolist() == [[8, "compiled"]]
+
+
+def test_the_earlier_table_stands_until_the_raised_one_is_whole(run, tmp_path, monkeypatch):
+    run(**STEADY)
+    before = table()
+
+    def interrupted(_, tasks, runs):
+        yield tasks[0].run(runs)
+        pd.testing.assert_frame_equal(SweepFolder(runs.parent).table(), before)  # As after a kill.
+        raise KeyboardInterrupt
+
+    def failing(_, tasks, runs):
+        return (task.failed("no room") for task in tasks)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Placement, "run", failing)
+        assert run(**STEADY, steps=8).refused("the table is as it was", "no room")
+        patch.setattr(Placement, "run", interrupted)
+        assert run(**STEADY, steps=8).code == 130
+        pd.testing.assert_frame_equal(table(), before)
+        patch.setattr(Placement, "run", failing)
+        assert "1 of 2 cells failed" in run(**STEADY, steps=8).err
+    assert run(**STEADY, steps=8).code == 0
+    assert table()["extended_from"].tolist() == [4, 4]
+
+
+def test_new_cells_keep_the_defaults_of_the_finished_ones(run, tmp_path, improve_presets):
+    run(grid={"hidden": [4]})
+    (first,) = configs(tmp_path / "out", table()["run"])
+    improve_presets(learning_rate=0.5, weight_decay=0.25)
+    assert "defaults" not in run(grid={"hidden": [4]}).err
+    for growth in ({"seeds": 2}, {"seeds": 2, "steps": 6}):
+        errors = run(grid={"hidden": [4, 8]}, **growth).err
+        assert f"learning_rate {first['learning_rate']} (now 0.5)" in errors
+        for config in configs(tmp_path / "out", table()["run"]):
+            assert config | {"hidden": 4, "seed": 0, "steps": 4} == first
+    assert run(grid={"hidden": [4, 8]}, learning_rate=0.5, **growth).refused("another sweep")
+
+
+def test_a_cell_that_has_lost_its_settings_is_pointed_out(run, tmp_path):
+    run()
+    journal = tmp_path / "out/cells.jsonl"
+    record = json.loads(journal.read_text())
+    journal.write_text(json.dumps({k: v for k, v in record.items() if k != "settings"}))
+    shutil.rmtree(tmp_path / "out/runs")
+    assert "lost their run folders" in run(seeds=2).err
+
+
+@pytest.mark.xdist_group("compiled")
+def test_a_released_compiled_sweep_grows_as_it_began(root, tmp_path, improve_presets):
+    folder = shutil.copytree(root / "tests/stored/format-1/study", tmp_path / "study")
+    stored, released = SweepFolder(folder).sweep(), pd.read_parquet(folder / "results.parquet")
+    first, *others = (folder / "cells.jsonl").read_text().splitlines(keepends=True)
+    (folder / "cells.jsonl").write_text("".join(others))
+    improve_presets(learning_rate=0.5, baseline="none")
+    with pytest.warns(UserWarning, match=r"learning_rate 0.003 \(now 0.5\)"):
+        again = sweep(stored.settings | {"grid": stored.grid, "seeds": stored.seeds}, folder)
+    assert (again["engine"] == "compiled").all()
+    assert again["cell"].tolist() == released["cell"].tolist()
+    retrained = SweepFolder(folder).records()[json.loads(first)["cell"]]["results"]
+    assert retrained["policy_mis"] == pytest.approx(
+        json.loads(first)["results"]["policy_mis"], 1e-9
+    )
+    assert (
+        SweepFolder(folder).records()[json.loads(first)["cell"]]["settings"]["baseline"]
+        == "running"
+    )
+
+
+def test_a_study_with_other_settings_leaves_the_finished_one_alone(emcom, root, tmp_path):
+    folder = shutil.copytree(root / "tests/stored/format-1/study", tmp_path / "study")
+    (folder / ".lock").touch()
+    before, words = files(folder), ["reproduce", "teaching", "--out", folder, "--quick"]
+    assert emcom(*words, "--seeds", 2, "--steps", 100).refused("holds another sweep")
+    assert files(folder).items() <= before.items() and (folder / "study.json").exists()
