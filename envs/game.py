@@ -126,6 +126,10 @@ class Game(Settings):
         """The game without data that was added since `fingerprint`, if it can leave that out."""
         return self
 
+    def as_seen_by(self, trained: "Game") -> Self:
+        """The game with its objects encoded as they were for agents that trained on `trained`."""
+        return self
+
     def self_contained(self, folder: Path) -> Self:
         """The game with any data that is only in memory saved in `folder`."""
         return self

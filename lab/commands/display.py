@@ -1,6 +1,5 @@
 """What training and evaluation show in a terminal."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,13 +8,13 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from emcom.agents.plugins import part_title
 from emcom.metrics.printing import printable
 
 from ..analysis.terminal import plain_table, progress_bar
-from ..runs.config import Config, setting_names
+from ..runs.config import Config
 from ..runs.folder import RunFolder
 
-_LEXICON_ROWS = 16
 # Past this, permutations would take a good part of the run's time; `emcom score` has them.
 _MOST_CONCEPTS_TO_PERMUTE = 1_000
 _NETWORK_SETTINGS = (
@@ -38,48 +37,50 @@ def training_bar(config: Config) -> Iterator[Callable[[Any], None]]:
 
 def opening_lines(config: Config, learner: Any) -> RenderableType:
     """What the run chose, where the defaults follow the game."""
+    from torch.nn import Module
+
     game, values, declared = config.game, config.learner.model_dump(), config.game.declare()
     encodes = declared.world is not None or declared.speaker.kind == "images"
     names = [*_NETWORK_SETTINGS, *["encoder"] * encodes]
-    parts = [f"{name.replace('_', ' ')} {values[name]}" for name in names if values.get(name)]
-    modules = [part for part in vars(learner).values() if hasattr(part, "parameters")]
+    parts = [
+        f"{name.replace('_', ' ')} {_short(values[name])}" for name in names if values.get(name)
+    ]
+    modules = [part for part in vars(learner).values() if isinstance(part, Module)]
     if count := sum(p.numel() for p in {p for module in modules for p in module.parameters()}):
         parts.append(f"{count:,} parameters")
     steps = f"{'up to ' * bool(values['patience'])}{values['steps']:,} steps"
     return _lines(
         f"Game: {config.run.env}, {len(game.concept_names):,} concepts, {game.channel}",
-        f"Learner: {config.run.learner} ({', '.join([f'preset {config.run.preset}', *parts])})",
+        *([f"Data: {declared.world.summary}"] if declared.world and declared.world.summary else []),
+        f"Learner: {_short(config.run.learner)} (preset {', '.join([config.run.preset, *parts])})",
         f"Training: {steps} of {values['batch_size']:,} rounds, on {learner.device.type}",
     )
 
 
 def settings_table(config: Config) -> Table:
     rows = []
-    for part in config.sections.values():
-        for name in setting_names(type(part)):
+    for section, part in config.sections.items():
+        for name, flag in config.flags[section].items():
             text = type(part).model_fields[name].description or ""
-            rows.append([f"--{name.replace('_', '-')}", printable(getattr(part, name)), text])
+            rows.append([f"--{flag.replace('_', '-')}", str(getattr(part, name)), text])
     return plain_table(["Flag", "Value", "Meaning"], rows)
 
 
 def run_report(config: Config, folder: RunFolder, summary: dict[str, Any]) -> RenderableType:
-    from emcom.metrics import read_episodes, score_episodes
-    from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
+    from emcom.metrics import read_episodes, score_table
 
-    from ..analysis.score_table import score_table
+    from ..analysis.lexicon import language_table
 
     log = read_episodes(folder.episodes_file)
     advice = (
         line.replace("--resume RUN", f"--resume {folder.path}")
         for line in summary.get("advice", [])
     )
-    scores = summary["metrics"]
-    if log["concept"].nunique() <= _MOST_CONCEPTS_TO_PERMUTE:
-        scores = score_episodes(log, permutations="auto", max_rows=MAX_ROWS_FOR_RHO)
+    language = language_table(log)
     return Group(
-        score_table(scores),
+        score_table(_with_chance_levels(summary["metrics"], log)),
         Text(),
-        _language_table(log),
+        plain_table(language.headings, language.rows, language.title),
         _verdict(config, summary),
         _lines(*advice, style="yellow"),
         _lines(*_accuracy_lines("Test accuracy", summary), f"Run folder: {folder.path}"),
@@ -87,7 +88,7 @@ def run_report(config: Config, folder: RunFolder, summary: dict[str, Any]) -> Re
 
 
 def evaluation_report(result: dict[str, Any]) -> RenderableType:
-    from ..analysis.score_table import score_table
+    from emcom.metrics import score_table
 
     title = f"{result['run']} on {result['env']}, {result['messages']} messages"
     if result["listener"] != result["run"]:
@@ -104,12 +105,40 @@ def evaluation_report(result: dict[str, Any]) -> RenderableType:
     )
 
 
+def _with_chance_levels(stored: dict[str, Any], log: Any) -> dict[str, Any]:
+    """The main scores anew, beside the values that the run stored for a user's own."""
+    from emcom.metrics import score_episodes, score_values, table_keys
+    from emcom.metrics.registry import SCORES
+    from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
+
+    is_large = log["concept"].nunique() > _MOST_CONCEPTS_TO_PERMUTE
+    if is_large and "topsim_distinct" in stored:
+        return stored
+    scores = score_episodes(
+        log, permutations=0 if is_large else "auto", max_rows=MAX_ROWS_FOR_RHO, only=table_keys()
+    )
+    splits = [(new, stored["splits"][name]) for name, new in scores.get("splits", {}).items()]
+    for new, old in [(scores, stored), *splits]:
+        own = [key for key in score_values(old) if key not in SCORES]
+        new |= {key: old[key] for key in own}
+        new["notes"] |= {key: old["notes"][key] for key in own if key in old["notes"]}
+    return scores
+
+
 def _verdict(config: Config, summary: dict[str, Any]) -> Text:
     steps = f"{summary['steps']:,} steps ({summary['wall_time']:.0f} s)"
-    if summary["converged"]:
+    converged, rules = summary["converged"], summary.get("validation")
+    if rules is None:  # The first release did not judge against a constant guess.
+        from ..runs.validation import Validation
+
+        validation = Validation(config)
+        converged, rules = (
+            validation.is_converged(summary["validation_accuracy"]),
+            validation.rules(),
+        )
+    if converged:
         return Text(f"Converged in {steps}.", "bold green")
-    rules = summary.get("validation", {"target": config.learner.target_accuracy})
-    reached, constant = summary["validation_accuracy"]["seen"], rules.get("constant_guess", 0)
+    reached, constant = summary["validation_accuracy"]["seen"], rules["constant_guess"]
     goal = f"the target {rules['target']:.1%}"
     if rules["target"] > config.learner.target_accuracy or reached >= rules["target"]:
         goal += f", since the best constant guess gets {constant:.1%}"
@@ -125,6 +154,8 @@ def _accuracy_lines(title: str, result: dict[str, Any]) -> Iterator[str]:
         yield f"Best constant guess: {_shares(result['constant_guess'])}"
     if groups := result.get("coverage"):
         yield f"Played: {'; '.join(_played(name, counts) for name, counts in groups.items())}"
+    if result.get("validation", {}).get("selects_on_tested"):
+        yield "The checkpoint was picked on the unseen concepts too; --select-on seen avoids that."
 
 
 def _played(group: str, counts: dict[str, int]) -> str:
@@ -139,27 +170,8 @@ def _lines(*lines: str, style: str = "") -> RenderableType:
     return Group(*(Text(printable(line), style) for line in lines))
 
 
-def _language_table(log: Any) -> Table:
-    from ..analysis.lexicon import cell_text, lexicon, message_text
-
-    entries = lexicon(log)
-    names_objects = log.attrs["emcom"]["guess"] == "meaning"
-    rows = []
-    for concept in list(entries)[:: -(-len(entries) // _LEXICON_ROWS)]:
-        entry = entries[concept]
-        message, count = entry.messages.most_common()[0]
-        if names_objects:
-            guesses = Counter(map(cell_text, log["guess"].iloc[entry.rows]))
-            rows.append([concept, message_text(message), guesses.most_common()[0][0]])
-        else:
-            said = f"{message_text(message)} ({count / len(entry.rows):.0%} of rounds)"
-            rows.append([concept, said, f"{entry.accuracy:.0%} right"])
-    concepts = log["concept"].nunique()
-    shown = f": {len(rows)} of {concepts:,} concepts" if len(rows) < concepts else ""
-    headings = ["Object" if names_objects else "Concept", "Message", "Guess"]
-    return plain_table(
-        headings, [list(map(printable, row)) for row in rows], f"The language{shown}"
-    )
+def _short(value: Any) -> str:
+    return part_title(value) if "#" in str(value) else str(value)
 
 
 def _shares(shares: dict[str, float]) -> str:

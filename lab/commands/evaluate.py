@@ -3,6 +3,8 @@
 import argparse
 import json
 
+from emcom.metrics.errors import InputError
+
 from .flags import parse_settings
 
 TAKES_SETTINGS = True
@@ -15,9 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--listener", metavar="OTHER_RUN", help="cross-play: take the listener from this run")
     add("--rounds", type=int, metavar="N", help="default: the run's own test set")
     add("--sample", action="store_true", help="sample messages instead of taking the likeliest")
+    add("--ease-of-teaching", action="store_true", help="also train new listeners on the speaker")
+    add("--teaching-steps", type=int, metavar="N", help="for each new listener; default: 300")
+    add("--positive-listening", action="store_true", help="also force messages on the listener")
     add("--device", default="auto", metavar="D", help="auto (default), cpu, cuda or mps")
     add("--json", action="store_true", help="print one JSON object")
     parser.epilog = "After RUN, a game's settings are flags too, such as --noise or --data-dir."
+    parser.epilog += " --scores module:function adds a score of yours."
 
 
 def run(args: argparse.Namespace) -> None:
@@ -26,6 +32,13 @@ def run(args: argparse.Namespace) -> None:
     from ..runs.evaluation import evaluate
     from .display import evaluation_report
 
+    settings = parse_settings(args.settings)
+    if taken := sorted(settings.keys() & {"run", "controls", "regroup"}):
+        raise InputError(f"there is no flag --{taken[0]}; see `emcom evaluate --help`")
+    if settings.get("scores") in (True, False):
+        raise InputError("--scores needs one or more functions, as in --scores module:function")
+    if args.teaching_steps is not None:
+        settings["teaching_steps"] = args.teaching_steps
     result = evaluate(
         args.run,
         args.env,
@@ -33,7 +46,9 @@ def run(args: argparse.Namespace) -> None:
         args.rounds,
         args.sample,
         device=args.device,
-        **parse_settings(args.settings),
+        ease_of_teaching=args.ease_of_teaching or args.teaching_steps is not None,
+        positive_listening=args.positive_listening,
+        **settings,
     )
     if args.json:
         print(json.dumps(result, indent=2))

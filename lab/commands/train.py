@@ -2,9 +2,11 @@
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from emcom.agents.plugins import part_title
 from emcom.metrics.errors import InputError
 
 from .flags import parse_settings
@@ -12,9 +14,11 @@ from .flags import parse_settings
 TAKES_SETTINGS = True
 _MAIN_SETTINGS = {
     "--env": ("ID", "the game; `emcom list` shows them all"),
-    "--learner": ("NAME", "ratio-pg, gumbel, sb3-ppo or module:Class"),
+    "--learner": ("NAME", "ratio-pg, gumbel, reinforce, sb3-ppo or module:Class"),
+    "--network": ("NAME", "mlp, gru, lstm, transformer or module:Class"),
     "--preset": ("fast|paper", "default: fast"),
     "--seed": ("N", "default: 0"),
+    "--steps": ("N", "the default suits the game"),
     "--data-dir": ("DIR", "the photographs of a Birds game"),
     "--device": ("D", "auto (default), cpu, cuda or mps"),
 }
@@ -35,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="list every setting of this game and learner, and stop",
     )
-    parser.epilog = "Every setting is also a flag, such as --vocab-size 6 or --steps 500."
+    parser.epilog = "Every setting is also a flag, such as --vocab-size 6 or --data FILE.csv."
 
 
 def run(args: argparse.Namespace) -> None:
@@ -51,9 +55,11 @@ def run(args: argparse.Namespace) -> None:
     if args.resume:
         folder = RunFolder(args.resume)
         changes = _changes_on_resuming(folder, given, args)
-        config = folder.config(**changes)
+        config = folder.config(
+            **{k: v for k, v in changes.items() if k not in ("steps", "patience")}
+        )
     else:
-        config = resolve(_with_file(args.config, given) if args.config else given)
+        config = _from_file(args.config, given) if args.config else resolve(given)
     if args.list_settings:
         return Console().print(settings_table(config))
     if not args.resume:
@@ -76,19 +82,30 @@ def run(args: argparse.Namespace) -> None:
         Console().print(run_report(config, folder, summary))
 
 
-def _with_file(path: Path, given: dict[str, Any]) -> dict[str, Any]:
+def _from_file(path: Path, given: dict[str, Any]) -> Any:
+    from ..runs.config import resolve
     from ..runs.config_files import read_config
     from ..runs.folder import RunFolder
 
     stored, resolved = read_config(path)
-    for name in ("env", "learner", "preset") if resolved else ():
-        if given.get(name, stored.get(name)) != stored.get(name):
+    if not resolved:
+        return resolve(stored | given)
+    for name in ("env", "learner", "preset"):
+        if _title(given.get(name, stored.get(name)), name) != _title(stored.get(name), name):
             raise InputError(
                 f"{path} fixes every setting for {name} {stored.get(name)!r}, so --{name} would "
                 "have no sound effect; drop that flag, or list only your own settings in the file"
             )
     folder = RunFolder(path.parent)
-    return stored | (folder.kept() if resolved and path == folder.config_file else {}) | given
+    values = stored | (folder.kept() if path == folder.config_file else {}) | given
+    # Only a fresh resolution refuses a part that is missing, and finds the flags that do nothing.
+    unused = {name: reason for name, reason in resolve(values).unused.items() if name in given}
+    return replace(resolve(values, stored=True), unused=unused)
+
+
+def _title(value: Any, setting: str) -> Any:
+    """A learner of the user's may since have moved to a module."""
+    return part_title(str(value)) if setting == "learner" else value
 
 
 def _changes_on_resuming(
@@ -97,12 +114,14 @@ def _changes_on_resuming(
     """A run goes on with its own settings. Only its length, device and files' places may change."""
     from emcom.envs.rounds import ROLES
 
-    from ..runs.inputs import locations
+    from ..runs.inputs import take_moved
 
-    free = ["steps", "patience", "device", *locations(folder)]
-    changes = {name: given[name] for name in free if name in given}
+    changes = take_moved(folder, given)
+    flags = folder.config(**changes).flags["learner"]
+    free = {"steps": flags["steps"], "patience": flags["patience"], "device": "device"}
+    flagged = changes | {flag: given[flag] for flag in free.values() if flag in given}
     # A flag may repeat the partner that the run began with, though the run plays its own copy.
-    began = {role: seat for role, seat in folder.settings().items() if role in ROLES} | changes
+    began = {role: seat for role, seat in folder.settings().items() if role in ROLES} | flagged
     other_folder = args.out and args.out.resolve() != folder.path.resolve()
     if (
         args.config
@@ -113,4 +132,4 @@ def _changes_on_resuming(
             "--resume goes on with the run's own settings and folder, and only --steps and "
             f"--patience may change; or start a new run with --config {folder.config_file}"
         )
-    return changes
+    return changes | {name: given[flag] for name, flag in free.items() if flag in given}

@@ -10,20 +10,19 @@ import numpy as np
 import pandas as pd
 
 from emcom.agents.devices import pick_device
-from emcom.envs import Game, make_game
+from emcom.envs import Game, Pair, make_game
 from emcom.envs.log import Played, episode_log
 from emcom.envs.partners import MixedPair
 from emcom.envs.registry import game_spec
-from emcom.metrics import score_episodes
 from emcom.metrics.errors import InputError
-from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
 
-from . import inputs, playing
+from . import inputs, playing, probes
 from .config import LEARNS, Config, load_game_id, setting_names
 from .folder import CAPTIONS, RunFolder
 from .global_state import own_generators, torch_threads
 from .novelty import Experience, regrouped, run_experience
 from .players import load_other, load_pair
+from .summary import accuracies, language_scores, score_functions
 
 MAX_ROUNDS = 1_000_000
 _ROUNDING_ACROSS_MACHINES = 0.02
@@ -33,11 +32,6 @@ _SET_BY_THE_ID = ("novelty",)
 # All that carries over to a game with other settings.
 _CHANNEL = {"vocab_size", "message_length"}
 
-_CONTROLS: dict[str, playing.Tamper] = {
-    "muted": lambda messages, rng: np.zeros_like(messages),
-    "shuffled": lambda messages, rng: rng.permutation(messages),
-}
-
 
 def evaluate(
     run: str | PathLike[str],
@@ -46,9 +40,12 @@ def evaluate(
     rounds: int | None = None,
     sample: bool = False,
     controls: bool = True,
-    scores: bool = True,
+    scores: Any = True,
     device: str = "auto",
     regroup: bool = True,
+    ease_of_teaching: bool = False,
+    teaching_steps: int = probes.TEACHING_STEPS,
+    positive_listening: bool = False,
     **game_settings: Any,
 ) -> dict[str, Any]:
     """Accuracy and language scores on test rounds.
@@ -59,58 +56,62 @@ def evaluate(
         rounds: how many to play; by default the run's own test set.
         sample: draw messages from the speaker's policy, instead of taking the likeliest.
         controls: add the accuracy with the channel muted, and with the messages shuffled.
-        scores: add the language's scores.
+        scores: add the language's scores; or score functions, in place of the run's own.
         regroup: group the rounds by what the agents trained on. Without it they keep the groups
             of the game that is played, whose "unseen" concepts the agents may know.
-        game_settings: changes to the game, such as `noise`, or where files now lie, such as
-            `data_dir`.
+        ease_of_teaching: add how fast new listeners learn the language, in `teaching_steps`.
+        positive_listening: add how much a forced message decides the listener's guess.
+        game_settings: changes to the game, such as `noise`; where files now lie, such as
+            `data_dir`; and parts that cannot be found by name, such as a notebook's `network`.
     """
     if rounds is not None and not 1 <= rounds <= MAX_ROUNDS:
         raise InputError(f"cannot play {rounds:,} rounds; give 1 to {MAX_ROUNDS:,}")
     folder = RunFolder(Path(run))
-    moved = {
-        key: game_settings.pop(key) for key in inputs.locations(folder) if key in game_settings
-    }
+    functions = {} if isinstance(scores, bool | None) else {"scores": scores}
+    moved = inputs.take_moved(folder, game_settings) | functions
+    game_settings = {name: value for name, value in game_settings.items() if name not in moved}
     config, data_changes = _open(folder, moved)
     env = env or config.run.env
     game = _game(config, env, game_settings, folder)
     is_own_game = env == config.run.env and not (game_settings or data_changes or listener)
     summary = folder.summary() if folder.finished else {}
-    with own_generators(pick_device(device)), torch_threads(config.run.threads):
-        weights = {key: moved[key] for key in [inputs.WEIGHTS] if key in moved}
-        pair = load_pair(run, game, device, **weights)
+    # The game already points at the data, wherever those lie.
+    parts = {name: value for name, value in moved.items() if name not in type(game).model_fields}
+    device = pick_device(device)
+    with own_generators(device), torch_threads(config.run.threads):
+        pair = load_pair(run, game, device, **parts)
         if listener is not None:
-            own_weights = config.learner.model_dump().get(inputs.WEIGHTS)
-            pair = MixedPair(pair, load_other(listener, game, device, own_weights))
+            weights = config.learner.model_dump().get(inputs.WEIGHTS)
+            pair = MixedPair(pair, load_other(listener, game, device, weights, _only_parts(parts)))
+        count = rounds or config.learner.test_rounds
+        by_attribute = listener is None and playing.by_attribute(config)
         # The first release's test was only a sample, and is played again as it was.
         if rounds or (summary and "coverage" not in summary):
-            exam = playing.deal_exam(game, "test", rounds or config.learner.test_rounds)
+            exam = dealt = playing.deal_exam(game, "test", count, by_attribute)
         else:
-            exam = playing.deal_test(game, config.learner.test_rounds)
-        dealt = exam
+            exam = dealt = playing.deal_test(game, count, by_attribute)
         if regroup and not is_own_game:
-            exam = regrouped(game, exam, _experience(folder, config, listener, game))
+            exam = regrouped(game, exam, _experience(folder, config, listener, game, parts))
         played = playing.play(game, pair, exam, sample)
         result: dict[str, Any] = {
             "run": str(run),
             "env": env,
             "listener": str(listener or run),
             "messages": "sampled" if sample else "likeliest",
-            "accuracy": playing.accuracy_by_group(game, played),
-            "accuracy_by_family": playing.accuracy_by_family(game, played),
-            "constant_guess": playing.constant_accuracy(game, exam),
-            "coverage": playing.coverage(game, exam, own_groups=exam is dealt),
+            **accuracies(game, played, own_groups=exam is dealt),
         }
         if is_own_game and summary and not (rounds or sample):
             _warn_if_changed(folder, summary["accuracy"], result["accuracy"])
-        messages = [batch.messages for batch in played]
-        for name, tamper in _CONTROLS.items() if controls else ():
-            control = playing.listen(game, pair, exam, messages, tamper)
-            overall = {"all": playing.accuracy_over_concepts(game, control)}
-            result[name] = overall | playing.accuracy_by_group(game, control)
-    if scores:
-        log = episode_log(game, env, played, 0)
-        result["metrics"] = score_episodes(log, max_rows=MAX_ROWS_FOR_RHO)
+        if controls:
+            result |= _controls(game, pair, played)
+        if scores:
+            log = episode_log(game, env, played, 0)
+            result["metrics"] = language_scores(log, score_functions(config))
+        if positive_listening:
+            probes.add_to(result, probes.positive_listening(game, pair, played))
+        if ease_of_teaching:
+            taught = probes.ease_of_teaching(config, game, pair, device, teaching_steps)
+            probes.add_to(result, taught)
     return result
 
 
@@ -125,13 +126,24 @@ def sampled_language(run: Path, rounds: int) -> pd.DataFrame:
     return episode_log(game, config.run.env, played, 0).drop(columns=["guess", "answer", "reward"])
 
 
+def _controls(game: Game, pair: Pair, played: list[Played]) -> dict[str, dict[str, float]]:
+    exam, messages = [batch.rounds for batch in played], [batch.messages for batch in played]
+    heard = {"muted": list(map(np.zeros_like, messages)), "shuffled": playing.shuffled(messages)}
+    found = {}
+    for name, tampered in heard.items():
+        control = playing.listen(game, pair, exam, tampered, lambda messages, _: messages)
+        overall = {"all": playing.accuracy_over_concepts(game, control)}
+        found[name] = overall | playing.accuracy_by_group(game, control)
+    return found
+
+
 def _open(folder: RunFolder, moved: dict[str, Any]) -> tuple[Config, str]:
     """Changed data are played only if they are asked for, and can be told from the trained."""
     config, changes = inputs.as_recorded(folder, folder.config(**moved))
     inputs.warn_of_unchecked(folder, config)
     if changes:
-        is_asked_for = bool(moved.keys() - {inputs.WEIGHTS})
-        if not (is_asked_for and hasattr(config.game.declare().world, "trained_in")):
+        is_asked_for = any(name in type(config.game).model_fields for name in moved)
+        if not (is_asked_for and inputs.tells_objects_by_content(config.game)):
             raise inputs.data_changed(folder, changes)
         warnings.warn(
             f'these are not the data that {folder.path} began with ({changes}); "seen" means a '
@@ -142,19 +154,27 @@ def _open(folder: RunFolder, moved: dict[str, Any]) -> tuple[Config, str]:
 
 
 def _experience(
-    folder: RunFolder, config: Config, listener: str | PathLike[str] | None, game: Game
+    folder: RunFolder,
+    config: Config,
+    listener: str | PathLike[str] | None,
+    game: Game,
+    parts: dict[str, Any],
 ) -> Experience:
     """In cross-play, a concept is unseen only if neither agent trained on it."""
-    experience = run_experience(folder, game)
+    experience = run_experience(folder, game, **parts)
     if listener is None:
         return experience
     other = RunFolder(Path(listener))
     seats = other.settings() | other.kept()
     frozen = [config.run.speaker, seats.get("listener", LEARNS)]
     runs = [seat for seat in frozen if inputs.is_stored(seat) and not seat.startswith(CAPTIONS)]
-    for run in [other.path, *runs]:
-        experience |= run_experience(RunFolder(Path(run)), game)
+    for each in [other, *(RunFolder(Path(run)) for run in runs)]:
+        experience |= run_experience(each, game, **inputs.take_moved(each, _only_parts(parts)))
     return experience
+
+
+def _only_parts(moved: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in moved.items() if name != inputs.WEIGHTS}
 
 
 def _warn_if_changed(folder: RunFolder, then: dict[str, float], now: dict[str, float]) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 import tomli_w
 from filelock import FileLock, Timeout
 
+from emcom.agents.plugins import part_title
 from emcom.metrics.atomic import move_into_place, write_text
 from emcom.metrics.errors import InputError
 from emcom.metrics.io.text_files import read_text
@@ -69,7 +70,8 @@ class RunFolder:
             folder.check_free()
             return folder
         run = config.run
-        name = f"{run.env}_{run.learner}_seed{run.seed}".replace(":", "-").replace("/", "-")
+        learner = part_title(run.learner) if set("#<") & set(run.learner) else run.learner
+        name = f"{run.env}_{learner}_seed{run.seed}".replace(":", "-").replace("/", "-")
         paths = (Path("runs", f"{name}_{n}" if n > 1 else name) for n in count(1))
         return cls(next(path for path in paths if not path.exists()))
 
@@ -93,7 +95,7 @@ class RunFolder:
         return read_config(self.config_file)[0]
 
     def config(self, **overrides: Any) -> Config:
-        return resolve(self.settings() | self.kept() | overrides)
+        return resolve(self.settings() | self.kept() | overrides, stored=True)
 
     def record(self) -> dict[str, Any]:
         """What the run noted of its inputs when it began. The first release noted nothing."""

@@ -5,10 +5,12 @@ import json
 import shutil
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
+from emcom.agents.plugins import PART_SETTINGS, names_of, part_title
 from emcom.envs import Game
 from emcom.envs.registry import game_spec
 from emcom.envs.rounds import ROLES
@@ -31,20 +33,22 @@ def create_run(folder: RunFolder, config: Config) -> Config:
     with folder.creating(), writing_to(folder.path):
         shutil.rmtree(staging, ignore_errors=True)
         (staging / "data").mkdir(parents=True)
-        saved = _saved_data(config.game.self_contained(staging / "data"), staging)
+        game = config.game.self_contained(staging / "data")
+        saved = _saved_data(game, staging)
         if not saved:
             (staging / "data").rmdir()
         record = {
             "kept": saved | _keep_partners(config.run.model_dump(), config.game, staging),
             "fingerprint": config.game.fingerprint(),
             WEIGHTS: _weights_digest(config),
+            "unused": config.unused,
         }
         write_json(folder.path / RECORD, record, INPUTS_FORMAT)
         if record["kept"]:
             move_into_place(staging, folder.path / INPUTS)
         shutil.rmtree(staging, ignore_errors=True)
         kept = folder.kept()
-        game = config.game.model_copy(update={name: Path(kept[name]) for name in saved})
+        game = game.model_copy(update={name: Path(kept[name]) for name in saved})
         # config.toml goes on naming where each partner came from.
         write_text(folder.config_file, replace(config, game=game).to_toml())
     seats: dict[str, str] = {role: kept[role] for role in ROLES if role in kept}
@@ -108,20 +112,58 @@ def warn_of_unchecked(folder: RunFolder, config: Config) -> None:
 
 def locations(folder: RunFolder) -> list[str]:
     """The settings of a run that only say where a file lies, and so may be pointed elsewhere."""
-    settings = folder.settings()
-    if "env" not in settings:
-        return []
-    rules = game_spec(load_game_id(settings["env"])).rules
-    return _path_settings(rules) + [WEIGHTS] * (WEIGHTS in settings)
+    return _path_settings(_rules(folder)) + [WEIGHTS] * (WEIGHTS in folder.settings())
 
 
-def shared_locations(folder: RunFolder, game: Game) -> list[str]:
-    return [name for name in locations(folder) if name in type(game).model_fields]
+def take_moved(folder: RunFolder, given: dict[str, Any]) -> dict[str, Any]:
+    """Those of `given` that only say where a run's files, or parts of the user's, now are."""
+    stored, rules = folder.settings(), _rules(folder)
+    parts = [name for name in PART_SETTINGS if name not in rules.model_fields]
+
+    def titles(value: Any) -> list[str]:
+        return [part_title(name) for name in names_of(value) if ":" in str(name)]
+
+    def is_same_part(name: str) -> bool:
+        own = titles(stored.get(name, ()))
+        return name == "scores" or bool(own and own == titles(given[name]))
+
+    places = {name: given[name] for name in locations(folder) if name in given}
+    return places | {name: given[name] for name in parts if name in given and is_same_part(name)}
+
+
+def refuse_other_changes(folder: RunFolder, given: dict[str, Any]) -> None:
+    if others := sorted(given.keys() - take_moved(folder, given).keys()):
+        raise InputError(
+            f"{folder.path} keeps its own settings, so {others[0]} cannot change; you can only say "
+            "where its files now lie, or pass a part of yours again under the same name"
+        )
+
+
+def config_beside(folder: RunFolder, game: Game, **overrides: Any) -> Config:
+    """A run's config, for its agents to play `game`, whose data may stand in for its own."""
+    shared = [name for name in locations(folder) if name in type(game).model_fields]
+    places = {name: getattr(game, name) for name in shared}
+    if not folder.record().get("fingerprint") or tells_objects_by_content(game):
+        return folder.config(**places | overrides)
+    with suppress(InputError):
+        return checked(folder, folder.config(**overrides))
+    return checked(folder, folder.config(**places | overrides))
+
+
+def tells_objects_by_content(game: Game) -> bool:
+    """Whether a game can say which of its objects a run on other data trained on."""
+    return hasattr(game.declare().world, "trained_in")
 
 
 def is_stored(seat: str) -> bool:
     """Whether a partner comes from files: a run's, or captions."""
     return seat not in (LEARNS, "scripted") and not seat.startswith("language:")
+
+
+def _rules(folder: RunFolder) -> type[Game]:
+    if not isinstance(env := folder.settings().get("env"), str):
+        raise InputError(f"{folder.config_file} names no game as env; restore that line")
+    return game_spec(load_game_id(env)).rules
 
 
 def _path_settings(rules: type[Game]) -> list[str]:

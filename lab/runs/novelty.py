@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -40,15 +41,13 @@ def own_experience(game: Game) -> Experience:
     return Experience(_concepts_dealt(game) if concepts is None else concepts, objects)
 
 
-def run_experience(folder: RunFolder, game: Game) -> Experience:
+def run_experience(folder: RunFolder, game: Game, **parts: Any) -> Experience:
     """What a run trained on, among the concepts and objects of `game`."""
     world, fingerprint = game.declare().world, folder.record().get("fingerprint")
     recognize = getattr(world, "trained_in", None)
     if fingerprint and recognize and (masks := recognize(fingerprint)):
         return own_experience(game) if fingerprint == game.fingerprint() else Experience(*masks)
-    # Objects are ids, which mean the same only on the same data. So the run must fit these data.
-    places = {name: getattr(game, name) for name in inputs.shared_locations(folder, game)}
-    trained = inputs.checked(folder, folder.config(**places)).game
+    trained = inputs.config_beside(folder, game, **parts).game
     own = own_experience(trained)
     names, known = game.concept_names, trained.concept_names
     if len(names) == len(known) and _have_same_names(game, trained):

@@ -43,17 +43,19 @@ def load_pair(
 ) -> Pair:
     """The agents of a run, at its best checkpoint, to play its own game or `game`.
 
-    `moved` says where files of the run now lie, as in `data_dir="photos"`.
+    `moved` says where files of the run now lie, as in `data_dir="photos"`, and passes again the
+    parts that cannot be found by name, as in `network=MyNet`.
     """
     folder = RunFolder(Path(run))
+    inputs.refuse_other_changes(folder, moved)
     if game is None:
         config = inputs.checked(folder, folder.config(device=device, **moved))
         inputs.warn_of_unchecked(folder, config)
     else:
         # The run's own data may have moved or changed; only its networks are needed here.
-        places = {name: getattr(game, name) for name in inputs.shared_locations(folder, game)}
-        config = folder.config(device=device, **places | moved)
+        config = inputs.config_beside(folder, game, device=device, **moved)
         _check_fit(config, game, folder)
+        game = game.as_seen_by(config.game)
     state = load_checkpoint(folder.checkpoint())
     inputs.check_weights(folder, config)
     with own_generators(pick_device(device)):  # Building a learner reseeds the global ones.
@@ -62,11 +64,20 @@ def load_pair(
     return learner.pair
 
 
-def load_other(run: str | PathLike[str], game: Game, device: str, weights: str | None) -> Pair:
-    """`load_pair` for a second run. If its ResNet weights are gone, it tries the first run's."""
-    own = Path(RunFolder(Path(run)).settings().get(inputs.WEIGHTS, ""))
-    is_gone = own.is_absolute() and not own.exists()
-    return load_pair(run, game, device, **{inputs.WEIGHTS: weights} if weights and is_gone else {})
+def load_other(
+    run: str | PathLike[str],
+    game: Game,
+    device: str,
+    weights: str | None,
+    parts: dict[str, Any] | None = None,
+) -> Pair:
+    """`load_pair` for a second run, which may need the first's parts, or its ResNet weights."""
+    folder = RunFolder(Path(run))
+    moved = inputs.take_moved(folder, parts or {})
+    own = Path(folder.settings().get(inputs.WEIGHTS, ""))
+    if weights and own.is_absolute() and not own.exists():
+        moved[inputs.WEIGHTS] = weights
+    return load_pair(run, game, device, **moved)
 
 
 def restore(learner: Learner, state: dict[str, Any], folder: RunFolder) -> None:

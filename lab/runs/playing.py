@@ -11,6 +11,8 @@ from emcom.envs.actions import checked_actions
 from emcom.envs.log import Played
 from emcom.envs.rounds import GROUPS, ROLES, SPLITS, Split
 
+from .config import LEARNS, Config
+
 MAX_HELD_OUT_ROUNDS = 100_000
 _ROUNDS_A_BATCH = 1_000
 _VALUES_A_BATCH = 20_000_000
@@ -22,15 +24,20 @@ _IMAGES_A_KIND = 64
 Tamper = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
-def deal_exam(game: Game, split: Split, count: int) -> list[Rounds]:
+def by_attribute(config: Config) -> bool:
+    """Whether the listener names attributes one by one, so that large batches fit in memory."""
+    return config.run.listener == LEARNS and getattr(config.learner, "factored_guess", False)
+
+
+def deal_exam(game: Game, split: Split, count: int, by_attribute: bool = False) -> list[Rounds]:
     """Rounds in batches. They depend on the game alone, so that all runs sit the same exam."""
     rng = np.random.default_rng([SPLITS.index(split), count])
-    return in_batches(game, game.exam(rng, count, split), rng)
+    return in_batches(game, game.exam(rng, count, split), rng, by_attribute)
 
 
-def deal_test(game: Game, count: int) -> list[Rounds]:
+def deal_test(game: Game, count: int, by_attribute: bool = False) -> list[Rounds]:
     """A run's own test: `count` rounds, and more if those miss any held-out object."""
-    exam = deal_exam(game, "test", count)
+    exam = deal_exam(game, "test", count, by_attribute)
     rng = np.random.default_rng([len(SPLITS), count])
     affordable = min(MAX_HELD_OUT_ROUNDS, _VALUES_A_BATCH // _values_shown(game))
     if not (held_out := game.held_out_exam(rng, max(count, affordable))):
@@ -40,11 +47,13 @@ def deal_test(game: Game, count: int) -> list[Rounds]:
     if len(np.unique(rounds.concept)) == total and np.isin(rounds.concept, concepts_of(exam)).all():
         return exam
     replaced = set(rounds.group_names)
-    return only_groups(exam, set(GROUPS) - replaced) + in_batches(game, rounds, rng)
+    return only_groups(exam, set(GROUPS) - replaced) + in_batches(game, rounds, rng, by_attribute)
 
 
-def in_batches(game: Game, rounds: Rounds, rng: np.random.Generator) -> list[Rounds]:
-    values = max(values_a_round(game), _values_shown(game))
+def in_batches(
+    game: Game, rounds: Rounds, rng: np.random.Generator, by_attribute: bool = False
+) -> list[Rounds]:
+    values = max(values_a_round(game, by_attribute=by_attribute), _values_shown(game))
     size = int(np.clip(_VALUES_A_BATCH // values, 1, _ROUNDS_A_BATCH))
     batches = [rounds[start : start + size] for start in range(0, len(rounds), size)]
     if len(rounds) > _ROUNDS_WITHOUT_POOLING:
@@ -93,6 +102,14 @@ def listen(
         guesses = checked_actions(guesses, game.guess_space(), "listener", len(rounds))
         played.append(Played(rounds, said, received, guesses))
     return played
+
+
+def shuffled(messages: list[np.ndarray]) -> list[np.ndarray]:
+    """The messages dealt to other rounds. In a small batch, too many would stay in place."""
+    rng, sizes = np.random.default_rng(0), list(map(len, messages))
+    if all(size == _ROUNDS_A_BATCH for size in sizes[:-1]):
+        return [rng.permutation(batch) for batch in messages]
+    return np.split(rng.permutation(np.concatenate(messages)), np.cumsum(sizes)[:-1])
 
 
 def round_accuracies(game: Game, played: list[Played]) -> np.ndarray:

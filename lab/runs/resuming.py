@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from emcom.metrics.atomic import write_text
-from emcom.metrics.errors import InputError, unknown_name
+from emcom.metrics.errors import InputError
 
 from ..storage.checkpoints import load_checkpoint
 from . import inputs
@@ -36,25 +36,29 @@ class Resumption:
 def plan_resumption(
     folder: RunFolder, steps: int | None, patience: int | None, moved: dict[str, Any]
 ) -> Resumption:
-    if unknown := moved.keys() - (free := ["device", *inputs.locations(folder)]):
-        raise unknown_name("setting for resuming:", min(unknown), ["steps", "patience", *free])
+    inputs.refuse_other_changes(folder, {k: v for k, v in moved.items() if k != "device"})
     with locked(folder.path):
         folder.settle()
-    given = {"steps": steps, "patience": patience}
-    given = {name: value for name, value in given.items() if value is not None}
-    own = _length(folder.config(**moved))
-    wanted = own
+    # A user's game may have a `steps` of its own.
+    flags = (config := folder.config(**moved)).flags["learner"]
+
+    def flagged(length: dict[str, Any]) -> dict[str, Any]:
+        return {flags[name]: value for name, value in length.items() if value is not None}
+
+    wanted = own = _length(config)
     if folder.further.config_file.exists():
-        wanted = {name: folder.further.settings().get(name, own[name]) for name in own}
-    wanted = _length(folder.config(**moved | wanted | given))
+        wanted = {name: folder.further.settings().get(flags[name], own[name]) for name in own}
+    planned, given = wanted, flagged({"steps": steps, "patience": patience})
+    wanted = _length(folder.config(**moved | flagged(planned) | given))
     if steps is not None and wanted["steps"] == own["steps"] and patience is None:
         wanted = own  # That is the result which the folder holds.
 
     output = folder.further if folder.finished and wanted != own else folder
     if wanted != own:
         done = _steps_done(folder, output)
-        is_unchanged_plan = output != folder and _is_planned(output, wanted)
-        if wanted["steps"] <= done and not is_unchanged_plan:
+        # A kill may come after the last step, with only the test left to play.
+        is_under_way = planned != own and planned["steps"] == wanted["steps"]
+        if wanted["steps"] <= done and not is_under_way:
             raise InputError(
                 f"with its own settings {folder.path} has trained for {done:,} steps already; give "
                 f"more --steps than that, or start a shorter run with --config {folder.config_file}"
@@ -62,18 +66,13 @@ def plan_resumption(
         stopped_early = folder.finished and folder.summary()["steps"] < own["steps"]
         if stopped_early and patience is None and not output.config_file.exists():
             wanted["patience"] = 0
-    config = folder.config(**moved | wanted)
-    length = {name: value for name, value in wanted.items() if value != own[name]}
+    config = folder.config(**moved | flagged(wanted))
+    length = flagged({name: value for name, value in wanted.items() if value != own[name]})
     return Resumption(folder, output, config, length, _places(folder, config, moved))
 
 
 def _length(config: Config) -> dict[str, Any]:
     return {"steps": config.learner.steps, "patience": config.learner.patience}
-
-
-def _is_planned(further: RunFolder, wanted: dict[str, Any]) -> bool:
-    """A kill may come after the last step, with only the test left to play."""
-    return further.config_file.exists() and further.settings().get("steps") == wanted["steps"]
 
 
 def _steps_done(folder: RunFolder, output: RunFolder) -> int:
@@ -88,7 +87,7 @@ def _places(folder: RunFolder, config: Config, moved: dict[str, Any]) -> dict[st
     if "fingerprint" not in folder.record():
         return {}
     now, then = config.values(), folder.settings()
-    names = moved.keys() - {"device", *folder.kept()}
+    names = (moved.keys() & inputs.locations(folder)) - folder.kept().keys()
     return {
         name: now[name]
         for name in names

@@ -1,12 +1,10 @@
 """The training loop: step, validate, checkpoint, and at the end test the best checkpoint."""
 
 import copy
-import random
 import re
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,11 +14,11 @@ import pandas as pd
 from torch.utils.tensorboard import SummaryWriter
 
 from emcom.agents import Learner
+from emcom.agents.hooks import Hooks
 from emcom.envs.log import episode_log
-from emcom.metrics import score_episodes, write_episodes
+from emcom.metrics import write_episodes
 from emcom.metrics.atomic import writing_to
 from emcom.metrics.errors import InputError
-from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
 
 from ..storage.checkpoints import load_checkpoint, save_checkpoint
 from ..storage.spreadsheets import write_csv
@@ -32,11 +30,12 @@ from .global_state import global_generators, set_global_generators, torch_thread
 from .novelty import warn_if_partner_knows_more
 from .players import build_learner, restore
 from .resuming import plan_resumption
+from .summary import accuracies, language_scores, score_functions, versions
 from .validation import Validation
 
 _SECONDS_BETWEEN_CHECKPOINTS = 120
 _TORCH_ON_DIVERGENCE = re.compile(r"(?s)without overflow|invalid values.*\bnan\b")
-_LIBRARIES = ["emcom", "torch", "numpy", "gymnasium", "pettingzoo", "stable-baselines3"]
+_HOOK = "hook/"
 
 
 @dataclass
@@ -71,7 +70,8 @@ def resume(
         steps: train until this many steps in all, even if the run has finished. Its result is
             replaced only once the new one is complete.
         patience: by default the run's own, or 0 for a run that has already stopped early.
-        moved: `device`, or where files of the run now lie, such as `data_dir`.
+        moved: `device`, where files of the run now lie, such as `data_dir`, or parts that its
+            config cannot find by name, such as a notebook's `network`.
     """
     return Trainer.reopen(RunFolder(Path(run)), steps, patience, **moved).run()
 
@@ -89,18 +89,27 @@ class Trainer:
         self.learner: Learner = build_learner(config)
         self.progress = Progress()
         self.best: dict[str, Any] = {}
+        self._hooks: Hooks | None = None
         config.game.warn_if_channel_is_narrow()
 
     @classmethod
     def start(cls, config: Config, folder: RunFolder) -> "Trainer":
         """The folder is made only once the learner has accepted the settings."""
         folder.check_free()
+        if config.run.engine == "compiled":
+            raise InputError(
+                "a single run needs a run folder, which the compiled engine does not write; it is "
+                "for sweeps, so drop engine here"
+            )
         trainer = cls(config, folder)
+        trainer._hooks = Hooks(config.run.hooks, trainer.learner, folder.path)
+        score_functions(config)
+        config.warn_of_unused()
         run = config.run.model_copy(update={"device": trainer.learner.device.type})
         warn_if_partner_knows_more(config)
         trainer.config = inputs.create_run(folder, replace(config, run=run))
         if trainer.config.run != run:  # Train with the very partners that the run keeps.
-            trainer.learner = build_learner(trainer.config)
+            trainer.learner, trainer._hooks = build_learner(trainer.config), None
         return trainer
 
     @classmethod
@@ -110,9 +119,16 @@ class Trainer:
         """A trainer that goes on with a run. The arguments are those of `resume`."""
         plan = plan_resumption(folder, steps, patience, moved)
         trainer = cls(plan.config, folder)
+        if not plan.output.finished:
+            trainer._hooks = Hooks(plan.config.run.hooks, trainer.learner, folder.path)
         plan.write()
         trainer.output = plan.output
         return trainer
+
+    @property
+    def hooks(self) -> Hooks:
+        self._hooks = self._hooks or Hooks(self.config.run.hooks, self.learner, self.folder.path)
+        return self._hooks
 
     @property
     def has_work(self) -> bool:
@@ -123,22 +139,28 @@ class Trainer:
     def run(self, watch: Watcher = lambda progress: None) -> dict[str, Any]:
         folder = self.folder
         with locked(folder.path), torch_threads(self.config.run.threads):
-            random.seed(self.config.run.seed)
-            for source in (self.output, folder):
-                if source.checkpoint_file.exists():
-                    self._load(source)
-                    break
+            sources = [each for each in (self.output, folder) if each.checkpoint_file.exists()]
+            state = self._load(sources[0]) if sources else {}
             if self.has_work:
                 self._started = time.monotonic() - self.progress.seconds
                 with writing_to(folder.path):
+                    self._prepare(state)
+                    del state  # It holds a copy of the weights and of the optimisers.
                     self._train(watch)
+                    self.hooks.end(self.progress.step)
                     self._finish()
             folder.settle()
             return folder.summary()
 
+    def _prepare(self, state: dict[str, Any]) -> None:
+        self._scores = score_functions(self.config)
+        self._validation = Validation(self.config, self._scores)
+        self.hooks.start(self.progress.step, state.get("hooks", ()))
+        if state:  # Last, since a hook may draw random numbers as it starts.
+            set_global_generators(state["generators"], self.learner.device)
+
     def _train(self, watch: Watcher) -> None:
         settings, progress = self.config.learner, self.progress
-        self._validation = Validation(self.config)
         saved_at = time.monotonic()
         # `purge_step` hides what a killed run logged after its last checkpoint.
         with SummaryWriter(self.output.path, purge_step=progress.step + 1) as board:
@@ -165,6 +187,8 @@ class Trainer:
                 raise self._diverged(f"{name} is {value}")
             progress.unlogged.setdefault(name, []).append(float(value))
         progress.step += 1
+        for name, value in self.hooks.after_step(progress.step, figures).items():
+            progress.unlogged.setdefault(_HOOK + name, []).append(value)
 
     def _diverged(self, symptom: str) -> InputError:
         remedy = against_divergence(self.config)
@@ -183,9 +207,13 @@ class Trainer:
             progress.best_payoff = payoff
             self.best = copy.deepcopy(self.learner.state_dict())
 
-        row = {f"train/{name}": float(np.mean(seen)) for name, seen in progress.unlogged.items()}
+        row = {
+            name if name.startswith(_HOOK) else f"train/{name}": float(np.mean(values))
+            for name, values in progress.unlogged.items()
+        }
         row |= {f"accuracy/{group}": share for group, share in accuracy.items()}
         row |= {f"language/{name}": score for name, score in scores.items()}
+        row |= {_HOOK + k: v for k, v in self.hooks.after_validation(progress.step, row).items()}
         for name, value in row.items():
             board.add_scalar(name, value, progress.step)
         board.flush()
@@ -195,7 +223,7 @@ class Trainer:
     def _finish(self) -> None:
         config, game, progress = self.config, self.config.game, self.progress
         self.learner.load_state_dict(self.best)
-        exam = playing.deal_test(game, config.learner.test_rounds)
+        exam = playing.deal_test(game, config.learner.test_rounds, playing.by_attribute(config))
         played = playing.play(game, self.learner.pair, exam)
         log = episode_log(game, config.run.env, played, progress.best_step)
         write_episodes(self.output.episodes_file, log)
@@ -205,15 +233,14 @@ class Trainer:
             "converged": self._validation.is_converged(progress.best_accuracy),
             "steps": progress.step,
             "best_step": progress.best_step,
-            "accuracy": playing.accuracy_by_group(game, played),
-            "accuracy_by_family": playing.accuracy_by_family(game, played),
-            "constant_guess": playing.constant_accuracy(game, exam),
-            "coverage": playing.coverage(game, exam),
+            **accuracies(game, played),
             "validation_accuracy": progress.best_accuracy,
             "validation": self._validation.rules(),
-            "metrics": score_episodes(log, max_rows=MAX_ROWS_FOR_RHO),
+            "metrics": language_scores(log, self._scores),
+            "engine": "single",
+            "unused": self.folder.record().get("unused", {}),
             "device": self.learner.device.type,
-            "versions": {name: version(name) for name in _LIBRARIES},
+            "versions": versions(),
             "wall_time": round(time.monotonic() - self._started, 2),
         }
         if self.output != self.folder:
@@ -232,12 +259,13 @@ class Trainer:
             "progress": asdict(self.progress),
             "learner": self.learner.state_dict(),
             "best": self.best,
+            "hooks": self.hooks.state(),
             "generators": global_generators(self.learner.device),
         }
         save_checkpoint(self.output.checkpoint_file, state)
 
-    def _load(self, source: RunFolder) -> None:
+    def _load(self, source: RunFolder) -> dict[str, Any]:
         state = load_checkpoint(source.checkpoint_file)
         self.progress, self.best = Progress(**state["progress"]), state["best"]
         restore(self.learner, state["learner"], self.folder)
-        set_global_generators(state["generators"], self.learner.device)
+        return state

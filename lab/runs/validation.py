@@ -1,5 +1,6 @@
 """The rounds that a run plays between steps, and what they may and may not decide."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,12 +9,13 @@ import numpy as np
 from emcom.envs import Game, Pair, Rounds
 from emcom.envs.log import episode_log
 from emcom.envs.rounds import GROUPS
-from emcom.metrics import score_episodes
+from emcom.metrics import score_episodes, score_values
+from emcom.metrics.registry import registered_scores
 
 from . import playing
 from .config import Config
 
-_TRACKED_SCORES = ["mis", "ami", "conditional_entropy", "topsim", "posdis"]
+_TRACKED_SCORES = ["topsim_distinct", "topsim", "mis", "ami", "conditional_entropy", "posdis"]
 # Rho costs the square of the number of distinct rounds, and the curve needs only its trend.
 _MOST_CONCEPTS_FOR_RHO = 500
 _ROUNDS_TO_FIND_TESTED_CONCEPTS = 2_000
@@ -26,15 +28,18 @@ class Outcome(NamedTuple):
 
 
 class Validation:
-    """Whatever the test holds out is only drawn in the curve: it neither stops nor selects."""
+    """What the test holds out is only drawn in the curve, unless `select_on` is "all"."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, scores: Sequence[Callable[..., Any]] = ()) -> None:
         self.game, self.env, settings = config.game, config.run.env, config.learner
-        self.exam = playing.deal_exam(self.game, "val", settings.eval_rounds)
-        self.held_out = _held_out_sample(self.game, self.exam, settings.eval_rounds)
-        self.selects_on = ["seen"]
+        self.scores, by_attribute = scores, playing.by_attribute(config)
+        self.exam = playing.deal_exam(self.game, "val", settings.eval_rounds, by_attribute)
+        self.held_out = _held_out_sample(self.game, self.exam, settings.eval_rounds, by_attribute)
+        apart = ["seen"]
         if _has_own_unseen_concepts(self.game, self.exam, settings.test_rounds):
-            self.selects_on.append("unseen")
+            apart.append("unseen")
+        self.selects_on = playing.groups_of(self.exam) if settings.select_on == "all" else apart
+        self.selects_on_tested = self.selects_on != apart
         self.constant_guess = playing.constant_accuracy(self.game, self.exam)["seen"]
         self.target = required_accuracy(settings.target_accuracy, self.constant_guess)
         is_large = len(playing.concepts_of(self.exam)) > _MOST_CONCEPTS_FOR_RHO
@@ -47,8 +52,9 @@ class Validation:
         played = playing.play(game, pair, self.exam + self.held_out, tamper=noiseless)
         accuracy, own = playing.accuracy_by_group(game, played), played[: len(self.exam)]
         log = episode_log(game, self.env, own, step).drop(columns="split")
-        scores = score_episodes(log, only=_TRACKED_SCORES, max_rows=self._rows_for_rho)
-        defined = {name: scores[name] for name in _TRACKED_SCORES if scores[name] is not None}
+        only = [*_TRACKED_SCORES, *registered_scores()]
+        scores = score_episodes(log, only=only, max_rows=self._rows_for_rho, scores=self.scores)
+        defined = {name: score for name, score in score_values(scores).items() if score is not None}
         if game.channel.has_end:
             defined["mean_length"] = float(log["message"].map(len).mean())
         payoff = playing.payoff_by_group(game, own) if game.length_cost else None
@@ -68,6 +74,7 @@ class Validation:
             "target": self.target,
             "constant_guess": self.constant_guess,
             "selects_on": self.selects_on,
+            "selects_on_tested": self.selects_on_tested,
             "selects_by": "payoff" if self.game.length_cost else "accuracy",
         }
 
@@ -82,13 +89,15 @@ def required_accuracy(target: float, constant_guess: float) -> float:
     return max(target, constant_guess + share * (1 - constant_guess))
 
 
-def _held_out_sample(game: Game, exam: list[Rounds], count: int) -> list[Rounds]:
+def _held_out_sample(
+    game: Game, exam: list[Rounds], count: int, by_attribute: bool
+) -> list[Rounds]:
     """Test rounds of the groups that validation lacks."""
     rng = np.random.default_rng(count)
     if held_out := game.held_out_exam(rng, count):
-        test = playing.in_batches(game, held_out[0], rng)
+        test = playing.in_batches(game, held_out[0], rng, by_attribute)
     else:
-        test = playing.deal_exam(game, "test", count)
+        test = playing.deal_exam(game, "test", count, by_attribute)
     return playing.only_groups(test, set(GROUPS) - set(playing.groups_of(exam)))
 
 

@@ -37,7 +37,7 @@ def measure(run: Path, messages: int) -> dict[str, Any]:
     data = next(data for (data, _), game_id in IDS.items() if game_id == own)
     for kind in KINDS:
         is_own = IDS[data, kind] == own
-        result = evaluate(run, IDS[data, kind], controls=is_own, scores=False)
+        result = evaluate(run, IDS[data, kind], controls=is_own, scores=False, regroup=False)
         shares = [share for group, share in result["accuracy"].items() if group != "held_out"]
         figures[f"accuracy_on_{kind}"] = float(np.mean(shares))
         if is_own:

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -203,3 +204,29 @@ def test_a_run_without_records_says_what_cannot_be_checked(emcom, birds, trained
         summary = json.loads((tmp_path / run / "summary.json").read_text("utf-8"))
         assert result.json["accuracy"] == summary["accuracy"]
         assert f"cannot be checked in {unchecked}" in result.err
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(rng.normal(size=(120, 3)), columns=list("abc")).assign(kind=[*"xyz"] * 40)
+
+
+def test_a_table_from_memory_is_kept_in_the_run(frame, tmp_path):
+    game = {"env": "TableConcept-v0", "targets": 2, "distractors": 2}
+    data = {"data": frame[["a", "b", "c"]].to_numpy(), "label": frame["kind"].tolist()}
+    summary = train(tmp_path / "run", **game, **data, steps=2, test_rounds=50, eval_rounds=50)
+    moved = shutil.move(tmp_path / "run", tmp_path / "moved")
+    assert evaluate(moved)["metrics"] == summary["metrics"]
+    assert resume(moved, steps=3)["steps"] == 3
+
+
+def test_a_table_may_move_but_not_change(emcom, frame, tmp_path):
+    frame.to_csv("old.csv")
+    train("run", env="TableRef-v0", data="old.csv", ignore="kind", **ROTE)
+    shutil.move("old.csv", "new.csv")
+    result = emcom("evaluate", "run", "--data", "new.csv", "--data-seed", 1, "--json").json
+    assert result["accuracy"] == BY_ROTE
+    assert "all 24 unseen objects" in emcom("evaluate", "run", "--data", "new.csv").out
+    frame.assign(b=frame["b"] + 1).to_csv("new.csv")
+    assert emcom("evaluate", "run", "--data", "new.csv").refused("columns: b changed")

@@ -15,7 +15,7 @@ from emcom.envs.games.set_game import ObjectCount, SetGame
 from emcom.envs.rounds import HELD_OUT, SEEN, SPLITS, UNSEEN, Split
 from emcom.metrics.errors import InputError
 
-from ..by_class import Shelf
+from ..by_class import Shelf, draw_in_turns
 from ..world import Hand, World
 from .class_attributes import read_class_attributes
 from .cub import FOLDER, find_cub, read_cub
@@ -57,7 +57,7 @@ class PhotoWorld(World):
             self.shelves[split] = Shelf(photos)
         self.shelves["held_out"] = Shelf(held_out)
         self.trained_concepts = self.class_splits == 0
-        self.trained_objects = np.isin(np.arange(len(self.paths)), self.shelves["train"].photos)
+        self.trained_objects = np.isin(np.arange(len(self.paths)), self.shelves["train"].objects)
 
     def check(self, split: Split, targets: int, distractors: int) -> None:
         for name in self._sources(split):
@@ -82,19 +82,8 @@ class PhotoWorld(World):
     def draw(
         self, rng: np.random.Generator, count: int, split: Split, targets: int, distractors: int
     ) -> Hand:
-        sources = self._sources(split)
-        turns = (rng.permutation(count) + rng.integers(len(sources))) % len(sources)
-        hand = Hand(
-            np.empty(count, dtype=np.int64),
-            np.array(list(sources.values()))[turns],
-            np.empty((count, targets), dtype=np.int64),
-            np.empty((count, distractors), dtype=np.int64),
-        )
-        for turn, name in enumerate(sources):
-            rows = np.flatnonzero(turns == turn)
-            drawn = self.shelves[name].draw(rng, len(rows), targets, distractors)
-            hand.concept[rows], hand.targets[rows], hand.distractors[rows] = drawn
-        return hand
+        shelves = {group: self.shelves[name] for name, group in self._sources(split).items()}
+        return draw_in_turns(rng, shelves, count, targets, distractors)
 
     def is_member(self, concepts: np.ndarray, objects: np.ndarray) -> np.ndarray:
         return self.classes[objects] == concepts[:, None]
@@ -110,7 +99,7 @@ class PhotoWorld(World):
         return f"{self.concept_names[self.classes[object_id]]}/{self.paths[object_id].name}"
 
     def fingerprint(self) -> dict[str, Any]:
-        names, held_out = self.concept_names, self.shelves["held_out"].photos
+        names, held_out = self.concept_names, self.shelves["held_out"].objects
         splits = [SPLITS[split] for split in self.class_splits]
         meanings = [] if self.meanings is None else self.meanings.tolist()
         return {
@@ -188,9 +177,6 @@ class PhotoGame(SetGame):
     @cached_property
     def world(self) -> PhotoWorld:
         return self._world_of(self._read_catalog())
-
-    def trained_concepts(self) -> np.ndarray:
-        return self.world.trained_concepts
 
     def fingerprint(self) -> dict[str, Any]:
         return self.world.fingerprint()
