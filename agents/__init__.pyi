@@ -1,3 +1,4 @@
+from .checks import check_learner as check_learner
 from .hooks import Hook as Hook
 from .hooks import Training as Training
 from .learner import Learner as Learner

@@ -114,7 +114,8 @@ def part_title(name: str) -> str:
 
 def overrides(part: object, *methods: str) -> bool:
     """Whether a class from outside emcom defines one of these methods for the part."""
-    return any(is_outside(_definer(type(part), method)) for method in methods)
+    kind: Any = type(part)
+    return any(is_outside(_definer(kind, method)) for method in methods)
 
 
 def is_outside(thing: Callable[..., Any] | None) -> bool:

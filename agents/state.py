@@ -36,7 +36,7 @@ def gather_state(owner: object, without: tuple[str, ...] = ()) -> dict[str, Any]
     return state
 
 
-def restore_state(owner: object, state: dict[str, Any]) -> None:
+def restore_state(owner: Any, state: dict[str, Any]) -> None:
     for name, saved in state.items():
         if name != NESTED and not _load_in_place(getattr(owner, name), saved):
             raise ValueError(f"{name} has another shape than the saved one")

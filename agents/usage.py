@@ -22,7 +22,8 @@ def because(reason: str, *names: str) -> dict[str, str]:
 
 def idle_for_the_game(game: Game, settings: Any) -> dict[str, str]:
     """Among the networks' settings."""
-    declared, idle = game.declare(), {}
+    idle: dict[str, str] = {}
+    declared = game.declare()
     answer, world = declared.answer, declared.world
     if world is None:
         idle |= because("this game has no sets of objects", *_OF_SETS)
@@ -47,7 +48,7 @@ def idle_for_the_game(game: Game, settings: Any) -> dict[str, str]:
 
 def idle_for_the_seats(settings: Any, learning: Collection[Role]) -> dict[str, str]:
     """A fixed partner reads nothing, and a seat's own value hides the shared one."""
-    idle = {}
+    idle: dict[str, str] = {}
     for role in set(ROLES) - set(learning):
         own = [name for name in type(settings).model_fields if name.startswith(f"{role}_")]
         idle |= because(f"the {role} is a fixed partner", *own)

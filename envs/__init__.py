@@ -3,6 +3,7 @@
 from emcom.metrics.aliases import with_old_names
 
 from .channel import Channel
+from .checks import check_game
 from .faces.flat import FlatSpaces
 from .faces.recording import RecordEpisodes
 from .game import Game
@@ -29,6 +30,7 @@ __all__ = [
     "SetGame",
     "ShapeWorldGame",
     "TableGame",
+    "check_game",
     "make_game",
     "register_game",
 ]

@@ -18,8 +18,9 @@ COMMANDS = {
     "reproduce": "run a study from one of the two papers, and judge its claims",
     "acre": "fit compositional language models to a ShapeWorld speaker",
     "report": "write an HTML page about a run, a sweep, a study or a log file",
+    "check": "test your own game or learner against emcom's contracts",
     "data": "download a data set",
-    "list": "list the games, learners and studies",
+    "list": "list the games, learners, networks and studies",
 }
 
 

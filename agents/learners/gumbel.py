@@ -73,8 +73,8 @@ class Gumbel(RetiredGumbel, Estimator):
 
     def loss(self, batch: Batch, temperature: float) -> tuple[Tensor, Exchange, Figures]:
         settings, figures = self.settings, Figures()
-        options = {"temperature": temperature, "exploration": settings.exploration}
-        speech = self.say(batch, partial(straight_through, noise=batch.speaker_noise, **options))
+        relax = partial(straight_through, temperature=temperature, exploration=settings.exploration)
+        speech = self.say(batch, partial(relax, noise=batch.speaker_noise))
         gradient, cost = None, torch.zeros((), device=self.device)
         if speech.logits is not None and speech.one_hots is not None:
             mask = self.rules.mask(speech.symbols)

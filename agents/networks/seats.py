@@ -27,6 +27,8 @@ _NO_VALUE = -1e9
 
 class _Seated(Agent):
     role: ClassVar[Role]
+    settings: Any
+    """The learner's, with this seat's own `hidden`."""
     view_size: int
     """Numbers in the vector that sums up the agent's view of a round."""
 
@@ -35,7 +37,7 @@ class _Seated(Agent):
     ) -> None:
         super().__init__()
         self.game = game
-        self.settings: Any = settings.for_seat(self.role)
+        self.settings = settings.for_seat(self.role)
         self.hidden: int = self.settings.hidden
         self.length, self.symbol_count = game.channel.length, game.channel.symbols
         self.sees_sets = store is not None

@@ -52,8 +52,9 @@ class ViewEncoder(nn.Module):
         self.image_keys = [] if settings.encoder == "linear" else pictured
         self.among = [among] if among else []
         self.inputs = FlatInputs(game, role, without=(*self.image_keys, *self.among))
-        self.images = nn.ModuleList(_EachObject(shown[key], settings) for key in self.image_keys)
-        self.size = self.inputs.size + sum(each.count * each.size for each in self.images)  # type: ignore[operator]
+        images = [_EachObject(shown[key], settings) for key in self.image_keys]
+        self.images = nn.ModuleList(images)
+        self.size = self.inputs.size + sum(each.count * each.size for each in images)
         self.choices = _Choices(shown[among], settings) if among else None
 
     def prepare(self, view: View, device: torch.device) -> dict[str, list[Tensor]]:

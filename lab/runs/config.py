@@ -136,7 +136,7 @@ def resolve(values: dict[str, Any], stored: bool = False) -> Config:
     if unclaimed and found_all:
         raise _unknown_setting(next(iter(unclaimed)), game_id, learner, known)
 
-    run = RunSettings(**given["run"] | {"learner": learner})
+    run = RunSettings(**given["run"]).model_copy(update={"learner": learner})
     preset = {} if stored else sections["learner"].suited(run.preset, game, given["learner"])
     settings = sections["learner"](**preset | given["learner"])
     if stored:

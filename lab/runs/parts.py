@@ -36,10 +36,10 @@ def load_parts(values: dict[str, Any], may_be_missing: bool) -> tuple[list[Any],
     return parts, len(parts) == len(named)
 
 
-def with_own_settings(settings: type[Any], parts: list[Any]) -> type[Any]:
+def with_own_settings(settings: Any, parts: list[Any]) -> type[Any]:
     """The learner's settings, with the fields of each part's `Settings` added."""
     seats = [getattr(part, role, None) for part in parts for role in ("speaker", "listener")]
-    owners = [part for part in (*parts, *seats) if hasattr(part, "Settings")]
+    owners: list[Any] = [part for part in (*parts, *seats) if hasattr(part, "Settings")]
     taken = set(settings.model_fields)
     bases = {owner.Settings: part_title(name_of(owner)) for owner in owners}
     for own, title in bases.items():
