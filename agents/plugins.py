@@ -69,15 +69,6 @@ PartName = Annotated[str, BeforeValidator(name_of)]
 PartNames = Annotated[tuple[str, ...], BeforeValidator(names_of)]
 
 
-def with_names(values: Any) -> Any:
-    """Settings, or a grid of them, with each part that was passed itself replaced by its name."""
-    if isinstance(values, dict):
-        return {key: with_names(value) for key, value in values.items()}
-    if type(values) in (list, tuple):
-        return type(values)(map(with_names, values))
-    return name_of(values)
-
-
 def passed_parts() -> dict[str, Any]:
     """What another process needs, through `remember_parts`, to find the same parts by name."""
     return dict(_passed)
@@ -119,7 +110,7 @@ def overrides(part: object, *methods: str) -> bool:
 
 
 def is_outside(thing: Callable[..., Any] | None) -> bool:
-    return thing is not None and not thing.__module__.startswith("emcom.")
+    return thing is not None and not (thing.__module__ or "").startswith("emcom.")
 
 
 @cache

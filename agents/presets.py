@@ -18,9 +18,9 @@ SUPERVISED_SETS = {
 def observed_as(game: Game) -> Literal["flat", "vectors", "images", "photos"]:
     """The kind of input that the game gives its agents, on which presets depend."""
     declared = game.declare()
-    if declared.world is None:
+    if declared.objects is None:
         return "flat"
-    if declared.world.photographs is not None:
+    if declared.objects == "photos":
         return "photos"
     return "images" if declared.speaker.kind == "images" else "vectors"
 
@@ -35,7 +35,7 @@ def fast_networks(game: Game) -> dict[str, Any]:
         "eval_every": 250,
         "test_rounds": 5_000,
     }
-    has_sprites = declared.world is not None and declared.world.draws_sprites
+    has_sprites = declared.objects == "sprites"
     by_input: dict[str, dict[str, Any]] = {
         "flat": {
             "factored_guess": declared.holds_out,

@@ -51,7 +51,7 @@ LEARNERS = {
 def default_learner(game: Game, needs: Collection[str] = (), fixed_listener: bool = False) -> str:
     """The learner that suits the game best, among those that have the settings in `needs`."""
     declared = game.declare()
-    if declared.world is not None:
+    if declared.objects:
         order = ["gumbel", "ratio-pg", "reinforce"]
     elif is_small(game) or declared.answer.reward == "own":  # The others never see the reward.
         order = ["ratio-pg", "gumbel", "reinforce"]

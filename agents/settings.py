@@ -63,7 +63,9 @@ class LearnerSettings(Settings):
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         """The settings that nothing reads in such a run, each with the reason."""
-        return {}
+        declared = game.declare()
+        may_differ = declared.objects or declared.holds_out
+        return {} if may_differ else because("this game holds no concept out", "select_on")
 
 
 class NetworkSettings(LearnerSettings):
@@ -125,7 +127,8 @@ class NetworkSettings(LearnerSettings):
         return self.model_copy(update=changes) if changes else self
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
-        return idle_for_the_game(game, self) | idle_for_the_seats(self, learning)
+        idle = idle_for_the_game(game, self) | idle_for_the_seats(self, learning)
+        return super().idle_settings(game, learning) | idle
 
 
 class GradientSettings(NetworkSettings):

@@ -24,8 +24,8 @@ def idle_for_the_game(game: Game, settings: Any) -> dict[str, str]:
     """Among the networks' settings."""
     idle: dict[str, str] = {}
     declared = game.declare()
-    answer, world = declared.answer, declared.world
-    if world is None:
+    answer, objects = declared.answer, declared.objects
+    if objects is None:
         idle |= because("this game has no sets of objects", *_OF_SETS)
         has_images = "images" in (declared.speaker.kind, declared.listener.kind)
         has_vectors_to_match = answer.among and declared.listener.kind == "vectors"
@@ -33,9 +33,9 @@ def idle_for_the_game(game: Game, settings: Any) -> dict[str, str]:
             idle |= because("this game has no images and no sets of objects", "encoder")
         if not (has_images or has_vectors_to_match):
             idle |= because("this game has nothing to encode", "encoder_size")
-    elif not world.can_pool:
+    elif objects in ("rows", "photos") or not (declared.world and declared.world.can_pool):
         idle |= because("this game does not generate images", "image_pool")
-    if world is not None or not answer.among:
+    if objects or not answer.among:
         idle |= because("this game leaves no choice in that", "match_objects")
     if not answer.values:
         idle |= because("this game's listener does not name attributes", "factored_guess")

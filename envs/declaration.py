@@ -1,5 +1,6 @@
 """What a game tells the rest of emcom about itself, so that nobody has to ask for its class."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -10,6 +11,8 @@ from .rounds import Role
 
 if TYPE_CHECKING:
     from .worlds.world import World
+
+ObjectKind = Literal["vectors", "rows", "images", "sprites", "photos"]
 
 
 @dataclass(frozen=True)
@@ -48,14 +51,20 @@ class Declaration:
     speaker: Sight
     listener: Sight
     answer: Answer
-    world: "World | None" = None
-    """Set games: the views' `objects` are ids in this world, and the speaker's have `labels`."""
+    objects: ObjectKind | None = None
+    """Set games: what the objects are. Sprites are images of one small figure on black."""
+    load_world: "Callable[[], World] | None" = None
     one_target: bool = False
     """Set games: a round is about one object, which both seats see."""
     holds_out: bool = False
     """Some concepts are kept from training."""
     is_tabulable: bool = False
     """The rules are exactly those of `RefGame-v0`, so a table of objects can stand in for them."""
+
+    @property
+    def world(self) -> "World | None":
+        """Set games: the views' `objects` are ids in this world. Asking for it loads its data."""
+        return self.load_world() if self.load_world else None
 
     def sight(self, role: Role) -> Sight:
         return self.speaker if role == "speaker" else self.listener

@@ -65,17 +65,9 @@ class Game(Settings):
 
     def declare(self) -> Declaration:
         """What each seat sees and how the listener answers. By default the spaces tell."""
-        space = self.guess_space()
-        size, values = spaces.flatdim(space), getattr(self, "attributes", None)
-        own = self._has_own_reward(Game)
-        if isinstance(space, spaces.MultiBinary):
-            answer = Answer("labels", size, reward="own" if own else "parts")
-        elif _are_sizes(values) and math.prod(values) == size:
-            answer = Answer("attributes", size, tuple(values), reward="own" if own else "whole")
-        else:
-            answer = Answer("choice", size, reward="own" if own else "whole")
+        answer = self._declare_answer()
         shown = self.view_spaces("listener")
-        stacks = [key for key, space in shown.items() if is_stack_of(space, size)]
+        stacks = [key for key, space in shown.items() if is_stack_of(space, answer.size)]
         if len(stacks) == 1 and not answer.values:
             answer = replace(answer, among=stacks[0])
         speaker = Sight.of(self.view_spaces("speaker"))
@@ -192,6 +184,16 @@ class Game(Settings):
 
     def guess_text(self, guess: np.ndarray) -> str:
         return " ".join(map(str, np.ravel(guess)))
+
+    def _declare_answer(self) -> Answer:
+        space = self.guess_space()
+        size, values = spaces.flatdim(space), getattr(self, "attributes", None)
+        own = self._has_own_reward(Game)
+        if isinstance(space, spaces.MultiBinary):
+            return Answer("labels", size, reward="own" if own else "parts")
+        if _are_sizes(values) and math.prod(values) == size:
+            return Answer("attributes", size, tuple(values), reward="own" if own else "whole")
+        return Answer("choice", size, reward="own" if own else "whole")
 
     def _has_own_reward(self, base: type) -> bool:
         methods = ("credit", "reward", "payoff")

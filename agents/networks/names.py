@@ -35,4 +35,4 @@ def network_name(game: Game, settings: Any, role: Role) -> str:
 
 
 def usual_network(game: Game) -> str:
-    return "gru" if game.declare().world else "mlp"
+    return "gru" if game.declare().objects else "mlp"

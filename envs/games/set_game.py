@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, TypeAdapter, model_validator
 
-from ..declaration import Declaration, Sight
+from ..declaration import Declaration, ObjectKind, Sight, holds_images
 from ..game import Game
 from ..rounds import Role, Rounds, Split, View
 from ..settings import Seed, Share
@@ -89,19 +89,23 @@ class SetGame(Game):
     def guess_space(self) -> spaces.Discrete | spaces.MultiBinary:
         return (spaces.Discrete if self.single_target else spaces.MultiBinary)(self.set_size)
 
-    def declare(self) -> Declaration:
-        plain, sight = super().declare(), Sight.of({"object": self.world.object_space}, in_set=True)
-        return replace(
-            plain,
-            speaker=sight,
-            listener=sight,
-            answer=replace(plain.answer, among="objects"),
-            world=self.world,
-            one_target=self.kind == "ref",
-        )
+    @property
+    def object_kind(self) -> ObjectKind:
+        """A game that reads files overrides this, so that it can be set up without them."""
+        if self.world.photographs is not None:
+            return "photos"
+        if self.world.draws_sprites:
+            return "sprites"
+        return "images" if holds_images(self.world.object_space) else "vectors"
 
-    def trained_concepts(self) -> np.ndarray | None:
-        return self.world.trained_concepts
+    def declare(self) -> Declaration:
+        kind = self.object_kind
+        sight = Sight("vectors" if kind in ("vectors", "rows") else "images", in_set=True)
+        answer = replace(self._declare_answer(), among="objects")
+        holds_out = bool(getattr(self, "holdout", 0))
+        return Declaration(
+            sight, sight, answer, kind, lambda: self.world, self.kind == "ref", holds_out
+        )
 
     def check_split(self, split: Split) -> None:
         self.world.check(split, *self.hand_size)

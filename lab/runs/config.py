@@ -170,7 +170,7 @@ def _naming_parts(values: dict[str, Any], sections: dict[str, Any]) -> dict[str,
 
 def _default_learner(run: RunSettings, game: Game, needs: set[str]) -> str:
     if run.preset == "paper":  # Each paper has one kind of game and one learner.
-        return "ratio-pg" if game.declare().world is None else "gumbel"
+        return "gumbel" if game.declare().objects else "ratio-pg"
     return default_learner(game, needs, fixed_listener=run.listener != LEARNS)
 
 

@@ -1,6 +1,5 @@
 """The checks that users run on their own games and learners."""
 
-
 from dataclasses import replace
 from importlib import import_module
 

@@ -58,7 +58,7 @@ class SB3Settings(NetworkSettings):
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         idle = super().idle_settings(game, learning)
         ours = ("embedding", "dropout", "layer_norm", "input_std", "skip_connection")
-        by_game = ("activation",) if game.declare().world else ("encoder", "encoder_size")
+        by_game = ("activation",) if game.declare().objects else ("encoder", "encoder_size")
         reason = "sb3-ppo's policies have no use for it"
         idle |= because(reason, *ours, *by_game, "match_objects")
         if all(getattr(self, f"{role}_algorithm") == "a2c" for role in learning):

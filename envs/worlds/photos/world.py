@@ -178,6 +178,10 @@ class PhotoGame(SetGame):
     def world(self) -> PhotoWorld:
         return self._world_of(self._read_catalog())
 
+    @property
+    def object_kind(self) -> Literal["photos"]:
+        return "photos"
+
     def fingerprint(self) -> dict[str, Any]:
         return self.world.fingerprint()
 

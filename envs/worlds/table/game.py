@@ -99,8 +99,14 @@ class TableGame(SetGame):
         distance = self.meaning_distance
         return TableWorld(table, self.holdout, by_class, self.scale, distance, self.data_seed)
 
+    @property
+    def object_kind(self) -> Literal["rows"]:
+        return "rows"
+
     def declare(self) -> Declaration:
         plain = super().declare()
+        if self.data is None:  # Its settings can be listed without any.
+            return plain
         return replace(plain, holds_out=plain.holds_out and self.world.held_out_group == UNSEEN)
 
     def held_out_exam(self, rng: np.random.Generator, most: int) -> tuple[Rounds, int] | None:
