@@ -54,8 +54,7 @@ register_game("BirdsRef-v0", PhotoGame, "ref on photographs", kind="ref")
 register_game("BirdsSetRef-v0", PhotoGame, "setref on photographs", kind="setref")
 register_game("BirdsConcept-v0", PhotoGame, "concept on photographs", kind="concept")
 
-register_game(
-    "TableRef-v0", TableGame, "ref on a table's rows", kind="ref", single_target=True, distractors=9
-)
+_ONE_OF_TEN = {"single_target": True, "targets": 1, "distractors": 9}
+register_game("TableRef-v0", TableGame, "ref on a table's rows", kind="ref", **_ONE_OF_TEN)
 register_game("TableSetRef-v0", TableGame, "setref on a table's classes", kind="setref")
 register_game("TableConcept-v0", TableGame, "concept on a table's classes", kind="concept")

@@ -167,3 +167,21 @@ def test_only_the_scripted_pair_needs_a_message_for_each_row():
         game.warn_if_channel_is_narrow()
     with pytest.warns(UserWarning, match="111 messages for 600"):
         ScriptedPair(game)
+
+
+def test_a_run_on_classes_in_memory_reopens_and_plays_the_ref_game(tmp_path):
+    frame = pd.DataFrame(ROWS, columns=[*"abc"])
+    settings = SMALL | {"data": frame, "label": CLASSES, "ignore": "b", "steps": 2}
+    summary = train(tmp_path, env="TableConcept-v0", **settings)
+    assert evaluate(tmp_path, scores=False)["accuracy"] == summary["accuracy"]
+    assert set(evaluate(tmp_path, "TableRef-v0", scores=False)["accuracy"]) == {"seen", "held_out"}
+
+
+def test_agents_see_another_split_as_they_learned_it_and_no_other_table():
+    trained, other = (make_game("TableRef-v0", data=ROWS, data_seed=seed) for seed in (0, 1))
+    seen = other.as_seen_by(trained).world
+    np.testing.assert_array_equal(seen.features, trained.world.features)
+    np.testing.assert_array_equal(seen.trained_objects, other.world.trained_objects)
+    assert not np.allclose(other.world.features, trained.world.features)
+    with pytest.raises(InputError, match="another table"):
+        make_game("TableRef-v0", data=ROWS[::-1]).as_seen_by(trained)

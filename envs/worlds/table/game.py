@@ -1,5 +1,6 @@
 """The set games over a table."""
 
+import copy
 import os
 from dataclasses import replace
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 from pydantic import Field, InstanceOf, field_serializer, field_validator
 
 from emcom.envs.declaration import Declaration
-from emcom.envs.game import MessageLength, VocabSize
+from emcom.envs.game import Game, MessageLength, VocabSize
 from emcom.envs.games.set_game import ObjectCount, SetGame
 from emcom.envs.rounds import UNSEEN, Rounds
 from emcom.metrics.errors import InputError
@@ -118,6 +119,20 @@ class TableGame(SetGame):
 
     def fingerprint(self) -> dict[str, Any]:
         return self.world.fingerprint()
+
+    def as_seen_by(self, trained: Game) -> Self:
+        """Another split would scale the columns otherwise than the agents learned them."""
+        ours, theirs = self.fingerprint(), trained.fingerprint()
+        is_same = all(ours[key] == theirs.get(key) for key in ("columns", "order of columns"))
+        if not (is_same and isinstance(trained, TableGame)):
+            raise InputError(
+                "the agents were trained on another table, or on other columns of it; "
+                "use runs and games over the same rows"
+            )
+        game, world = self.model_copy(), copy.copy(self.world)
+        world.features = trained.world.features
+        vars(game)["world"] = world
+        return game
 
     def self_contained(self, folder: Path) -> Self:
         if not isinstance(self.data, Source) and not isinstance(self.label, Source):

@@ -39,10 +39,8 @@ def _announced(table: Table) -> Table:
             f"{repr(name) if name else 'the nameless column'} ({why})"
             for name, why in table.left_out.items()
         )
-        warnings.warn(
-            f"not taken as features: {text}. Taken: {table.summary()}. To choose, set columns",
-            stacklevel=2,
-        )
+        rest = f"{len(table.features):,} columns were taken; to choose them, set columns"
+        warnings.warn(f"not taken as features: {text}. {rest}", stacklevel=2)
     for note in table.notes:
         warnings.warn(note, stacklevel=2)
     return table
