@@ -107,6 +107,9 @@ class SetGame(Game):
             sight, sight, answer, kind, lambda: self.world, self.kind == "ref", holds_out
         )
 
+    def trained_concepts(self) -> np.ndarray | None:
+        return self.world.trained_concepts
+
     def check_split(self, split: Split) -> None:
         self.world.check(split, *self.hand_size)
 
