@@ -17,6 +17,7 @@ WHOLE = "none"
 
 _LIST_MARKS = (";", "|")
 _PUNCTUATION = re.compile(r"(?:[^\w\s]|_)+")
+_PHRASE = re.compile(r"[^\W\d]\s+\w|\w\s+[^\W\d]")
 _PARENTHESES = str.maketrans("()", "  ")
 _JOINED_SYMBOLS = {
     mark: re.compile(rf"{token}(\s*{re.escape(mark)}\s*{token})*{re.escape(mark)}?")
@@ -73,12 +74,20 @@ def attribute_layout(cells: Sequence[Any], decimal: str = ".", digits: bool = Tr
     for mark in _LIST_MARKS:
         if 2 * sum(mark in text for text in texts) >= len(texts):
             return Layout(mark, decimal)
+    if _are_phrases(texts):
+        return Layout(",", decimal)
     return Layout(_joining_mark(texts, decimal), decimal)
 
 
 def are_numbers(digit_codes: Sequence[str]) -> bool:
     """No number is written with a zero in front."""
     return not any(code.strip().startswith("0") for code in digit_codes)
+
+
+def _are_phrases(texts: list[str]) -> bool:
+    """As in "big cat, tan", where commas divide the attributes and spaces do not."""
+    commas = {text.count(",") for text in texts}
+    return len(commas) == 1 and commas != {0} and any(map(_PHRASE.search, texts))
 
 
 def _joining_mark(texts: list[str], decimal: str) -> str | None:

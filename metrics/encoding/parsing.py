@@ -1,5 +1,6 @@
 """Read one cell of a log: a label, or a sequence such as `1 2 3`, `[1, 2, 3]` or `1,2,3`."""
 
+import math
 import re
 import unicodedata
 from typing import Any
@@ -55,7 +56,8 @@ def value(cell: Any, decimal: str = ".") -> int | float | str:
         return read
     if not _REAL.fullmatch(signed := read.replace("\N{MINUS SIGN}", "-")):
         return read
-    number = float(signed)
+    if math.isinf(number := float(signed)):
+        return read
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 

@@ -78,7 +78,9 @@ def _sources(table: pd.DataFrame, named: dict[str, Names]) -> Sources:
     unclaimed = {fold(column) for column in columns} - claimed
 
     def find(name: str, role: str) -> list[Any]:
-        return nested_columns(columns, name) or [find_column(columns, name, f"--{role}")]
+        unnamed = role == "message" and not named.get(role)
+        flag = f"--{role}" + ", or add a header row if there is none" * unnamed
+        return nested_columns(columns, name) or [find_column(columns, name, flag)]
 
     for role in _ROLES:
         names = split_names(named.get(role))

@@ -110,8 +110,8 @@ def meaning_notes(read: Attributes, separator: str | None, decimal: str | None) 
             )
     if len(read.widths) > 1:
         notes.append(
-            f"meanings differ in length ({read.odd_row()}); mend that, or compare them with "
-            "--meaning-distance edit, or name a column of labels with --concept"
+            f"meanings differ in length ({read.odd_row()}), so they are taken as sequences, "
+            "which --meaning-distance edit compares; if they are labels, use --concept"
         )
     distinct = dict.fromkeys(map(tuple, read.rows))
     attributes = zip(*distinct, strict=True) if len(read.widths) == 1 else [chain(*distinct)]

@@ -39,8 +39,8 @@ def read_messages(
         return vectors, {"notes": notes, "continuous_messages": True}
     if not chars and len(columns) == 1 and (word := _whole_word(columns[0], distinct)):
         notes.append(
-            f"each message, such as {quoted(word)}, was read as a single symbol; pass --chars if "
-            "its characters are the symbols, as the score functions take them"
+            f"a message such as {quoted(word)} was read as a single symbol; pass --chars if its "
+            "characters are the symbols"
         )
     symbols = tuple(symbol for said in distinct for symbol in said)
     if (word := gap_among_numbers(symbols)) is not None and (word,) not in distinct:
@@ -128,9 +128,13 @@ def _real_values(messages: list[tuple[Any, ...]]) -> dict[Any, float]:
 
 
 def _whole_word(column: Column, messages: list[tuple[Any, ...]]) -> str | None:
-    if symbol_layout(column.cells).mark != CHARACTERS or max(map(len, messages)) > 1:
-        return None
-    return next((text for text in column.texts() if len(parsing.label(text)) > 1), None)
+    """A message of several characters, if messages are mostly words with nothing between them."""
+    texts = [text for text in column.texts() if not parsing.has_separators(text)]
+    if max(map(len, messages)) > 1:  # A few words may have a space, but numbers are then symbols.
+        texts = [text for text in texts if isinstance(parsing.value(text), str)]
+        if 2 * len(texts) <= len(messages) or symbol_layout(column.cells).mark:
+            return None
+    return next((text for text in texts if len(parsing.label(text)) > 1), None)
 
 
 def _likely_end(messages: list[tuple[Any, ...]]) -> Any:

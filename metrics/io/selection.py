@@ -63,7 +63,8 @@ def _conditions(where: Where) -> list[_Condition]:
 
 def _matches(column: Column, condition: _Condition, notes: list[str]) -> np.ndarray:
     keys = [_key(cell) for cell in column.cells]
-    present, wanted = dict.fromkeys(keys), []
+    present = dict.fromkeys(keys)
+    wanted: list[Any] = []
     for value in condition.values:
         # A comma lists values, unless a cell has that very text.
         listed = isinstance(value, str) and _key(value) not in present

@@ -15,7 +15,7 @@ from rapidfuzz.distance import Levenshtein
 from scipy.spatial.distance import pdist
 from scipy.stats import entropy, spearmanr
 
-from emcom.metrics import posdis, read_episodes, topsim
+from emcom.metrics import posdis, read_episodes, topsim, write_episodes
 from emcom.metrics.io.tables import read_table
 
 GRID = list(product(range(3), repeat=2))
@@ -55,6 +55,7 @@ MEANINGS = {
     "numbers with a mark": [f"{a - 1}_{b - 1}" for a, b in GRID],
     "names with numbers": [f"shape_{a}-hue_{b}" for a, b in GRID],
     "spaces in a value": [f"{'big ' * (a == 'elk')}{a};{b}" for a, b in NAMED],
+    "phrases": [f"{'big ' * (a == 'elk')}{a}, {'pale ' * (b == 'red')}{b}" for a, b in NAMED],
     "a vector": [f"[{a};{b}]" for a, b in GRID],
     "tuples": list(map(str, NAMED)),
     "some as floats": [f"{a} {float(b) if a else b}" for a, b in GRID],
@@ -144,11 +145,14 @@ def test_where_picks_rows_before_they_are_read(emcom, where, kept):
     assert "".join(said for (said,) in log["message"]) == kept
 
 
-def test_where_picks_rounds_of_a_run(score, trained):
-    log = read_episodes(trained)
-    concept = log["concept"][0]
-    rounds = score(trained, "--where", f"concept={concept}", "--only", "accuracy")["rounds"]
-    assert rounds == (log["concept"] == concept).sum() < len(log)
+def test_where_picks_rounds_of_emcoms_own_log(tmp_path):
+    frame = pd.DataFrame({"message": [[1], [2], [3]], "step": [0, 10, 10]})
+    write_episodes(tmp_path / "episodes.parquet", frame, {"env": "Toy-v0", "guess": "labels"})
+    log = read_episodes(tmp_path, where="step=10")
+    assert (np.concatenate(log["message"]).tolist(), log.attrs["emcom"]["guess"]) == (
+        [2, 3],
+        "labels",
+    )
 
 
 @pytest.mark.parametrize("spell", [str, " ".join, lambda f: f"{f[0]}({','.join(f[1:])})"])
@@ -328,6 +332,7 @@ def test_messages_as_arrays_print_them(score):
         ("abc", ["1 2", "2 1", "2"], {"eos": 0}, "no message has the end symbol"),
         ("abc", ["ka", "NA", "mo"], {"chars": True}, "message!=NA"),
         ("abc", ["ka", "li", "mo"], {}, "--chars"),
+        ("abc", ["ka", "li", "m o"], {}, "--chars"),
         ("abc", ["k a", "l i", "m o"], {"chars": True}, "spaces"),
         (["red", "Red", "blue"], "123", {}, "'red' and 'Red'"),
         (["red", "red.", "blue"], "123", {}, "'red' and 'red.'"),
