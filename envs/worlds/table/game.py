@@ -13,7 +13,7 @@ from pydantic import Field, InstanceOf, field_serializer, field_validator
 from emcom.envs.declaration import Declaration
 from emcom.envs.game import Game, MessageLength, VocabSize
 from emcom.envs.games.set_game import ObjectCount, SetGame
-from emcom.envs.rounds import UNSEEN, Rounds
+from emcom.envs.rounds import Rounds
 from emcom.metrics.errors import InputError
 
 from .source import Source, from_memory
@@ -106,9 +106,8 @@ class TableGame(SetGame):
 
     def declare(self) -> Declaration:
         plain = super().declare()
-        if self.data is None:  # Its settings can be listed without any.
-            return plain
-        return replace(plain, holds_out=plain.holds_out and self.world.held_out_group == UNSEEN)
+        by_concept = self.label is None or self.holdout_by == "classes"
+        return replace(plain, holds_out=plain.holds_out and by_concept)
 
     def held_out_exam(self, rng: np.random.Generator, most: int) -> tuple[Rounds, int] | None:
         if self.kind != "ref" or not self.holdout:
