@@ -19,7 +19,7 @@ if __name__ == "__main__":
     with private_ray() as ray:
         ray.init("local", num_cpus=1, num_gpus=1, include_dashboard=False, log_to_driver=False)
     try:
-        tasks = [Look([Cell({"device": device})]) for device in ["auto", "cuda"] * 2]
+        tasks = [Look([Cell({"device": device})]) for device in ("cuda", "cuda", "auto")]
         print(json.dumps(sorted(run_on_ray(tasks, Path("runs"), None, None))))
     finally:
         ray.shutdown()
