@@ -50,7 +50,11 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def normalized_keys(values: dict[str, Any]) -> dict[str, Any]:
     """People copy a flag's spelling into a file."""
-    return {key.replace("-", "_"): value for key, value in values.items()}
+    spellings: dict[str, str] = {}
+    for key in values:
+        if (first := spellings.setdefault(key.replace("-", "_"), key)) != key:
+            raise InputError(f"{first} and {key} are the same setting; keep one")
+    return {name: values[key] for name, key in spellings.items()}
 
 
 def _is_deeper(value: Any, levels: int) -> bool:

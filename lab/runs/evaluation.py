@@ -68,8 +68,8 @@ def evaluate(
         raise InputError(f"cannot play {rounds:,} rounds; give 1 to {MAX_ROUNDS:,}")
     folder = RunFolder(Path(run))
     functions = {} if isinstance(scores, bool | None) else {"scores": scores}
-    moved = inputs.take_moved(folder, game_settings) | functions
-    game_settings = {name: value for name, value in game_settings.items() if name not in moved}
+    moved = inputs.take_moved(folder, given := game_settings | functions)
+    game_settings = {name: value for name, value in given.items() if name not in moved}
     config, data_changes = _open(folder, moved)
     env = env or config.run.env
     game = _game(config, env, game_settings, folder)

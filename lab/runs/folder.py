@@ -25,6 +25,8 @@ from .config_files import read_config
 INPUTS_FORMAT = 1
 INPUTS, RECORD = "inputs", "inputs.json"
 _UNBORN = ".creating"
+# Other commands write these from the weights of the time.
+_DERIVED = ("acre", "report.html")
 CAPTIONS = "captions:"
 
 
@@ -125,6 +127,12 @@ class RunFolder:
         """Let a finished `further` take the run's place. A kill midway loses nothing."""
         summary = self.further.path / "summary.json"
         if summary.exists():
+            for outdated in filter(Path.exists, (self.path / name for name in _DERIVED)):
+                steps = read_json(self.path / summary.name, SUMMARY_FORMAT)["steps"]
+                places = (self.path / "earlier" / f"{steps}{f'-{n}' * (n > 1)}" for n in count(1))
+                place = next(each for each in places if not (each / outdated.name).exists())
+                place.mkdir(parents=True, exist_ok=True)
+                move_into_place(outdated, place / outdated.name)
             for file in sorted(self.further.path.iterdir(), key=lambda file: file == summary):
                 if not file.name.startswith("."):
                     move_into_place(file, self.path / file.name)

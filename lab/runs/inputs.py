@@ -1,8 +1,7 @@
-"""What a run takes from outside its folder: it keeps a copy, or else a fingerprint to check."""
+"""Check what a run takes from outside its folder against its record, wherever that now lies."""
 
 import hashlib
 import json
-import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,49 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from emcom.agents.plugins import PART_SETTINGS, names_of, part_title
+from emcom.agents.plugins import PART_SETTINGS, load_part, names_of, part_title
 from emcom.envs import Game
 from emcom.envs.registry import game_spec
 from emcom.envs.rounds import ROLES
-from emcom.envs.worlds.photos.captions import copy_captions
-from emcom.metrics.atomic import move_into_place, write_text, writing_to
 from emcom.metrics.errors import InputError
 
-from ..storage.checkpoints import load_checkpoint, save_checkpoint
-from ..storage.json_files import write_json
 from .config import LEARNS, Config, load_game_id
-from .folder import CAPTIONS, INPUTS, INPUTS_FORMAT, RECORD, RunFolder
+from .folder import RunFolder
 
 WEIGHTS = "resnet_weights"
 _CHANGES_SHOWN = 3
-
-
-def create_run(folder: RunFolder, config: Config) -> Config:
-    """Make a run folder that stands alone, and return the config that points into it."""
-    staging = folder.path.absolute() / f".{INPUTS}"
-    with folder.creating(), writing_to(folder.path):
-        shutil.rmtree(staging, ignore_errors=True)
-        (staging / "data").mkdir(parents=True)
-        game = config.game.self_contained(staging / "data")
-        saved = _saved_data(game, staging)
-        if not saved:
-            (staging / "data").rmdir()
-        record = {
-            "kept": saved | _keep_partners(config.run.model_dump(), config.game, staging),
-            "fingerprint": config.game.fingerprint(),
-            WEIGHTS: _weights_digest(config),
-            "unused": config.unused,
-        }
-        write_json(folder.path / RECORD, record, INPUTS_FORMAT)
-        if record["kept"]:
-            move_into_place(staging, folder.path / INPUTS)
-        shutil.rmtree(staging, ignore_errors=True)
-        kept = folder.kept()
-        game = game.model_copy(update={name: Path(kept[name]) for name in saved})
-        # config.toml goes on naming where each partner came from.
-        write_text(folder.config_file, replace(config, game=game).to_toml())
-    seats: dict[str, str] = {role: kept[role] for role in ROLES if role in kept}
-    return replace(config, game=game, run=config.run.model_copy(update=seats))
 
 
 def checked(folder: RunFolder, config: Config) -> Config:
@@ -83,7 +50,7 @@ def data_changed(folder: RunFolder, changes: str) -> InputError:
 
 def check_weights(folder: RunFolder, config: Config) -> None:
     then = folder.record().get(WEIGHTS)
-    if then and then != _weights_digest(config):
+    if then and then != weights_digest(config):
         raise InputError(
             f"the weights {getattr(config.learner, WEIGHTS, '')} have changed since {folder.path} "
             "began; restore them, or point --resnet-weights at a copy as it was"
@@ -127,6 +94,8 @@ def take_moved(folder: RunFolder, given: dict[str, Any]) -> dict[str, Any]:
         own = titles(stored.get(name, ()))
         return name == "scores" or bool(own and own == titles(given[name]))
 
+    for name in names_of(given.get("scores", ())) if "scores" in parts else ():
+        load_part(str(name), "scores")  # A stored name may be missing here, but not a given one.
     places = {name: given[name] for name in locations(folder) if name in given}
     return places | {name: given[name] for name in parts if name in given and is_same_part(name)}
 
@@ -173,38 +142,6 @@ def _path_settings(rules: type[Game]) -> list[str]:
     return [name for name, field in rules.model_fields.items() if holds_path(field.annotation)]
 
 
-def _saved_data(game: Game, staging: Path) -> dict[str, str]:
-    paths = {name: Path(value) for name, value in game if isinstance(value, Path | str)}
-    inside = {name: path for name, path in paths.items() if path.is_relative_to(staging)}
-    return {name: path.relative_to(staging).as_posix() for name, path in inside.items()}
-
-
-def _keep_partners(settings: dict[str, Any], game: Game, inputs: Path) -> dict[str, str]:
-    kept: dict[str, str] = {}
-    for role in ROLES:
-        if (seat := settings.get(role, LEARNS)).startswith(CAPTIONS):
-            copy_captions(game, Path(seat.removeprefix(CAPTIONS)), inputs / "captions")
-            kept[role] = f"{CAPTIONS}captions"
-        elif is_stored(seat):
-            _copy_pair(RunFolder(Path(seat)), RunFolder(inputs / role), game)
-            kept[role] = role
-    return kept
-
-
-def _copy_pair(source: RunFolder, target: RunFolder, game: Game) -> None:
-    """As much of a run as `load_pair` needs."""
-    state, inputs = load_checkpoint(source.checkpoint()), target.path / INPUTS
-    target.path.mkdir(parents=True)
-    save_checkpoint(target.checkpoint_file, {"best": state["best"] or state["learner"]})
-    shutil.copyfile(source.config_file, target.config_file)
-    if source.record():
-        shutil.copyfile(source.path / RECORD, target.path / RECORD)
-        if source.kept():
-            shutil.copytree(source.path / INPUTS, inputs, copy_function=shutil.copyfile)
-    elif kept := _keep_partners(source.settings(), game, inputs):
-        write_json(target.path / RECORD, {"kept": kept}, INPUTS_FORMAT)
-
-
 def _uses_frozen_weights(config: Config) -> bool:
     """A ResNet that is trained is in the checkpoint. One that only gives features is not."""
     world = config.game.declare().world
@@ -214,7 +151,7 @@ def _uses_frozen_weights(config: Config) -> bool:
     )
 
 
-def _weights_digest(config: Config) -> str | None:
+def weights_digest(config: Config) -> str | None:
     if not (_uses_frozen_weights(config) and hasattr(config.learner, WEIGHTS)):
         return None
     from emcom.agents.networks.resnet import resnet_weights_file

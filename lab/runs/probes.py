@@ -64,10 +64,13 @@ def ease_of_teaching(
 
     seeds, corpus = range(_LISTENERS), _corpus(game, speaker)
     redealt = [curve(_Redealt(game, *corpus, seed), seed) for seed in seeds]
-    own = [curve(speaker, seed) for seed in seeds]
+    taught = [curve(speaker, seed) for seed in seeds]
     note = f"the mean accuracy of {_LISTENERS} new listeners over their first {steps:,} steps"
     return Probe(
-        "ease_of_teaching", metrics.ease_of_teaching(own), metrics.ease_of_teaching(redealt), note
+        "ease_of_teaching",
+        metrics.ease_of_teaching(taught),
+        metrics.ease_of_teaching(redealt),
+        note,
     )
 
 

@@ -27,6 +27,7 @@ from .advice import advise, against_divergence
 from .config import Config, resolve
 from .folder import RunFolder, locked
 from .global_state import global_generators, set_global_generators, torch_threads
+from .keeping import create_run
 from .novelty import warn_if_partner_knows_more
 from .players import build_learner, restore
 from .resuming import plan_resumption
@@ -107,7 +108,7 @@ class Trainer:
         config.warn_of_unused()
         run = config.run.model_copy(update={"device": trainer.learner.device.type})
         warn_if_partner_knows_more(config)
-        trainer.config = inputs.create_run(folder, replace(config, run=run))
+        trainer.config = create_run(folder, replace(config, run=run))
         if trainer.config.run != run:  # Train with the very partners that the run keeps.
             trainer.learner, trainer._hooks = build_learner(trainer.config), None
         return trainer

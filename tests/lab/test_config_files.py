@@ -19,3 +19,8 @@ def test_a_deeply_nested_config_gets_one_line(text, tmp_path, capsys):
     assert main(["train", "--config", str(tmp_path / "deep.toml")]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert "limit of 32 levels" in line
+
+
+def test_two_spellings_of_one_key_are_refused(emcom, tmp_path):
+    (tmp_path / "run.toml").write_text('env = "RefGame-v0"\nvocab-size = 5\nvocab_size = 6\n')
+    assert emcom("train", "--config", "run.toml").refused("vocab-size and vocab_size")

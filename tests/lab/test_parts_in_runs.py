@@ -85,6 +85,7 @@ def test_a_users_score_is_in_the_curve_the_summary_and_evaluate(emcom, tmp_path)
 def test_a_score_can_be_added_when_evaluating(emcom, trained):
     flags = ["--scores", f"{__name__}:rounds_counted", "--rounds", 9, "--json"]
     assert emcom("evaluate", trained, *flags).json["metrics"]["rounds_counted"] == 9
+    assert emcom("evaluate", trained, "--scores", f"{__name__}:absent").refused("absent")
 
 
 def test_a_notebooks_parts_are_passed_again_or_done_without(monkeypatch, tmp_path):

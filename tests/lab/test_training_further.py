@@ -106,7 +106,16 @@ def test_a_run_killed_before_its_config_was_written_can_start_again(run, monkeyp
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("emcom.lab.runs.inputs.write_text", kill)
+        patch.setattr("emcom.lab.runs.keeping.write_text", kill)
         train(tmp_path / "pupil", **SHORT, speaker=str(run))
     assert (tmp_path / "pupil/inputs/speaker").is_dir()
     assert train(tmp_path / "pupil", **SHORT, speaker=str(run))["steps"] == 20
+
+
+def test_what_was_made_from_the_earlier_weights_is_set_aside(run):
+    (run / "acre").mkdir()
+    for name in ("acre/acre.json", "report.html"):
+        (run / name).write_text("old")
+    resume(run, steps=30)
+    assert not (run / "acre").exists() and not (run / "report.html").exists()
+    assert (run / "earlier/20/acre/acre.json").read_text() == "old"
