@@ -1,5 +1,6 @@
 """Write a file so that a reader, or a crash, sees all of it or none of it."""
 
+import errno
 import os
 import time
 from collections.abc import Iterator
@@ -43,7 +44,7 @@ def writing_to(place: str | os.PathLike[str]) -> Iterator[None]:
         advice = lack_of_room(error)
         if advice is None or error.strerror == advice:  # An inner block knew the place better.
             raise
-        raise OSError(error.errno, advice, os.fspath(place)) from None
+        raise OSError(error.errno or errno.ENOSPC, advice, os.fspath(place)) from None
 
 
 def move_into_place(source: Path, target: Path) -> None:

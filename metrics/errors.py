@@ -22,7 +22,9 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 def lack_of_room(error: OSError) -> str | None:
     """The cause and the remedy, if a write failed for lack of room."""
-    cause = _NO_ROOM.get(error.errno or 0)
+    # `shutil.copytree` keeps only the text of its errors.
+    codes = [code for code in _NO_ROOM if code == error.errno or f"[Errno {code}]" in str(error)]
+    cause = _NO_ROOM[codes[0]] if codes else None
     return cause and f"{cause}; free some space there or write elsewhere, and try again"
 
 

@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import shutil
 import subprocess
 import sys
 import warnings
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from emcom.metrics.atomic import atomic_path, write_text
+from emcom.metrics.atomic import atomic_path, write_text, writing_to
 
 
 def python(*words, **options):
@@ -47,6 +48,40 @@ def test_output_to_a_full_disk_is_one_line(unbuffered):
     assert done.returncode == 2
     assert done.stderr.startswith("emcom: error: standard output: the disk is full; free")
     assert done.stderr.count("\n") == 1
+
+
+def test_a_folder_copied_to_a_full_disk_is_one_line(emcom, command, tmp_path):
+    def fill(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def copy():
+        with writing_to("copy"):
+            shutil.copytree(Path(__file__).parent, "copy", copy_function=fill)
+
+    command(copy)
+    assert emcom("list").refused("error: copy: the disk is full")
+
+
+FULL_BOARD = """
+import errno, sys, threading
+from tensorboard.summary.writer.record_writer import RecordWriter
+from emcom.lab.cli import main
+
+def fill(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+RecordWriter.write = fill
+code = main("train --env RefGame-v0 --steps 2 --out run".split())
+for thread in threading.enumerate()[1:]:
+    thread.join(1)
+sys.exit(code)
+"""
+
+
+def test_tensorboards_thread_adds_no_traceback_to_a_full_disk(tmp_path):
+    done = python("-c", FULL_BOARD, cwd=tmp_path, capture_output=True)
+    assert done.returncode == 2 and "Traceback" not in done.stderr
+    assert "emcom: error: run: the disk is full" in done.stderr
 
 
 def test_lack_of_memory_is_one_line(emcom, command):
