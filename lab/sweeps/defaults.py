@@ -42,12 +42,12 @@ class _Change:
 
 
 class EarlierDefaults:
-    def __init__(self, folder: SweepFolder, finished: list[tuple[Cell, Record]]) -> None:
-        """`finished` has one cell of each point of the grid that has any."""
+    def __init__(self, folder: SweepFolder, examples: list[tuple[Cell, Record]]) -> None:
+        """`examples` has one cell of each point of the grid that has been trained."""
         self._folder = folder
         self._changes: dict[str, _Change] = {}
         self._unknown = 0
-        for cell, record in finished:
+        for cell, record in examples:
             stored = _trained_with(cell, record, folder)
             self._unknown += stored is None
             if stored and (change := _change(cell, stored)).now:
@@ -67,7 +67,7 @@ class EarlierDefaults:
         }
         if changed:
             warnings.warn(
-                f"the finished cells of {self._folder.path} were trained with earlier defaults: "
+                f"the earlier cells of {self._folder.path} were trained with earlier defaults: "
                 f"{', '.join(changed.values())}. New cells of the same game, learner and preset "
                 "keep those; for today's, choose a new --out",
                 stacklevel=2,
@@ -100,7 +100,7 @@ class EarlierDefaults:
             resolve(defaults | cell.settings)
         except InputError as error:
             raise InputError(
-                f"the finished cells of {self._folder.path} were trained with earlier defaults, "
+                f"the earlier cells of {self._folder.path} were trained with earlier defaults, "
                 f"which a new point of the grid cannot take ({error}); choose a new --out"
             ) from None
         return defaults

@@ -40,7 +40,7 @@ def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
     if _ids(finished) <= wanted <= done:
         return growth
 
-    growth.defaults = EarlierDefaults(folder, [(c[0], records[c[0].id]) for c in finished])
+    growth.defaults = EarlierDefaults(folder, _examples(stored, records, folder))
     growth.cases = [growth.defaults.applied(case) for case in growth.cases]
     left_out = [cells for case in finished if (cells := [c for c in case if c.id not in wanted])]
     earlier = {cell: r["earlier"] for cell, r in records.items() if "earlier" in r}
@@ -57,6 +57,19 @@ def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
                 growth.reused.append(record | {"cell": cell.id, "settings": settings})
     growth.cases = [[replace(c, earlier=earlier.get(c.id)) for c in case] for case in growth.cases]
     return growth
+
+
+def _examples(
+    cases: list[Case], records: dict[str, Record], folder: SweepFolder
+) -> list[tuple[Cell, Record]]:
+    """A cell of each point that has been begun. An unfinished run goes on with its own settings."""
+    begun: dict[str, Record] = {
+        config.parent.name: {"results": {"run": f"{folder.runs.name}/{config.parent.name}"}}
+        for config in folder.runs.glob("*/config.toml")
+    }
+    begun |= {cell: record for cell, record in records.items() if "error" not in record}
+    firsts = (next((cell for cell in case if cell.id in begun), None) for case in cases)
+    return [(cell, begun[cell.id]) for cell in firsts if cell]
 
 
 def _successions(old: list[Case], new: list[Case], out: Path) -> list[tuple[Cell, Cell, bool]]:

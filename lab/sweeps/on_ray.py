@@ -11,6 +11,7 @@ from unittest import mock
 
 from emcom.metrics.errors import InputError
 
+from ..runs.folder import RunFolder
 from .copies import place_run, run_files
 from .local import DIED, RETRIES
 from .tasks import Record, Task
@@ -118,8 +119,8 @@ def _run_and_pack(task: Task, earlier: Files) -> tuple[list[Record], Files]:
         runs = Path(scratch, "runs")
         _unpack(earlier, runs)
         records = task.run(runs)
-        finished = (summary.parent for summary in runs.glob("*/summary.json"))
-        return records, {run.name: _contents(run) for run in finished}
+        own = (runs / cell.id for cell in task.cells)
+        return records, {run.name: _contents(run) for run in own if RunFolder(run).finished}
 
 
 def _contents(folder: Path) -> dict[str, bytes]:

@@ -185,6 +185,30 @@ def test_new_cells_keep_the_defaults_of_the_finished_ones(run, tmp_path, improve
     assert run(grid={"hidden": [4, 8]}, learning_rate=0.5, **growth).refused("another sweep")
 
 
+def test_new_cells_keep_the_defaults_of_a_run_that_was_killed(run, tmp_path, improve_presets):
+    run()
+    (tmp_path / "out/cells.jsonl").unlink()
+    (tmp_path / "out" / table()["run"][0] / "summary.json").unlink()
+    improve_presets(learning_rate=0.5)
+    assert "(now 0.5)" in run(seeds=2).err
+    first, second = configs(tmp_path / "out", table()["run"])
+    assert second == first | {"seed": 1}
+
+
+def test_a_released_sweep_with_run_folders_trains_further(root, tmp_path):
+    stored = root / "tests/stored/format-1/trained"
+    folder = shutil.copytree(stored / "sweep", tmp_path / "out")
+    values, before = (
+        tomllib.loads((stored / "sweep.toml").read_text("utf-8")),
+        files(folder / "runs"),
+    )
+    further = sweep(values | {"steps": values["steps"] + 2}, folder)
+    released = pd.read_parquet(stored / "sweep/results.parquet")["steps_trained"]
+    assert further["steps_trained"].tolist() == released.replace(300, 302).tolist()
+    assert further["extended_from"].max() == 300
+    assert before.items() <= files(folder / "runs").items()
+
+
 def test_a_cell_that_has_lost_its_settings_is_pointed_out(run, tmp_path):
     run()
     journal = tmp_path / "out/cells.jsonl"
