@@ -45,6 +45,8 @@ def run_content(
     }
     content["charts"] = [_curves(pd.read_csv(folder.history_file), scores)]
     content["settings"] = folder.settings()
+    if whole.attrs["emcom"].get("guess") == "meaning":
+        return content  # Only set games have pictures, so this page needs none of the run's code.
     try:
         config = folder.config()
         content["pictures"] = sample_pictures(config.game, config.learner.test_rounds, whole)

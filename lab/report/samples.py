@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from emcom.envs import Game, PhotoGame, SetGame
+from emcom.envs import Game
 from emcom.envs.rendering import render_image
 
 from ..analysis.lexicon import cell_text, concept_names, message_text, shortened
@@ -35,7 +35,8 @@ def sample_table(log: pd.DataFrame) -> Table:
 
 def sample_pictures(game: Game, test_rounds: int, log: pd.DataFrame) -> list[Picture]:
     """The first test rounds. A log holds no images, but the same rounds can be dealt again."""
-    if not isinstance(game, SetGame):
+    world = game.declare().world
+    if world is None:
         return []
     rounds = deal_exam(game, "test", test_rounds)[0][:_PICTURES]
     logged = log.head(len(rounds))
@@ -43,7 +44,7 @@ def sample_pictures(game: Game, test_rounds: int, log: pd.DataFrame) -> list[Pic
         game.concept_names[concept] for concept in rounds.concept
     ] != list(logged["concept"]):
         return []  # The photographs have changed since.
-    kind = "jpeg" if isinstance(game, PhotoGame) else "png"
+    kind = "png" if world.photographs is None else "jpeg"
     pictures = []
     for row, played in enumerate(logged.to_dict("records")):
         heard = played.get("received", played["message"])
