@@ -17,6 +17,8 @@ from ..analysis.results import Chart, Panel, Series
 from ..analysis.score_table import score_findings
 from ..analysis.uncertainty import Estimate
 from ..runs.folder import RunFolder
+from ..runs.inputs import checked
+from ..runs.playing import deal_test
 from .language import language_data
 from .samples import sample_pictures, sample_table
 
@@ -41,18 +43,26 @@ def run_content(
         "Seed": summary["seed"],
         "Training": f"{'converged' if summary['converged'] else 'did not converge'}, "
         f"{summary['steps']:,} steps",
-        **{f"Accuracy, {group}": f"{share:.1%}" for group, share in summary["accuracy"].items()},
+        **{f"Accuracy, {group}": _accuracy(summary, group) for group in summary["accuracy"]},
     }
+    content["advice"] = summary.get("advice", [])
     content["charts"] = [_curves(pd.read_csv(folder.history_file), scores)]
     content["settings"] = folder.settings()
     if whole.attrs["emcom"].get("guess") == "meaning":
         return content  # Only set games have pictures, so this page needs none of the run's code.
     try:
-        config = folder.config()
-        content["pictures"] = sample_pictures(config.game, config.learner.test_rounds, whole)
+        config = checked(folder, folder.config())
+        deal = deal_test if "coverage" in summary else None  # A released run sat the plain exam.
+        content["pictures"] = sample_pictures(config.game, config.learner.test_rounds, whole, deal)
     except InputError as error:  # The photographs, or a user's own module, may be elsewhere.
         warnings.warn(f"the report has no pictures of rounds: {error}", stacklevel=2)
     return content
+
+
+def _accuracy(summary: dict[str, Any], group: str) -> str:
+    constant = summary.get("constant_guess", {}).get(group)
+    beside = "" if constant is None else f" (best constant guess {constant:.1%})"
+    return f"{summary['accuracy'][group]:.1%}{beside}"
 
 
 def _scores(log: pd.DataFrame, scoring: dict[str, Any]) -> dict[str, Any]:
@@ -106,7 +116,9 @@ def _curves(history: pd.DataFrame, scores: dict[str, Any]) -> Chart:
         group, _, name = column.partition("/")
         role, _, rest = name.partition("_")
         if group == "accuracy":
-            title, label = "Validation accuracy", name
+            title, label = "Validation accuracy", "unseen (held out)" if name == "unseen" else name
+        elif group == "hook":
+            title, label = name, ""
         elif group == "language":
             title, label = score_title(name), ""
         elif role in ("speaker", "listener"):

@@ -1,13 +1,14 @@
 """A few rounds, to show beside the scores."""
 
 import io
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from emcom.envs import Game
+from emcom.envs import Game, Rounds
 from emcom.envs.rendering import render_image
 
 from ..analysis.lexicon import cell_text, concept_names, message_text, shortened
@@ -33,12 +34,19 @@ def sample_table(log: pd.DataFrame) -> Table:
     return Table("The first rounds of the log", list(columns), rows)
 
 
-def sample_pictures(game: Game, test_rounds: int, log: pd.DataFrame) -> list[Picture]:
+def sample_pictures(
+    game: Game,
+    test_rounds: int,
+    log: pd.DataFrame,
+    deal: Callable[[Game, int], list[Rounds]] | None = None,
+) -> list[Picture]:
     """The first test rounds. A log holds no images, but the same rounds can be dealt again."""
     world = game.declare().world
     if world is None:
         return []
-    rounds = deal_exam(game, "test", test_rounds)[0][:_PICTURES]
+    rounds = (deal(game, test_rounds) if deal else deal_exam(game, "test", test_rounds))[0][
+        :_PICTURES
+    ]
     logged = log.head(len(rounds))
     if not np.array_equal(game.loggable(rounds.answer), np.stack(logged["answer"].tolist())) or [
         game.concept_names[concept] for concept in rounds.concept

@@ -27,12 +27,14 @@ def sweep_content(folder: StudyFolder) -> dict[str, Any]:
         name = folder.stored()["study"]
         facts = {"Study": f"{name}: {STUDIES.get(name, '')}"} | facts
         findings = folder.findings() or findings
-    charts = findings.charts + axis_charts(table, sweep)
+    unused = folder.unused()
+    charts = findings.charts + axis_charts(table, sweep, unused)
     save_charts(charts, folder.path / "figures")
     return {
         "facts": facts,
         "findings": findings,
-        "overview": overview(table, sweep, intervals=True),
+        "overview": overview(table, sweep, intervals=True, unused=unused),
+        "unused": unused,
         "charts": charts,
         "errors": errors.value_counts().head(10).to_dict(),
         "settings": sweep.settings | sweep.grid,

@@ -55,10 +55,12 @@ def count_pairs(
     """The pairs of codes that occur, as (first code, second code, total weight)."""
     base = int(second.max()) + 1
     cells = (int(first.max()) + 1) * base
-    keys = np.multiply(first, base, dtype=np.int64)
+    is_bytes = cells < 256 and first.dtype == second.dtype == np.uint8
+    keys = np.multiply(first, base, dtype=np.uint8 if is_bytes else np.int64)
     keys += second
     if cells <= 4 * len(keys) + 1024:
-        totals = np.bincount(keys, weights)
+        by_twos = is_bytes and weights is None and len(keys) > 512 * cells
+        totals = _count_bytes(keys, cells) if by_twos else np.bincount(keys, weights)
         seen = np.flatnonzero(totals)
         totals = totals[seen]
     elif weights is None:
@@ -70,6 +72,14 @@ def count_pairs(
         totals = np.bincount(codes, weights[weights > 0])
     quotient = seen // base
     return quotient, seen - quotient * base, totals
+
+
+def _count_bytes(keys: np.ndarray, cells: int) -> np.ndarray:
+    """`np.bincount` in half the time, by counting two neighbouring bytes as one number."""
+    even = len(keys) // 2 * 2
+    twos = np.bincount(keys[:even].view(np.uint16), minlength=256 * cells).reshape(cells, 256)
+    twos = twos[:, :cells]
+    return twos.sum(axis=0) + twos.sum(axis=1) + np.bincount(keys[even:], minlength=cells)
 
 
 def count_table(

@@ -35,6 +35,8 @@ def one_hot_caution(meanings: Meanings) -> str | None:
 
 def has_fractions(meanings: Meanings) -> bool:
     """Whether the first meanings hold a number that is not whole."""
+    if meanings.values.dtype.kind in "biu":
+        return False
     values = meanings.values[: 1 + 10_000 // max(len(meanings.codes), 1)].ravel().tolist()
     return any(isinstance(value, float | np.floating) and value % 1 for value in values)
 

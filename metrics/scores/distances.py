@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from rapidfuzz.distance import Hamming, Levenshtein
+from rapidfuzz.distance import Hamming, LCSseq, Levenshtein
 from rapidfuzz.process import cdist as string_distances
 from scipy.spatial.distance import cdist as vector_distances
 
@@ -22,6 +22,7 @@ from ..undefined import Undefined
 
 MAX_SETS = 5_000
 MAX_SET_OBJECTS = 20_000
+_SHORT = 32  # RapidFuzz compares many strings at once if they have at most 64 characters.
 VECTOR_DISTANCES = ("euclidean", "cosine")
 
 DistanceSpec = str | Callable[[Any, Any], float]
@@ -90,14 +91,15 @@ def _hamming(features: np.ndarray) -> Distance:
 
     def block(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         total = np.zeros((len(rows), len(columns)), np.min_scalar_type(len(features)))
-        for feature in features:
-            total += (feature[rows, None] != feature[columns]).view(np.uint8)
+        differs = np.empty(total.shape, bool)
+        for left, right in zip(features.take(rows, 1), features.take(columns, 1), strict=True):
+            total += np.not_equal(left[:, None], right, out=differs).view(np.uint8)
         return total
 
     return Distance(features.shape[1], block)
 
 
-def _edit(messages: Messages, scorer: Any = Levenshtein.distance) -> Distance:
+def _by_scorer(messages: Messages, scorer: Any) -> Distance:
     texts = messages.texts()
 
     def block(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -106,6 +108,29 @@ def _edit(messages: Messages, scorer: Any = Levenshtein.distance) -> Distance:
         return string_distances(left, right, scorer=scorer, dtype=np.min_scalar_type(longest))
 
     return Distance(len(texts), block)
+
+
+def _edit(messages: Messages) -> Distance:
+    """Levenshtein distance. Short messages take a longest common subsequence, which is faster.
+
+    With a blank before every symbol, a match adds 2 to that subsequence and a substitution 1,
+    so the distance is the sum of the two lengths less the subsequence's.
+    """
+    direct = _by_scorer(messages, Levenshtein.distance)
+    codes = np.zeros(2 * len(messages.flat), np.int32)
+    codes[1::2] = messages.flat
+    spaced = Messages(codes, 2 * messages.lengths, messages.symbols, messages.index).texts()
+    lengths = np.minimum(messages.lengths, _SHORT + 1).astype(np.uint8)
+
+    def block(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        if max(lengths[rows].max(), lengths[columns].max()) > _SHORT:
+            return direct.block(rows, columns)
+        left, right = spaced[rows].tolist(), spaced[columns].tolist()
+        common = string_distances(left, right, scorer=LCSseq.similarity, dtype=np.uint8)
+        np.subtract(lengths[columns], common, out=common)  # may wrap, until the next line
+        return np.add(common, lengths[rows, None], out=common)
+
+    return Distance(direct.size, block)
 
 
 def _scaled_edit(messages: Messages, combine: np.ufunc, factor: int) -> Distance:
@@ -133,7 +158,7 @@ def _scaled_edit(messages: Messages, combine: np.ufunc, factor: int) -> Distance
 def _message_hamming(messages: Messages) -> Distance:
     padded = len(messages.lengths) * messages.lengths.max()
     if padded > 4 * len(messages.flat):
-        return _edit(messages, Hamming.distance)
+        return _by_scorer(messages, Hamming.distance)
     return _hamming(messages.table.T)
 
 
