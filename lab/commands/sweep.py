@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> None:
     table = sweep(
         args.file, args.out, args.backend, args.address, args.workers, not args.no_compile
     )
-    means = overview(table, SweepFolder(args.out).sweep())
+    folder = SweepFolder(args.out)
+    means = overview(table, folder.sweep(), unused=folder.unused())
     Console().print(plain_table(means.headings, means.rows, means.title))
     print(f"{len(table):,} cells in {printable(args.out / 'results.csv')} and results.parquet")
