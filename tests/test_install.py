@@ -64,7 +64,7 @@ def test_the_wheels_hold_every_file_and_share_none(source, wheels):
 
 
 def project(folder):
-    return tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+    return tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))["project"]
 
 
 def test_the_metrics_alone_have_the_version_and_bounds_of_the_whole(root):
@@ -85,9 +85,10 @@ def lend(requirements, site):
             lend(library.requires or [], site)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")
 @pytest.mark.parametrize("first", ["emcom_metrics", "emcom"])
 def test_the_metrics_work_alone_and_beside_the_whole(first, root, wheels, tmp_path):
-    venv.create(tmp_path / "venv", symlinks=os.name != "nt")
+    venv.create(tmp_path / "venv", symlinks=True)
     paths = sysconfig.get_paths("venv", {"base": tmp_path / "venv", "platbase": tmp_path / "venv"})
     scripts = Path(paths["scripts"])
     python = shutil.which("python", path=scripts)
