@@ -55,7 +55,7 @@ def plan_resumption(
 
     output = folder.further if folder.finished and wanted != own else folder
     if wanted != own:
-        done = _steps_done(folder, output)
+        done, streak = _progress(folder, output)
         # A kill may come after the last step, with only the test left to play.
         is_under_way = planned != own and planned["steps"] == wanted["steps"]
         if wanted["steps"] <= done and not is_under_way:
@@ -63,8 +63,8 @@ def plan_resumption(
                 f"with its own settings {folder.path} has trained for {done:,} steps already; give "
                 f"more --steps than that, or start a shorter run with --config {folder.config_file}"
             )
-        stopped_early = folder.finished and folder.summary()["steps"] < own["steps"]
-        if stopped_early and patience is None and not output.config_file.exists():
+        has_stopped = folder.finished and 0 < own["patience"] <= streak
+        if has_stopped and patience is None and not output.config_file.exists():
             wanted["patience"] = 0
     config = folder.config(**moved | flagged(wanted))
     length = flagged({name: value for name, value in wanted.items() if value != own[name]})
@@ -75,11 +75,13 @@ def _length(config: Config) -> dict[str, Any]:
     return {"steps": config.learner.steps, "patience": config.learner.patience}
 
 
-def _steps_done(folder: RunFolder, output: RunFolder) -> int:
+def _progress(folder: RunFolder, output: RunFolder) -> tuple[int, int]:
+    """The steps done, and the converged validations in a row."""
     if not (folder.finished or folder.checkpoint_file.exists()):
-        return 0
+        return 0, 0
     source = output if output.checkpoint_file.exists() else folder
-    return load_checkpoint(source.checkpoint())["progress"]["step"]
+    progress = load_checkpoint(source.checkpoint())["progress"]
+    return progress["step"], progress["streak"]
 
 
 def _places(folder: RunFolder, config: Config, moved: dict[str, Any]) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from ..storage.checkpoints import load_checkpoint, save_checkpoint
 from ..storage.spreadsheets import write_csv
 from . import inputs, playing
 from .advice import advise, against_divergence
+from .board import open_board
 from .config import Config, resolve
 from .folder import RunFolder, locked
 from .global_state import global_generators, set_global_generators, torch_threads
@@ -164,7 +165,7 @@ class Trainer:
         settings, progress = self.config.learner, self.progress
         saved_at = time.monotonic()
         # `purge_step` hides what a killed run logged after its last checkpoint.
-        with SummaryWriter(self.output.path, purge_step=progress.step + 1) as board:
+        with open_board(self.output.path, purge_step=progress.step + 1) as board:
             while progress.step < settings.steps and not 0 < settings.patience <= progress.streak:
                 self._step()
                 is_last = progress.step == settings.steps
