@@ -1,8 +1,13 @@
 """What the learners' `fast` presets share. All of it follows from what the game declares."""
 
+import math
 from typing import Any, Literal
 
 from emcom.envs import Game
+from emcom.envs.rounds import ROLES
+
+_MOST_SMALL_ANSWERS = 12
+_MOST_TEST_ROUNDS = 20_000
 
 SUPERVISED_SETS = {
     "batch_size": 128,
@@ -25,6 +30,17 @@ def observed_as(game: Game) -> Literal["flat", "vectors", "images", "photos"]:
     return "images" if declared.speaker.kind == "images" else "vectors"
 
 
+def is_small(game: Game) -> bool:
+    """Whether it is of the capacity paper's size, where rewards alone teach in seconds."""
+    declared = game.declare()
+    return (
+        (declared.speaker.kind, declared.listener.kind) == ("attributes", "nothing")
+        and declared.answer.kind != "labels"
+        and declared.answer.size <= _MOST_SMALL_ANSWERS
+        and not game.channel.has_end
+    )
+
+
 def fast_networks(game: Game) -> dict[str, Any]:
     """The networks and the stopping rule that all `fast` presets start from."""
     declared = game.declare()
@@ -35,30 +51,76 @@ def fast_networks(game: Game) -> dict[str, Any]:
         "eval_every": 250,
         "test_rounds": 5_000,
     }
-    has_sprites = declared.objects == "sprites"
+    flat = {"factored_guess": declared.holds_out, "match_objects": bool(declared.answer.among)}
+    encoder = "crop" if declared.objects == "sprites" else "cnn"
     by_input: dict[str, dict[str, Any]] = {
-        "flat": {
-            "factored_guess": declared.holds_out,
-            "match_objects": bool(declared.answer.among),
-        },
+        "flat": flat | ({"encoder": encoder} if _has_own_images(game) else {}),
         "vectors": sets,
-        "images": sets | {"encoder": "crop" if has_sprites else "cnn", "eval_every": 500},
+        "images": sets | {"encoder": encoder, "eval_every": 500},
         "photos": sets | {"encoder": "features", "eval_every": 100},
     }
     return by_input[observed_as(game)]
 
 
-def supervised(game: Game) -> dict[str, Any]:
-    if observed_as(game) == "photos" and game.declare().one_target:
-        return {"steps": 1_500, "eval_every": 100}  # It is slower to overfit.
-    return {}
-
-
-def is_small(game: Game) -> bool:
-    """Whether it is of the capacity paper's size, where rewards alone teach in seconds."""
+def at_scale(game: Game) -> dict[str, Any]:
+    """What every learner needs on a game without sets that is not small."""
     declared = game.declare()
-    return (
-        (declared.speaker.kind, declared.listener.kind) == ("attributes", "nothing")
-        and declared.answer.kind != "labels"
-        and declared.answer.size <= 12
-    )
+    is_exact = declared.speaker.kind == "attributes" and declared.answer.kind != "labels"
+    return {
+        "hidden": 128,
+        "factored_guess": bool(declared.answer.values),
+        "decay_share": 0.5,
+        "eval_every": 250,
+        "target_accuracy": 0.99 if is_exact else 0.85,
+        # Unseen objects go on improving after the seen ones are all right.
+        "patience": 0,
+        "test_rounds": min(max(len(game.concept_names), 2_000), _MOST_TEST_ROUNDS),
+    }
+
+
+def supervised(game: Game, steps: int) -> dict[str, Any]:
+    """For a learner whose listener is told the answer. `steps` suits 2 attributes of 100 values."""
+    values = sum(game.declare().answer.values)
+    return at_scale(game) | {
+        "batch_size": 256,
+        "layer_norm": True,
+        "input_std": 0.1,
+        "max_grad_norm": 1.0,
+        "steps": 500 * round(steps / 500 * min(max(1, math.sqrt(values / 400)), 5)),
+    }
+
+
+def for_tables(game: Game) -> dict[str, Any]:
+    """A row is a vector as it stands, and an MLP tells rows apart sooner than a GRU does."""
+    if game.declare().objects != "rows":
+        return {}
+    plain = {"self_supervision": 0.0} if game.declare().one_target else {}
+    return plain | {"network": "mlp", "layer_norm": True, "batch_size": 256, "learning_rate": 6e-3}
+
+
+def for_own_images(game: Game) -> dict[str, Any]:
+    """Where every image of a batch is a new one, images are most of a step's work."""
+    declared = game.declare()
+    if not _has_own_images(game) or (declared.world and declared.world.can_pool):
+        return {}
+    sizes = {"steps": 2_000, "eval_every": 250, "eval_rounds": 400, "test_rounds": 1_000}
+    return sizes | {"batch_size": 32 if declared.listener.in_set else 64, "learning_rate": 1e-3}
+
+
+def for_networks(game: Game, given: dict[str, Any], steps: int) -> dict[str, Any]:
+    """What changes where a game without sets is played by another network than the MLP."""
+    names = {str(given.get(f"{role}_network") or given.get("network")) for role in ROLES}
+    if game.declare().objects or not names & {"gru", "lstm", "transformer"}:
+        return {}
+    changes: dict[str, Any] = {"layer_norm": True, "skip_connection": True, "max_grad_norm": 1.0}
+    changes["input_std"] = 0.5 if "transformer" in names else 0.1
+    if is_small(game) or _has_own_images(game):
+        return changes
+    least_steps = 5_000 if len(game.concept_names) > 1_000 else 0
+    return changes | {"learning_rate": 6e-3, "steps": max(steps, least_steps)}
+
+
+def _has_own_images(game: Game) -> bool:
+    declared = game.declare()
+    has_images = "images" in (declared.speaker.kind, declared.listener.kind)
+    return has_images and declared.objects in (None, "images")

@@ -51,14 +51,12 @@ LEARNERS = {
 def default_learner(game: Game, needs: Collection[str] = (), fixed_listener: bool = False) -> str:
     """The learner that suits the game best, among those that have the settings in `needs`."""
     declared = game.declare()
-    if declared.objects:
-        order = ["gumbel", "ratio-pg", "reinforce"]
-    elif is_small(game) or declared.answer.reward == "own":  # The others never see the reward.
-        order = ["ratio-pg", "gumbel", "reinforce"]
-    else:
-        order = ["gumbel", "ratio-pg", "reinforce"]
-    if game.length_cost and declared.answer.reward != "own":
-        order = ["reinforce", "ratio-pg", "gumbel"]
+    order = ["gumbel", "ratio-pg", "reinforce"]
+    if not declared.objects:
+        if is_small(game) or declared.answer.reward == "own":  # The others never see the reward.
+            order = ["ratio-pg", "gumbel", "reinforce"]
+        elif game.channel.has_end:  # Whatever the cost, so that a sweep over it has one learner.
+            order = ["reinforce", "gumbel", "ratio-pg"]
     if fixed_listener:
         order.remove("gumbel")
     theirs = set(needs) & {name for each in order for name in LEARNERS[each].settings.model_fields}

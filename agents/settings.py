@@ -18,6 +18,7 @@ from emcom.metrics.errors import unknown_name
 
 from .networks.names import NETWORKS, usual_network
 from .plugins import PartName, PartNames
+from .presets import for_networks
 from .usage import because, idle_for_the_game, idle_for_the_networks, idle_for_the_seats
 
 Preset = Literal["fast", "paper"]
@@ -88,7 +89,7 @@ class NetworkSettings(LearnerSettings):
     embedding: Width = 32
     """gru and lstm: size of a symbol's embedding."""
     skip_connection: bool = False
-    """gru and lstm: add the speaker's view to its state before it picks each symbol."""
+    """gru and lstm: the speaker adds its view to each state, and the listener sums its states."""
     factored_guess: bool = False
     """The listener has a head for each attribute, so it can name objects that it never saw."""
     match_objects: bool = False
@@ -166,7 +167,10 @@ class GradientSettings(NetworkSettings):
 
     @classmethod
     def suited(cls, name: Preset, game: Game, given: dict[str, Any]) -> dict[str, Any]:
-        return {"network": usual_network(game)} | super().suited(name, game, given)
+        values = {"network": usual_network(game)} | super().suited(name, game, given)
+        if name == "paper":
+            return values
+        return values | for_networks(game, given, values.get("steps", 0))
 
     def learning_rates(self, steps: np.ndarray) -> np.ndarray:
         """The learning rate at each of these steps."""

@@ -33,7 +33,7 @@ def idle_for_the_game(game: Game, settings: Any) -> dict[str, str]:
             idle |= because("this game has no images and no sets of objects", "encoder")
         if not (has_images or has_vectors_to_match):
             idle |= because("this game has nothing to encode", "encoder_size")
-    elif objects in ("rows", "photos") or not (declared.world and declared.world.can_pool):
+    elif objects not in ("images", "sprites") or not (declared.world and declared.world.can_pool):
         idle |= because("this game does not generate images", "image_pool")
     if objects or not answer.among:
         idle |= because("this game leaves no choice in that", "match_objects")

@@ -7,12 +7,12 @@ from emcom.envs import Game
 from emcom.envs.rounds import Role
 from emcom.envs.settings import Share
 
-from ..presets import SUPERVISED_SETS, fast_networks, observed_as, supervised
+from .. import presets
 from ..settings import Count, CountOrOff, EstimatorSettings, Positive, Preset
 from ..usage import because
 
 # Without exploration and weight decay the speaker's logits saturate, and accuracy falls again.
-_FAST_SETS = SUPERVISED_SETS | {"exploration": 0.1, "weight_decay": 0.3}
+_FAST_SETS = presets.SUPERVISED_SETS | {"exploration": 0.1, "weight_decay": 0.3}
 _FAST: dict[str, dict[str, Any]] = {
     "flat": {"learning_rate": 3e-3, "temperature": 2.0, "weight_decay": 0.1},
     "vectors": _FAST_SETS,
@@ -20,6 +20,8 @@ _FAST: dict[str, dict[str, Any]] = {
     # Few steps, since a longer run learns the training photographs by heart.
     "photos": _FAST_SETS | {"steps": 500, "eval_every": 25, "dropout": 0.3, "learning_rate": 2e-3},
 }
+_AT_SCALE = {"learning_rate": 1e-2, "weight_decay": 0.5, "cost_delay": 0.25}
+_TABLES = {"temperature": 2.0, "exploration": 0.0, "weight_decay": 0.1}
 
 # Appendix A of Mu and Goodman (2021): 100 epochs, each followed by a validation.
 _PAPER_SETS = {
@@ -72,9 +74,17 @@ class GumbelSettings(EstimatorSettings):
 
     @classmethod
     def preset(cls, name: Preset, game: Game) -> dict[str, Any]:
+        declared, kind = game.declare(), presets.observed_as(game)
         if name == "paper":
-            return _PAPER[observed_as(game)]
-        return fast_networks(game) | _FAST[observed_as(game)] | supervised(game)
+            return _PAPER[kind] | {"match_objects": kind == "flat" and bool(declared.answer.among)}
+        fast = presets.fast_networks(game) | _FAST[kind]
+        if kind == "flat" and not presets.is_small(game):
+            fast |= presets.supervised(game, steps=3_000) | _AT_SCALE
+        if kind == "photos" and declared.one_target:
+            fast |= {"steps": 1_500, "eval_every": 100}  # It is slower to overfit.
+        if declared.objects == "rows":
+            fast |= presets.for_tables(game) | _TABLES
+        return fast | presets.for_own_images(game)
 
     def temperature_at(self, step: int) -> float:
         decayed = self.temperature * self.temperature_decay ** (step // self.temperature_every)

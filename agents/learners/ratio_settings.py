@@ -8,7 +8,7 @@ from pydantic import model_validator
 from emcom.envs import Game
 from emcom.envs.rounds import Role
 
-from ..presets import fast_networks, observed_as
+from .. import presets
 from ..settings import Count, CountOrOff, EstimatorSettings, Preset, Weight, check_repeats
 from ..usage import because
 
@@ -39,6 +39,15 @@ _FAST: dict[str, dict[str, Any]] = {
     "vectors": _FAST_SETS,
     "images": _FAST_SETS | {"steps": 1_500, "eval_every": 250},
     "photos": _FAST_SETS | {"steps": 600, "eval_every": 50},
+}
+_AT_SCALE = {
+    "batch_size": 512,
+    "repeats": 4,
+    "baseline": "repeats",
+    "turn_length": 0,
+    "learning_rate": 1e-2,
+    "label_credit": True,
+    "cost_delay": 0.25,
 }
 
 
@@ -71,10 +80,19 @@ class RatioSettings(EstimatorSettings):
 
     @classmethod
     def preset(cls, name: Preset, game: Game) -> dict[str, Any]:
-        networks = fast_networks(game)
+        networks, kind = presets.fast_networks(game), presets.observed_as(game)
         if name == "paper":
             return networks | {"factored_guess": False}
-        return networks | _FAST[observed_as(game)]
+        fast = networks | _FAST[kind]
+        if kind == "flat" and not presets.is_small(game):
+            # A first success is as rare as 1 in `answers`, and a larger bonus would drown it.
+            answers = game.declare().answer.size
+            bonus = min(0.1, 3 / answers)
+            fast |= (
+                presets.at_scale(game) | _AT_SCALE | {"steps": 3_000 if answers < 200 else 8_000}
+            )
+            fast |= {"speaker_entropy": bonus, "listener_entropy": bonus}
+        return fast | presets.for_own_images(game)
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         idle = super().idle_settings(game, learning)

@@ -10,9 +10,23 @@ from emcom.envs.rounds import Role
 from emcom.envs.settings import Share
 from emcom.metrics.errors import InputError
 
-from ..presets import SUPERVISED_SETS, fast_networks, observed_as, supervised
+from .. import presets
 from ..settings import EstimatorSettings, Preset, Weight, check_repeats, falling
 from ..usage import because
+
+_FLAT = {"learning_rate": 6e-3, "weight_decay": 0.1, "speaker_entropy": 1.0, "entropy_fade": 0.7}
+_SETS = presets.SUPERVISED_SETS | {
+    "batch_size": 256,
+    "learning_rate": 2e-3,
+    "speaker_entropy": 0.02,
+    "entropy_fade": 0.5,
+}
+_FAST: dict[str, dict[str, Any]] = {
+    "flat": _FLAT,
+    "vectors": _SETS | {"steps": 3_000},
+    "images": _SETS | {"steps": 2_000},
+    "photos": _SETS | {"steps": 600, "eval_every": 50, "dropout": 0.3},
+}
 
 
 class ReinforceSettings(EstimatorSettings):
@@ -32,8 +46,15 @@ class ReinforceSettings(EstimatorSettings):
     def preset(cls, name: Preset, game: Game) -> dict[str, Any]:
         if name == "paper":
             raise InputError("neither paper uses reinforce, so it has no paper preset")
-        base = SUPERVISED_SETS if observed_as(game) != "flat" else {}
-        return fast_networks(game) | base | supervised(game)
+        kind = presets.observed_as(game)
+        fast = presets.fast_networks(game) | _FAST[kind]
+        if kind == "flat":
+            is_large = len(game.concept_names) > 1_000
+            fast |= presets.supervised(game, steps=6_000 if is_large else 2_000)
+            if game.channel.has_end:
+                # The usual bonus keeps every position busy; an early cost silences rare objects.
+                fast |= {"speaker_entropy": 0.5 if is_large else 0.1, "cost_delay": 0.25}
+        return fast | presets.for_tables(game) | presets.for_own_images(game)
 
     def entropy_at(self, step: int) -> float:
         return float(falling(self.speaker_entropy, step, self.steps, self.entropy_fade))

@@ -17,8 +17,8 @@ class NetworkSpec:
 
 
 _MLP = ("activation", "layer_norm", "input_std")
-_READER = ("embedding", "layer_norm")
-_TALKER = (*_READER, "input_std", "skip_connection")
+_READER = ("embedding", "layer_norm", "skip_connection")
+_TALKER = (*_READER, "input_std")
 
 NETWORKS = {
     "mlp": NetworkSpec("emcom.agents.networks.mlp:MLP", "one hidden layer", _MLP, _MLP),

@@ -22,6 +22,8 @@ class GRUSpeaker(SpeakerNetwork):
         self.cell = self.cell_type(embedding, self.hidden)
         self.head = nn.Linear(self.hidden, self.symbol_count)
         self.norm = self._norm()
+        if self.settings.skip_connection:
+            self.gates = self._gates()
 
     def speak(self, seen: Tensor, choose: Chooser) -> tuple[Tensor, Tensor]:
         view = self.first_state(seen)
@@ -31,7 +33,7 @@ class GRUSpeaker(SpeakerNetwork):
             state = self.cell(previous, state)
             output = state[0] if isinstance(state, tuple) else state
             if self.settings.skip_connection:
-                output = output + view
+                output = output + view * self.gates[position]
             logits.append(self.head(self.norm(output)).float())
             symbols.append(choose(logits[-1], position))
             previous = symbols[-1] @ self.symbols
@@ -52,13 +54,18 @@ class GRUListener(ListenerNetwork):
         self.reader = self.reader_type(embedding + self.view_size, self.hidden, batch_first=True)
         self.query = nn.Linear(self.hidden, self.answer_size)
         self.norm = self._norm()
+        if self.settings.skip_connection:
+            self.gates = self._gates()
 
     def listen(self, message: Tensor, seen: Tensor) -> Tensor:
         words = message @ self.symbols
         if self.view_size:
             words = torch.cat([words, seen[:, None].expand(-1, self.length, -1)], dim=2)
-        _, state = self.reader(words)
-        return self.query(self.norm((state[0] if isinstance(state, tuple) else state)[0]))
+        states, last = self.reader(words)
+        state = (last[0] if isinstance(last, tuple) else last)[0]
+        if self.settings.skip_connection:
+            state = state + (states * self.gates).sum(dim=1)
+        return self.query(self.norm(state))
 
 
 class LSTMSpeaker(GRUSpeaker):

@@ -67,6 +67,10 @@ class _Seated(Agent):
     def _norm(self) -> nn.Module:
         return nn.LayerNorm(self.hidden) if self.settings.layer_norm else nn.Identity()
 
+    def _gates(self) -> nn.Parameter:
+        """A factor for each position and unit, by which one layer can serve each position apart."""
+        return nn.Parameter(1 + torch.randn(self.length, self.hidden))
+
     def _input_layer(self, inputs: int) -> nn.Linear:
         """Torch's rule shrinks weights as inputs grow, which is wrong when few are not 0."""
         layer = nn.Linear(inputs, self.hidden)

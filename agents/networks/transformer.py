@@ -19,6 +19,7 @@ class TransformerSpeaker(SpeakerNetwork):
         self.view_token = self._input_layer(self.view_size)
         self.symbols = _tokens(self.symbol_count, self.hidden)
         self.positions = _tokens(self.length, self.hidden)
+        self.gates = self._gates()
         self.block = _Block(self.hidden)
         self.head = nn.Linear(self.hidden, self.symbol_count)
 
@@ -28,7 +29,7 @@ class TransformerSpeaker(SpeakerNetwork):
         logits: list[Tensor] = []
         symbols: list[Tensor] = []
         for position in range(self.length):
-            token = view + self.positions[position]
+            token = view * self.gates[position] + self.positions[position]
             if symbols:
                 token = token + symbols[-1] @ self.symbols
             memory.append(self.block.remember(token))
@@ -38,18 +39,19 @@ class TransformerSpeaker(SpeakerNetwork):
 
 
 class TransformerListener(ListenerNetwork):
-    """Answers from one more token, which attends to the symbols."""
+    """Answers from one more token, which starts as the sum of the symbols and attends to them."""
 
     def build(self) -> None:
         self.symbols = _tokens(self.symbol_count, self.hidden)
         self.positions = _tokens(self.length + 1, self.hidden)
+        self.gates = self._gates()
         self.view_token = self._input_layer(self.view_size) if self.view_size else None
         self.block = _Block(self.hidden)
         self.query = nn.Linear(self.hidden, self.answer_size)
 
     def listen(self, message: Tensor, seen: Tensor) -> Tensor:
-        words = message @ self.symbols + self.positions[1:]
-        token = self.positions[0].expand(len(message), -1)
+        words = message @ self.symbols * self.gates + self.positions[1:]
+        token = self.positions[0] + words.sum(dim=1)
         if self.view_token is not None:
             token = token + self.view_token(seen)
         return self.query(self.block(token, self.block.remember(words)))
