@@ -61,15 +61,18 @@ def _on_channel(config: Config, summary: dict[str, Any]) -> str | None:
 
 
 def _is_rising(curve: np.ndarray, target: float) -> bool:
-    """Whether the last quarter set a record that closed a fair part of the gap to the target."""
+    """Whether the last quarter set a record that is large beside the last, or the gap left."""
     cut = len(curve) - len(curve) // 4
     before, after = curve[:cut].max(), curve[cut:].max()
-    return bool(after - before > max(0.002, min(0.02, 0.2 * (target - before))))
+    return bool(after - before > max(0.002, min(0.02, 0.2 * before, 0.2 * (target - before))))
 
 
 def _on_plateau(config: Config, summary: dict[str, Any], played: list[Played]) -> str:
     messages, concepts = _variety(config, played)
-    reached, constant = summary["validation_accuracy"]["seen"], summary["validation"]
+    reached, constant = (
+        summary["validation_accuracy"]["seen"],
+        summary["validation"]["constant_guess"],
+    )
     usage = f"{messages:,} message{'s' * (messages != 1)} for {concepts:,} concepts"
     explore = ("speaker_entropy", "exploration", "temperature")
     if config.run.speaker != LEARNS and messages < concepts:
@@ -83,7 +86,8 @@ def _on_plateau(config: Config, summary: dict[str, Any], played: list[Played]) -
     if messages <= max(1, min(concepts / 3, 2 * concepts**0.5)) and messages < concepts:
         remedy = _remedies(config, lower=("learning_rate", "length_cost"), higher=explore)
         return f"The speaker has collapsed: it uses {usage}. Try {remedy}."
-    if reached - constant["constant_guess"] < _CLEAR_CHANGE * (1 - constant["constant_guess"]):
+    # Among thousands of objects, a few percent are far above chance.
+    if reached - constant < min(_CLEAR_CHANGE * (1 - constant), max(constant, 0.005)):
         remedy = _remedies(config, lower=("speaker_entropy", "learning_rate"), higher=("hidden",))
         return (
             f"The speaker uses {usage}, but the listener does hardly better than a constant "

@@ -163,3 +163,14 @@ def test_advice_fits_the_symptom(learner, changes, symptom, tmp_path):
     assert symptom in advice
     assert ("--steps" in advice) == ("rising" in symptom)
     assert "learning-rate" not in advice  # This learner has none.
+
+
+class Creeping(Oracle):
+    def right(self, rounds, done):
+        return rounds.concept < 6 * done
+
+
+def test_a_slow_start_on_a_large_game_counts_as_rising(tmp_path):
+    settings = QUICK | {"learner": f"{__name__}:Creeping", "steps": 4, "eval_rounds": 1_200}
+    summary = train(tmp_path, **LARGE, **settings)
+    assert summary["validation_accuracy"]["seen"] < 0.02 and "rising" in summary["advice"][0]
