@@ -89,19 +89,33 @@ def calls_on(rows: int, rng: np.random.Generator) -> dict[str, Callable[[], obje
     return {**calls, "a log, but for rho": partial(metrics.score_episodes, log, only=[*calls])}
 
 
-def linear_growth(rng: np.random.Generator) -> bool:
-    small, large = calls_on(200_000, rng), calls_on(2_000_000, rng)
+def linear_growth(calls: Callable[..., dict], rows: int, rng: np.random.Generator) -> bool:
+    small, large = calls(rows, rng), calls(10 * rows, rng)
     met = []
     for name in small:
         before, after = timed(small[name], 3), timed(large[name], 2)
         # Twice the linear 10x leaves room for the larger log to fall out of the CPU's cache.
-        line = f"{name:21} 200,000 rows {before:.3f} s, 2,000,000 rows {after:.3f} s"
+        line = f"{name:27} {rows:,} rows {before:.3f} s, {10 * rows:,} rows {after:.3f} s"
         met.append(report(f"{line}: {after / before:.1f}x (target 20x)", after < 20 * before))
     return all(met)
 
 
+def one_long_message(rng: np.random.Generator) -> bool:
+    meanings, messages = distinct_language(5_000, rng)
+    times = []
+    for first in (messages[0], rng.integers(20, size=3_000)):
+        log = pd.DataFrame({"meaning": list(meanings), "message": [first, *messages[1:]]})
+        times.append(timed(partial(metrics.score_episodes, log.assign(guess=log["meaning"])), 2))
+    plain, long = times
+    line = (
+        f"every score, 5,000 rows: {plain:.2f} s, and with a message of 3,000 symbols {long:.2f} s"
+    )
+    return report(f"{line}: {long / plain:.1f}x (target 2x)", long < 2 * plain)
+
+
 if __name__ == "__main__":
     # Peak memory only rises, so it is measured first.
-    checks = rho_memory, rho_repeats, rho_refusal, linear_growth
+    checks = [rho_memory, rho_repeats, rho_refusal, one_long_message]
+    checks += [partial(linear_growth, calls_on, 200_000)]
     results = [check(np.random.default_rng(0)) for check in checks]
     sys.exit(0 if all(results) else 1)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 _LARGEST_KEY = 2**62
+_CHUNK = 32_768
 
 
 def row_codes(matrix: np.ndarray) -> np.ndarray:
@@ -59,7 +60,7 @@ def count_pairs(
     keys = np.multiply(first, base, dtype=np.uint8 if is_bytes else np.int64)
     keys += second
     if cells <= 4 * len(keys) + 1024:
-        by_twos = is_bytes and weights is None and len(keys) > 512 * cells
+        by_twos = is_bytes and weights is None and len(keys) > 4 * cells**2
         totals = _count_bytes(keys, cells) if by_twos else np.bincount(keys, weights)
         seen = np.flatnonzero(totals)
         totals = totals[seen]
@@ -75,11 +76,14 @@ def count_pairs(
 
 
 def _count_bytes(keys: np.ndarray, cells: int) -> np.ndarray:
-    """`np.bincount` in half the time, by counting two neighbouring bytes as one number."""
-    even = len(keys) // 2 * 2
-    twos = np.bincount(keys[:even].view(np.uint16), minlength=256 * cells).reshape(cells, 256)
-    twos = twos[:, :cells]
-    return twos.sum(axis=0) + twos.sum(axis=1) + np.bincount(keys[even:], minlength=cells)
+    """`np.bincount` in half the time, by counting two keys as one number."""
+    half = len(keys) // 2
+    twos = np.multiply(keys[:half], cells, dtype=np.uint16)
+    twos += keys[half : 2 * half]
+    # It copies its input as 64-bit integers, and a small copy stays in the cache.
+    chunks = (twos[start : start + _CHUNK] for start in range(0, half, _CHUNK))
+    table = np.reshape(sum(np.bincount(c, minlength=cells**2) for c in chunks), (cells, cells))
+    return table.sum(axis=0) + table.sum(axis=1) + np.bincount(keys[2 * half :], minlength=cells)
 
 
 def count_table(

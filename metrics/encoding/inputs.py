@@ -4,6 +4,7 @@ Logs repeat themselves, so every later step works on the distinct items only.
 """
 
 from collections.abc import Hashable, Sized
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,8 @@ def distinct_items(values: Any, name: str) -> tuple[Any, np.ndarray]:
     cells = list(values)
     seen: dict[Hashable, int] = {}
     try:
-        codes = [seen.setdefault(_key(cell), len(seen)) for cell in cells]
+        key: Any = np.ndarray.tobytes if _are_like_vectors(cells) else _key
+        codes = [seen.setdefault(key(cell), len(seen)) for cell in cells]
     except TypeError as error:
         raise InputError(f"{name} cannot be compared ({error}); give numbers or text") from None
     index = np.array(codes)
@@ -62,6 +64,13 @@ def require_equal_lengths(**columns: Sized) -> None:
 def first_row_with(index: np.ndarray, flagged: np.ndarray) -> int:
     """The first row whose distinct item is flagged."""
     return int(np.argmax(flagged[index]))
+
+
+def _are_like_vectors(cells: list[Any]) -> bool:
+    """As a column of Parquet lists is. Their bytes alone then tell them apart."""
+    if not is_numeric(cells[0]) or set(map(type, cells)) != {np.ndarray}:
+        return False
+    return set(map(attrgetter("dtype", "ndim"), cells)) == {(cells[0].dtype, 1)}
 
 
 def _is_nested(cell: list | tuple) -> bool:

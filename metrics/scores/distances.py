@@ -5,7 +5,7 @@ To add one, write a function that returns a `Distance` and name it in a table at
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -116,7 +116,7 @@ def _edit(messages: Messages) -> Distance:
     With a blank before every symbol, a match adds 2 to that subsequence and a substitution 1,
     so the distance is the sum of the two lengths less the subsequence's.
     """
-    direct = _by_scorer(messages, Levenshtein.distance)
+    direct = cache(lambda: _by_scorer(messages, Levenshtein.distance))
     codes = np.zeros(2 * len(messages.flat), np.int32)
     codes[1::2] = messages.flat
     spaced = Messages(codes, 2 * messages.lengths, messages.symbols, messages.index).texts()
@@ -124,13 +124,13 @@ def _edit(messages: Messages) -> Distance:
 
     def block(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         if max(lengths[rows].max(), lengths[columns].max()) > _SHORT:
-            return direct.block(rows, columns)
+            return direct().block(rows, columns)
         left, right = spaced[rows].tolist(), spaced[columns].tolist()
         common = string_distances(left, right, scorer=LCSseq.similarity, dtype=np.uint8)
         np.subtract(lengths[columns], common, out=common)  # may wrap, until the next line
         return np.add(common, lengths[rows, None], out=common)
 
-    return Distance(direct.size, block)
+    return Distance(len(lengths), block)
 
 
 def _scaled_edit(messages: Messages, combine: np.ufunc, factor: int) -> Distance:

@@ -11,7 +11,7 @@ from .distances import Distance
 
 # Two rows have different meanings, have the same one, or are one row.
 KINDS = APART, ALIKE, ITSELF = range(3)
-_MOST_WAITING = 32
+_MOST_WAITING = 16
 
 Side = tuple[Distance, np.ndarray]
 Rows = slice | np.ndarray
@@ -83,9 +83,10 @@ def _pieces(
             if near:
                 later = ~np.tri(len(x), near, top - left, bool)
                 alike = items[rows, None] == items[left : left + near]
-                for kind, chosen in ((ALIKE, later & alike), (APART, later & ~alike)):
+                front = _Piece(*(a if a is None else a[:, :near].ravel() for a in block))
+                for kind, chosen in ((ALIKE, later & alike), (APART, later > alike)):
                     if chosen.any():
-                        yield kind, block.part(np.s_[:, :near]).part(chosen)
+                        yield kind, front.part(chosen.ravel())
             if left == top:
                 own, x, y = weights[rows], x.diagonal().copy(), y.diagonal().copy()
                 # Among ordered pairs a row meets itself once where two rows meet twice.

@@ -1,0 +1,286 @@
+"""What a result says so that its numbers cannot mislead, and users' own scores."""
+
+import itertools
+import json
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from rich.console import Console
+from scipy import stats
+from scipy.spatial.distance import pdist
+
+from emcom import metrics
+from emcom.metrics import InputError, ScoreWarning, score_episodes, score_table, table_keys
+from emcom.metrics.encoding import features
+from emcom.metrics.registry import SCORES
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+OBJECTS = [list(pair) for pair in itertools.product(range(3), repeat=2)]
+WORDS = [[a, 3 + b] for a, b in OBJECTS]
+
+
+def log_of(info=None, **columns):
+    frame = pd.DataFrame({"meaning": OBJECTS, "message": WORDS} | columns)
+    frame.attrs["emcom"] = info or {}
+    return frame
+
+
+def shown(scores, **options):
+    console = Console(width=200)
+    with console.capture() as capture:
+        console.print(score_table(scores, **options))
+    return capture.get()
+
+
+def row_of(text, title):
+    return next(line for line in text.splitlines() if line.strip().startswith(title))
+
+
+def test_the_table_is_short_and_leads_with_distinct_rho():
+    scores = score_episodes(pd.concat([log_of(guess=OBJECTS)] * 2))
+    text = shown(scores)
+    assert next(line for line in text.splitlines() if "1.000" in line).split()[:3] == [
+        *("Topographic", "rho", "(distinct)")
+    ]
+    assert "all pairs" not in text and "TRE" not in text
+    everything = shown(scores, everything=True)
+    for title in ("Topographic rho (all pairs)", "TRE", "Whole-message context", "Dictionary"):
+        assert title in everything
+
+
+def test_mis_never_stands_alone():
+    scores = score_episodes(log_of(guess=OBJECTS), only=table_keys(["mis"]))
+    rng = np.random.default_rng(0)
+    dealt = [metrics.mis(OBJECTS, rng.permutation(WORDS), OBJECTS) for _ in range(200)]
+    assert scores["mis_chance"] == pytest.approx(np.mean(dealt), abs=3 * np.std(dealt) / 32**0.5)
+    text = shown(scores)
+    assert row_of(text, "MIS").split() == ["MIS", "1.000", f"{scores['mis_chance']:.3f}"]
+    assert "1.000" in row_of(text, "Accuracy")
+    permuted = score_episodes(log_of(guess=OBJECTS), permutations=5)
+    assert permuted["mis_chance"] == permuted["chance"]["mis"]["mean"]
+
+
+def test_ami_of_unique_rounds_is_undefined():
+    scores = score_episodes(log_of())
+    assert scores["ami"] is None and "unique" in scores["notes"]["ami"]
+    with pytest.warns(ScoreWarning, match="unique"):
+        assert metrics.ami(OBJECTS, WORDS) == 1
+
+
+def test_a_score_that_was_asked_for_says_why_it_has_no_value():
+    scores = score_episodes(log_of(), only=["topsim_edit"])
+    assert scores["topsim_edit"] is None and "formulas" in scores["notes"]["topsim_edit"]
+    assert "topsim_edit" not in score_episodes(log_of(), only=table_keys())
+    with pytest.raises(InputError, match="emcom evaluate"):
+        score_episodes(log_of(), only=["ease_of_teaching"])
+
+
+def test_a_corpus_with_no_meanings():
+    scores = score_episodes(
+        pd.DataFrame({"message": [[4], [4], [7, 7], [1, 1, 3]]}), permutations="auto"
+    )
+    assert scores["message_entropy"] == pytest.approx(1.5 * np.log(2))
+    assert scores["mean_length"] == 1.75 and scores["length_frequency"] < 0
+    assert scores["ami"] is None and "no meaning column" in scores["notes"]["ami"]
+
+
+def test_meanings_of_unequal_length():
+    formulas = [["red"], ["not", "red"], ["and", "red", "box"], ["box"]]
+    log = pd.DataFrame({"meaning": formulas, "message": formulas, "guess": formulas})
+    scores = score_episodes(log, permutations="auto")
+    assert scores["accuracy"] == 1 and scores["topsim"] is None
+    assert "--meaning-distance edit" in scores["notes"]["topsim"]
+    assert score_episodes(log, meaning_distance="edit")["topsim_distinct"] == pytest.approx(1)
+
+
+def test_notes_on_the_log_come_through_and_empty_messages_are_counted():
+    scores = score_episodes(log_of({"notes": ["read so"]}, message=[[]] * 3 + WORDS[3:]))
+    assert scores["log_notes"][0] == "read so"
+    assert "3 of 9" in scores["log_notes"][1] and "--where" in shown(scores)
+    assert "log_notes" not in score_episodes(log_of())
+
+
+def test_a_single_attribute_is_noted_even_where_rho_is_undefined():
+    scores = score_episodes(pd.concat([log_of(meaning=[[n] for n in range(9)])] * 2))
+    assert scores["topsim_distinct"] is None and scores["topsim"] is not None
+    for key in ("topsim", "topsim_distinct"):
+        assert "--meaning-separator" in scores["notes"][key]
+
+
+def test_one_hot_meanings_are_noted_on_just_the_scores_that_they_change():
+    hot = list(np.eye(3, dtype=int)[OBJECTS].reshape(9, 6))
+    words = [[a, (a + b) % 3 if a else 3 + b] for a, b in OBJECTS]
+    plain = metrics.score_values(score_episodes(log_of(message=words, guess=OBJECTS)))
+    scores = score_episodes(log_of(meaning=hot, message=words, guess=hot))
+    changed = {k for k, v in plain.items() if scores[k] != pytest.approx(v) and "chance" not in k}
+    assert changed == {key for key, note in scores["notes"].items() if "one-hot" in note}
+    assert {"mis", "speaker_mis", "posdis", "bosdis", "concept_best_match"} <= changed
+
+
+def test_real_valued_meanings():
+    vectors = np.array(OBJECTS) + np.random.default_rng(0).normal(0, 0.1, (9, 2))
+    scores = score_episodes(log_of(meaning=list(vectors)))
+    assert "--meaning-distance euclidean" in scores["notes"]["topsim_distinct"]
+    with pytest.warns(ScoreWarning) as caught:
+        metrics.topsim([*vectors, vectors[0]], [*WORDS, WORDS[0]])
+    assert "real-valued" in str(caught[0].message)
+    scores = score_episodes(log_of({"meaning_distance": "euclidean"}, meaning=list(vectors)))
+    expected = stats.spearmanr(pdist(vectors), pdist(WORDS, "hamming")).statistic
+    assert scores["topsim_distinct"] == pytest.approx(expected) and scores["posdis"] is None
+    assert "topsim_distinct" not in scores["notes"]
+
+
+def test_real_valued_messages():
+    vectors = np.array(OBJECTS) + np.random.default_rng(0).normal(0, 0.3, (9, 2))
+    log = log_of({"continuous_messages": True}, message=list(vectors), guess=OBJECTS)
+    scores = score_episodes(log, permutations="auto")
+    expected = stats.spearmanr(pdist(OBJECTS, "hamming"), pdist(vectors)).statistic
+    defined = {key for key, value in metrics.score_values(scores).items() if value is not None}
+    assert defined == {"accuracy", "topsim", "topsim_distinct", "topsim_with_self"}
+    assert scores["topsim"] == pytest.approx(expected)
+    assert (
+        "--message-distance euclidean"
+        in score_episodes(log_of(message=list(vectors)))["log_notes"][0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("guesses", "accuracy", "words"),
+    [
+        ([[n] for n in range(9)], None, "another form"),
+        ([["abc"[a], "abc"[b]] for a, b in OBJECTS], None, "another form"),
+        ([[a + 1, b + 1] for a, b in OBJECTS], 0, "no guess is right"),
+    ],
+)
+def test_guesses_in_another_form(guesses, accuracy, words):
+    scores = score_episodes(log_of(guess=guesses))
+    assert scores["accuracy"] == accuracy and words in scores["notes"]["accuracy"]
+
+
+def test_guesses_that_look_like_places_among_candidates():
+    log = log_of(meaning=[[n] for n in range(9)], guess=[[n % 3] for n in range(9)])
+    assert "answer column" in score_episodes(log)["notes"]["accuracy"]
+
+
+def test_groups_by_several_columns():
+    parts = [
+        log_of(chain=c, gen=g, message=WORDS[c + g :] + WORDS[: c + g])
+        for c in (0, 1)
+        for g in (0, 1)
+    ]
+    splits = score_episodes(pd.concat(parts), group_by="chain, gen")["splits"]
+    assert list(splits) == [f"chain={c}, gen={g}" for c in (0, 1) for g in (0, 1)]
+    assert [s["topsim"] for s in splits.values()] == [score_episodes(p)["topsim"] for p in parts]
+
+
+def test_a_groups_name_cannot_steer_the_terminal():
+    text = shown(score_episodes(log_of(split=["\x1b[2Ja"] * 8 + ["b"])))
+    assert "\x1b[2J" not in text and "\\x1b[2Ja" in text
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rare_positions_and_symbols_score_as_dense_ones_do(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    meanings = rng.integers(3, size=(90, 3))
+    messages = [[*row[:2], *rng.zipf(1.5, rng.geometric(0.15)) % 40] for row in meanings]
+    guesses = np.where(rng.random(meanings.shape) < 0.2, 0, meanings)
+    log = pd.DataFrame({"meaning": list(meanings), "message": messages, "guess": list(guesses)})
+    log, keys = (
+        log.sample(150, replace=True, random_state=0),
+        ["mis", "speaker_mis", "posdis", "bosdis"],
+    )
+    sparse = score_episodes(log, only=keys)
+    monkeypatch.setattr(features, "_RARE_SHARE", 0)
+    monkeypatch.setattr(features, "_RARE_COUNT", 0)
+    dense = score_episodes(log, only=keys)
+    assert [sparse[key] for key in keys] == pytest.approx([dense[key] for key in keys], abs=1e-7)
+
+
+def test_one_long_message_is_not_padded_onto_the_others():
+    rng = np.random.default_rng(0)
+    meanings = list(rng.integers(5, size=(6_000, 2)))
+    messages = [[1, 2] * 1_500, *rng.integers(20, size=(5_999, 4)).tolist()]
+    log = pd.DataFrame({"meaning": meanings, "message": messages, "guess": meanings})
+    tracemalloc.start()
+    scores = score_episodes(log, message_distance="hamming", max_rows=300)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 6_000 * 3_000  # a byte for each cell of the padded table
+    assert "2,996 of 3,000 positions" in scores["notes"]["posdis"]
+
+
+@pytest.mark.parametrize("runs", [3, 5, 30])
+def test_the_interval_covers_the_mean_in_95_of_100_trials(runs):
+    samples = np.random.default_rng(runs).normal(0.7, 0.1, (1_500, runs))
+    low, high = np.array([metrics.mean_interval(sample) for sample in samples]).T
+    assert np.mean((low < 0.7) & (high > 0.7)) == pytest.approx(0.95, abs=0.017)
+
+
+def test_every_interval_of_a_mean_is_the_same():
+    from emcom.lab.analysis.uncertainty import mean_of
+
+    values = [0.2, 0.5, 0.6]
+    expected = pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()))
+    runs = [{"rounds": 1, "notes": {}, "mine": value} for value in values]
+    pooled = metrics.summarize_runs(runs)["intervals"]["mine"]
+    assert (pooled["low"], pooled["high"]) == expected
+    assert (mean_of(values).low, mean_of(values).high) == expected
+    assert metrics.bootstrap_interval(values) == expected
+
+
+def test_pooling_runs_of_different_settings_warns(tmp_path):
+    for name, (seed, hidden) in {"a": (0, 8), "b": (1, 8), "c": (2, 64)}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "config.toml").write_text(f"seed = {seed}\nhidden = {hidden}")
+
+    def pooled(names):
+        results = [score_episodes(log_of(), only=["topsim"])] * 2
+        return metrics.summarize_runs(results, sources=[tmp_path / name for name in names])
+
+    assert "log_notes" not in pooled("ab")
+    with pytest.warns(ScoreWarning, match=r"different settings: hidden \(8, 64\)"):
+        assert "different settings" in shown(pooled("ac"))
+    with pytest.warns(ScoreWarning, match="given twice"):
+        pooled("aa")
+
+
+def says_first_attribute(meanings, messages):
+    return np.mean(meanings[:, 0] == [message[0] for message in messages])
+
+
+def test_a_users_function_is_scored_with_its_chance_level():
+    log = log_of(split=list("aaaaaabbb"))
+    scores = score_episodes(log, scores=[says_first_attribute], only=["ami"], permutations=99)
+    assert scores["says_first_attribute"] == scores["splits"]["a"]["says_first_attribute"] == 1
+    assert scores["chance"]["says_first_attribute"]["mean"] == pytest.approx(1 / 3, abs=0.05)
+    assert "1.000" in row_of(shown(scores), "says_first_attribute")
+    assert "says_first_attribute" not in score_episodes(log)
+
+
+def test_a_registered_score_is_in_every_result():
+    try:
+        metrics.register_score("lead", title="Lead symbol")(says_first_attribute)
+        assert metrics.register_score(says_first_attribute) is says_first_attribute
+        scores = score_episodes(log_of(), only=table_keys())
+        assert scores["lead"] == scores["says_first_attribute"] == 1
+        assert "Lead symbol" in shown(score_episodes(log_of()))
+    finally:
+        del SCORES["lead"], SCORES["says_first_attribute"]
+    with pytest.raises(InputError, match="'topsim' is taken"):
+        metrics.register_score("topsim", says_first_attribute)
+
+
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [
+        (lambda meanings, messages: 1 / 0, "ZeroDivisionError"),
+        (lambda meanings, messages: float("nan"), "returned nan"),
+        (lambda meanings, messages: [1, 2], "one finite number"),
+    ],
+)
+def test_a_faulty_function_costs_only_its_own_score(function, reason):
+    scores = json.loads(json.dumps(score_episodes(log_of(), scores={"mine": function})))
+    assert scores["mine"] is None and reason in scores["notes"]["mine"] and scores["topsim"] == 1
