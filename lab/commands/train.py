@@ -97,9 +97,11 @@ def _from_file(path: Path, given: dict[str, Any]) -> Any:
                 "have no sound effect; drop that flag, or list only your own settings in the file"
             )
     folder = RunFolder(path.parent)
-    values = stored | (folder.kept() if path == folder.config_file else {}) | given
+    is_runs_own = path == folder.config_file
+    values = stored | (folder.kept() if is_runs_own else {}) | given
+    chosen = given | (folder.record().get("unused", {}) if is_runs_own else {})
     # Only a fresh resolution refuses a part that is missing, and finds the flags that do nothing.
-    unused = {name: reason for name, reason in resolve(values).unused.items() if name in given}
+    unused = {name: reason for name, reason in resolve(values).unused.items() if name in chosen}
     return replace(resolve(values, stored=True), unused=unused)
 
 

@@ -117,7 +117,7 @@ def test_unused_settings_are_named_and_kept_in_the_summary(emcom):
     result = emcom("train", "--env", "RefGame-v0", "--steps", 1, "--dropout", 0.5, "--json")
     assert "dropout has no effect" in result.err and list(result.json["unused"]) == ["dropout"]
     again = emcom("train", "--config", f"{result.json['run']}/config.toml", "--embedding", 3)
-    assert "embedding has no effect" in again.err and "dropout" not in again.err
+    assert again.err.count("has no effect") == 2 and "embedding has no effect" in again.err
 
 
 class Shades(Game):
