@@ -13,6 +13,7 @@ from .text_tables import Table, with_notes
 _SPLITS_BESIDE_TOTAL = 3
 _SPLITS_IN_A_TABLE = 5
 _MOST_NAMED, _MOST_WORDS = 8, 60
+_FEWEST_FOR_P = 19  # With fewer permutations even a perfect language has p above 0.05.
 _PAIRS = {
     "(distinct)": "Rho (distinct) counts the pairs of rounds whose meanings differ.",
     "(all pairs)": "Rho (all pairs) counts every two rounds, as Mu and Goodman do, so repeated "
@@ -74,6 +75,8 @@ def _total_columns(keys: list[str], scores: dict[str, Any]) -> list[tuple[str, l
         "Chance": {k: _number(v) for k in keys if (v := _chance(scores, k)) is not None},
         "p": {key: f"{level['p_value']:.2g}" for key, level in chance.items() if level["p_value"]},
     }
+    if scores.get("permutations", 0) < _FEWEST_FOR_P:
+        del optional["p"]
     for name, cells in optional.items():
         if cells.keys() & keys:
             columns.append((name, [*(cells.get(key, "") for key in keys), ""]))
@@ -116,6 +119,8 @@ def _footnotes(keys: list[str], scores: dict[str, Any]) -> list[str]:
     bracketed = " (in brackets for a split)" if "splits" in scores else ""
     if draws := scores.get("permutations"):
         lines.append(f"Chance{bracketed} is the mean over seeded permutations: {draws:,} of them.")
+        if draws < _FEWEST_FOR_P:
+            lines[-1] += f" A p-value needs --permutations {_FEWEST_FOR_P} or more."
     elif any(_chance(scores, key) is not None for key in keys):
         lines.append(f"Chance{bracketed} is the score when the messages are dealt at random.")
     if scores.get("intervals"):

@@ -79,9 +79,13 @@ def encode_concepts(concepts: Any) -> np.ndarray:
         labels = (tuple(np.ravel(item).tolist()) if is_numeric(item) else item for item in items)
         items, merged = distinct_items(list(labels), "concepts")
         index = merged[index]
-        missing = np.array([pd.isna(item) is True for item in items])
+        missing = np.array(list(map(_is_missing, items)))
     _require_present(missing, index, "concepts")
     return index
+
+
+def _is_missing(item: Any) -> bool:
+    return not isinstance(item, str | list | tuple | np.ndarray) and pd.isna(item) is True
 
 
 def _require_present(missing: np.ndarray, index: np.ndarray, name: str) -> None:
@@ -91,7 +95,7 @@ def _require_present(missing: np.ndarray, index: np.ndarray, name: str) -> None:
 
 
 def _stack(items: list[Any], index: np.ndarray, name: str, magnitudes: bool) -> np.ndarray:
-    _require_present(np.array([pd.isna(item) is True for item in items]), index, name)
+    _require_present(np.array(list(map(_is_missing, items))), index, name)
     if all(isinstance(item, str) for item in items):
         items = layouts.attributes(items, magnitudes)
     rows = [_attributes_of(item) for item in items]

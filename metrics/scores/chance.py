@@ -55,10 +55,13 @@ def affordable_draws(log: Log, groups: int, rhos: int, others: int) -> int:
     messages, distinct = log.messages, len(log.messages.lengths)
     if log.has("concept") or log.has("meaning"):
         distinct = len(count_pairs(log.concepts, messages.index)[2])
-    pairs = min(distinct, log.rows_for_rho or distinct) ** 2 if rhos else 0
-    rho_work = rhos * pairs * (40 if log.has_real_distances else 1)
-    symbols = min(len(messages.flat), 20 * len(log.frame))
-    work = rho_work + max(others, 1) * (30 * len(log.frame) + 10 * symbols)
+    rows = min(distinct, log.rows_for_rho or distinct)
+    # Between long messages, edit distance costs the product of their lengths.
+    lengths = messages.lengths.astype(float)
+    edits = (lengths.sum() ** 2 - lengths @ lengths) / 400 * (rows / len(lengths)) ** 2
+    rho_work = rhos * max(rows**2 * (40 if log.has_real_distances else 1), edits)
+    symbols = 10 * len(messages.flat) + 30 * lengths.max()
+    work = rho_work + max(others, 1) * (30 * len(log.frame) + symbols)
     return int(np.clip(_BUDGET // (work + (groups + 1) * _table_work(log)), 1, MOST_DRAWS))
 
 

@@ -23,6 +23,7 @@ from ..undefined import Undefined
 MAX_SETS = 5_000
 MAX_SET_OBJECTS = 20_000
 _SHORT = 32  # RapidFuzz compares many strings at once if they have at most 64 characters.
+_HUGE = 5_000
 VECTOR_DISTANCES = ("euclidean", "cosine")
 
 DistanceSpec = str | Callable[[Any, Any], float]
@@ -104,8 +105,13 @@ def _by_scorer(messages: Messages, scorer: Any) -> Distance:
 
     def block(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         longest = max(messages.lengths[rows].max(), messages.lengths[columns].max())
-        left, right = texts[rows].tolist(), texts[columns].tolist()
-        return string_distances(left, right, scorer=scorer, dtype=np.min_scalar_type(longest))
+        huge, right = messages.lengths[rows] > _HUGE, texts[columns].tolist()
+        left = np.where(huge, "", texts[rows]).tolist()
+        found = string_distances(left, right, scorer=scorer, dtype=np.min_scalar_type(longest))
+        # A single call skips what two strings share, so a huge message is quick against itself.
+        for row in np.flatnonzero(huge):
+            found[row] = [scorer(texts[rows[row]], other) for other in right]
+        return found
 
     return Distance(len(texts), block)
 

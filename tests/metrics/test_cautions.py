@@ -63,6 +63,19 @@ def test_mis_never_stands_alone():
     assert permuted["mis_chance"] == permuted["chance"]["mis"]["mean"]
 
 
+@pytest.mark.parametrize("permutations", [3, 19])
+def test_a_p_value_is_shown_only_if_it_could_be_small(permutations):
+    text = shown(score_episodes(log_of(), only=["topsim"], permutations=permutations))
+    assert ("p" in row_of(text, "Score").split()) == (permutations == 19)
+
+
+def test_rho_with_huge_messages():
+    messages = [[1, 2] * 3_000, [1, 2] * 2_900, [1], [2, 2]]
+    distances = [200, 5_999, 5_998, 5_799, 5_798, 2]
+    expected = stats.pearsonr(pdist(OBJECTS[:4], "hamming"), distances).statistic
+    assert metrics.topsim(OBJECTS[:4], messages, correlation="pearson") == pytest.approx(expected)
+
+
 def test_ami_of_unique_rounds_is_undefined():
     scores = score_episodes(log_of())
     assert scores["ami"] is None and "unique" in scores["notes"]["ami"]
