@@ -24,7 +24,9 @@ def results(**columns):
 
 
 def test_a_sweep_leads_with_distinct_rho_and_gives_mis_its_chance_level():
-    table = results(topsim_distinct=0.5, mis_chance=0.7, mean_length=2.0, tre=0.1, mine=[1, 3, 5, 5])
+    table = results(
+        topsim_distinct=0.5, mis_chance=0.7, mean_length=2.0, tre=0.1, mine=[1, 3, 5, 5]
+    )
     means = overview(table, SWEEP)
     assert dict(zip(means.headings, means.rows[0], strict=True)) == {
         **{"hidden": "4", "Seeds": "2", "Seen accuracy": "1.000"},
@@ -32,7 +34,10 @@ def test_a_sweep_leads_with_distinct_rho_and_gives_mis_its_chance_level():
         "mine": "2.000",
     }
     panels = {panel.title: panel for panel in axis_charts(table, SWEEP)[0].panels}
-    assert [(s.reference, s.y) for s in panels["MIS"].series] == [(False, [0.8] * 2), (True, [0.7] * 2)]
+    assert [(s.reference, s.y) for s in panels["MIS"].series] == [
+        (False, [0.8] * 2),
+        (True, [0.7] * 2),
+    ]
     assert "mine" in panels
 
 
@@ -81,7 +86,9 @@ def test_a_runs_report_has_further_scores_groups_and_the_users_own(trained, tmp_
     page = write_report(folder.path, group_by="concept,step", permutations=2).read_text("utf-8")
     main, further = page.split("Further scores")
     assert "Topographic rho (distinct)" in main and "(all pairs)" not in main
-    assert "<td>gone_with_the_notebook</td><td>0.432</td>" in main and "concept=(0, 0), step=" in main
+    assert (
+        "<td>gone_with_the_notebook</td><td>0.432</td>" in main and "concept=(0, 0), step=" in main
+    )
     assert "Topographic rho (all pairs)" in further and "Dictionary" in further
 
 
