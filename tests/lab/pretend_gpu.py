@@ -19,7 +19,11 @@ if __name__ == "__main__":
     with private_ray() as ray:
         ray.init("local", num_cpus=1, num_gpus=1, include_dashboard=False, log_to_driver=False)
     try:
-        tasks = [Look([Cell({"device": device})]) for device in ("cuda", "cuda", "auto")]
-        print(json.dumps(sorted(run_on_ray(tasks, Path("runs"), None, None))))
+        seen = []
+        # Apart, since between other tasks Ray ends an idle worker anyway.
+        for devices in (["auto"], ["cuda", "cuda"]):
+            tasks = [Look([Cell({"device": device})]) for device in devices]
+            seen += run_on_ray(tasks, Path("runs"), None, None)
+        print(json.dumps(seen))
     finally:
         ray.shutdown()

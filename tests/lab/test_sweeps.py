@@ -127,4 +127,4 @@ def test_on_ray_only_a_cell_that_asks_sees_a_gpu_and_its_worker_then_ends(tmp_pa
     done = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, check=True, timeout=300)
     devices, visible, workers = zip(*json.loads(done.stdout.splitlines()[-1]), strict=True)
     assert devices == ("auto", "cuda", "cuda") and visible == ("", "0", "0")
-    assert len(set(workers)) == 3
+    assert workers[1] != workers[2]
