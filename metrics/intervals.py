@@ -16,8 +16,8 @@ from .errors import InputError
 from .selection import score_values
 from .undefined import ScoreWarning
 
-# These say where a run was made, or which of a kind it is, and not what was trained.
-_NOT_OF_THE_KIND = {"seed", "device", "threads", "data_dir", "format", "engine"}
+# These say which of a kind a run is, where it was made or what it kept, and not what was trained.
+_NOT_OF_THE_KIND = {"seed", "device", "threads", "data_dir", "format", "scores", "snapshot_every"}
 
 
 def mean_interval(values: Any, *, confidence: float = 0.95) -> tuple[float, float]:

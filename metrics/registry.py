@@ -99,7 +99,10 @@ SCORES = {
     "ami": Score("AMI", _ami, cautions.AMI),
     "mutual_information": _Further("I(C; M)", lambda r: information.mutual_information(*r.codes())),
     "conditional_entropy": Score(
-        "H(M | C)", lambda r: information.conditional_entropy(*r.codes()), direction=-1
+        "H(M | C)",
+        lambda r: information.conditional_entropy(*r.codes()),
+        cautions.CONSISTENCY,
+        direction=-1,
     ),
     "message_entropy": Score(
         "H(M)", lambda r: information.entropy(r.said().counts), cautions.ENTROPY, direction=0
@@ -117,7 +120,9 @@ SCORES = {
         "Length against frequency", lambda r: r.lengths().against_frequency(), direction=-1
     ),
     "context_independence": _Further(
-        "Whole-message context independence", lambda r: information.context_independence(*r.codes())
+        "Whole-message context independence",
+        lambda r: information.context_independence(*r.codes()),
+        cautions.CONSISTENCY,
     ),
     "symbol_context_independence": _Further(
         "Symbol context independence",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -110,7 +111,8 @@ def _claims(runs: pd.DataFrame, population: str, seeds: int) -> list[Claim]:
     ranges = [(0, 20), (40, 40), (100, 100)]
     for (hidden, level), ends in zip(_PUBLISHED_MIS.items(), ranges, strict=True):
         text, ours = named(10, f"mean MIS at hidden {hidden}"), mean_of(scores(10, *ends))
-        claims.append(claim(text, f"about {level}", ours, level - ABOUT, level + ABOUT))
+        judged = claim(text, f"about {level}", ours, level - ABOUT, level + ABOUT)
+        claims.append(replace(judged, ours=f"{judged.ours}; chance {chance_mis(10).mean():.3f}"))
 
     small, large = share_of(scores(4, most=19) > 0.99), share_of(scores(4, least=41) > 0.99)
     text = named(4, "% with MIS > 0.99")
@@ -136,6 +138,7 @@ def _overview(table: pd.DataFrame) -> Table:
             str(vocab_size),
             str(hidden),
             share_of(runs["converged"]).text(percent=True),
+            mean_of(runs.get("accuracy_seen", [])).text(percent=True),
             mean_of(runs["policy_mis"]).text(),
             mean_of(runs.loc[runs["converged"], "policy_mis"]).text(),
             mean_of(runs.loc[runs["converged"], "mis"]).text(),
@@ -144,7 +147,8 @@ def _overview(table: pd.DataFrame) -> Table:
         for (vocab_size, hidden), runs in table.groupby(["vocab_size", "hidden"])
     ]
     scores = ["MIS, all runs", "MIS, converged", "Greedy MIS, converged", "Chance"]
-    return Table("Convergence and MIS", ["V", "Hidden", "Converged, %", *scores], rows)
+    headings = ["V", "Hidden", "Converged, %", "Accuracy, %", *scores]
+    return Table("Convergence and MIS", headings, rows)
 
 
 def _charts(populations: dict[str, pd.DataFrame]) -> list[Chart]:

@@ -16,7 +16,8 @@ LANGUAGES = {
 }
 _NAMES = {f"language:{words}": name for name, words in LANGUAGES.items()}
 _NOTES = [
-    "LB and LC are ours, with the MIS of the paper's (0.83 and 0.41); LA has MIS 1.",
+    "LB and LC are ours, with the MIS of the paper's (0.83 and 0.41); LA has MIS 1. That is "
+    "for a listener that is always right, and random languages then average 0.7 to 0.8.",
     "A listener has learned a language when its greedy accuracy reaches 1. A claim that it learns "
     "or does not is about the majority of runs.",
     "Speed of learning is the mean greedy accuracy over the whole run. Intervals are 95%.",

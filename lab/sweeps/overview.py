@@ -42,14 +42,10 @@ def overview(
     points = runs.assign(all="").groupby([*axes.values(), "all"], sort=False)
     rows = []
     for key, part in list(points)[:_MOST_ROWS]:
-        cells = []
-        for name in shown:
-            estimate = _estimate(part, name)
-            bare = not intervals or name == "mis_chance"
-            cells.append((Estimate(estimate.mean) if bare else estimate).text())
+        cells = [_cell(part, name, intervals and name != "mis_chance") for name in shown]
         rows.append([*map(str, key[: len(axes)]), str(len(part)), *cells])
     cut = f": the first {_MOST_ROWS} of {len(points):,} points" if len(points) > _MOST_ROWS else ""
-    return Table(f"Means over seeds{cut}", [*axes, "Seeds", *map(_title, shown)], rows)
+    return Table(f"Means over seeds{cut}", [*axes, "Seeds", *map(_heading, shown)], rows)
 
 
 def axis_charts(table: pd.DataFrame, sweep: Sweep, unused: Collection[str] = ()) -> list[Chart]:
@@ -75,6 +71,19 @@ def axis_charts(table: pd.DataFrame, sweep: Sweep, unused: Collection[str] = ())
 
 def _title(score: str) -> str:
     return _TITLES.get(score) or score_title(score)
+
+
+def _heading(score: str) -> str:
+    """Short enough for a terminal of 80 columns."""
+    return "Converged" if score == "converged" else _title(score).replace("Topographic rho", "Rho")
+
+
+def _cell(runs: pd.DataFrame, score: str, with_interval: bool) -> str:
+    """A mean over only some of the runs says so, since those may be no fair sample."""
+    estimate = _estimate(runs, score)
+    known = int(runs[score].notna().sum()) if score in runs else 0
+    some = f" ({known} of {len(runs)})" if 0 < known < len(runs) else ""
+    return (estimate if with_interval else Estimate(estimate.mean)).text() + some
 
 
 def _present(runs: pd.DataFrame, scores: list[str]) -> list[str]:

@@ -95,7 +95,8 @@ def best_match(meanings: Meanings, messages: Messages) -> tuple[float, list[Word
     words = [
         Word(
             messages.symbols[codes[symbol] - 1],
-            *names[value],
+            names[value][0],
+            names[value][1],
             int(both),
             float(both / with_symbol[symbol]),
             float(both / with_value[value]),

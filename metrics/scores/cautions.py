@@ -140,6 +140,13 @@ def _ami(rounds: Rounds) -> str | None:
     return None if information.ami_has_no_value(*codes) else information.ami_caution(*codes)
 
 
+def _played_once(rounds: Rounds) -> str | None:
+    if np.bincount(rounds.codes()[0]).max() > 1:
+        return None
+    return "each concept has a single round, so no language could look inconsistent"
+
+
+CONSISTENCY = every(_played_once)
 ACCURACY = every(_guess_form)
 AMI = every(_ami)
 ENTROPY = every(_unsplit_words)

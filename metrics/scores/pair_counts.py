@@ -37,6 +37,11 @@ class _Piece(NamedTuple):
             self.x[index], self.y[index], None if self.pairs is None else self.pairs[index]
         )
 
+    def where(self, mask: np.ndarray) -> "_Piece":
+        """NumPy applies a flat mask faster."""
+        pairs = None if self.pairs is None else self.pairs.ravel()
+        return _Piece(self.x.ravel(), self.y.ravel(), pairs).part(mask.ravel())
+
 
 def tallies(
     meanings: Side, messages: Side, repeats: np.ndarray, shape: tuple[int, int]
@@ -83,10 +88,10 @@ def _pieces(
             if near:
                 later = ~np.tri(len(x), near, top - left, bool)
                 alike = items[rows, None] == items[left : left + near]
-                front = _Piece(*(a if a is None else a[:, :near].ravel() for a in block))
+                front = block.part(np.s_[:, :near])
                 for kind, chosen in ((ALIKE, later & alike), (APART, later > alike)):
                     if chosen.any():
-                        yield kind, front.part(chosen.ravel())
+                        yield kind, front.where(chosen)
             if left == top:
                 own, x, y = weights[rows], x.diagonal().copy(), y.diagonal().copy()
                 # Among ordered pairs a row meets itself once where two rows meet twice.

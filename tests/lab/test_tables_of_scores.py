@@ -30,7 +30,7 @@ def test_a_sweep_leads_with_distinct_rho_and_gives_mis_its_chance_level():
     means = overview(table, SWEEP)
     assert dict(zip(means.headings, means.rows[0], strict=True)) == {
         **{"hidden": "4", "Seeds": "2", "Seen accuracy": "1.000"},
-        **{"Topographic rho (distinct)": "0.500", "MIS": "0.800", "MIS by chance": "0.700"},
+        **{"Rho (distinct)": "0.500", "MIS": "0.800", "MIS by chance": "0.700"},
         "mine": "2.000",
     }
     panels = {panel.title: panel for panel in axis_charts(table, SWEEP)[0].panels}
@@ -43,8 +43,13 @@ def test_a_sweep_leads_with_distinct_rho_and_gives_mis_its_chance_level():
 
 def test_a_released_sweep_says_that_its_rho_is_over_all_pairs():
     means = overview(results(), SWEEP)
-    assert means.headings[-3:] == ["Topographic rho (all pairs)", "MIS", "MIS by chance"]
+    assert means.headings[-3:] == ["Rho (all pairs)", "MIS", "MIS by chance"]
     assert means.rows[0][-3:] == ["0.900", "0.800", "n/a"]
+
+
+def test_a_mean_over_some_of_the_runs_says_so():
+    rows = overview(results(ami=[None, 0.0, 0.5, 0.7]), SWEEP).rows
+    assert [row[-1] for row in rows] == ["0.000 (1 of 2)", "0.600"]
 
 
 def test_an_axis_that_nothing_reads_is_marked():

@@ -79,6 +79,7 @@ def test_rho_with_huge_messages():
 def test_ami_of_unique_rounds_is_undefined():
     scores = score_episodes(log_of())
     assert scores["ami"] is None and "unique" in scores["notes"]["ami"]
+    assert "a single round" in scores["notes"]["conditional_entropy"]
     with pytest.warns(ScoreWarning, match="unique"):
         assert metrics.ami(OBJECTS, WORDS) == 1
 
