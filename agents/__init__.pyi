@@ -3,8 +3,8 @@ from .hooks import Hook as Hook
 from .hooks import Training as Training
 from .learner import Learner as Learner
 from .losses import Trace as Trace
+from .network_names import NETWORKS as NETWORKS
 from .networks.base import choose_each as choose_each
-from .networks.names import NETWORKS as NETWORKS
 from .networks.seats import ListenerNetwork as ListenerNetwork
 from .networks.seats import Network as Network
 from .networks.seats import SpeakerNetwork as SpeakerNetwork

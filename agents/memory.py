@@ -9,7 +9,7 @@ from emcom.envs.declaration import holds_images
 from emcom.envs.rounds import ROLES, Role
 from emcom.metrics.errors import InputError
 
-from .networks.names import network_name
+from .network_names import network_name
 from .settings import NetworkSettings
 
 MAX_PARAMETERS = 200_000_000

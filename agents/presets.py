@@ -6,8 +6,10 @@ from typing import Any, Literal
 from emcom.envs import Game
 from emcom.envs.rounds import ROLES
 
+from .network_names import NETWORKS
+
 _MOST_SMALL_ANSWERS = 12
-_MOST_TEST_ROUNDS = 20_000
+_MOST_TEST_ROUNDS = 100_000
 
 SUPERVISED_SETS = {
     "batch_size": 128,
@@ -39,6 +41,14 @@ def is_small(game: Game) -> bool:
         and declared.answer.size <= _MOST_SMALL_ANSWERS
         and not game.channel.has_end
     )
+
+
+def is_large(game: Game) -> bool:
+    return len(game.concept_names) > 1_000
+
+
+def sees_only_attributes(game: Game) -> bool:
+    return {game.declare().sight(role).kind for role in ROLES} <= {"attributes", "nothing"}
 
 
 def fast_networks(game: Game) -> dict[str, Any]:
@@ -74,6 +84,7 @@ def at_scale(game: Game) -> dict[str, Any]:
         "target_accuracy": 0.99 if is_exact else 0.85,
         # Unseen objects go on improving after the seen ones are all right.
         "patience": 0,
+        # A sample of the objects would lower scores such as posdis.
         "test_rounds": min(max(len(game.concept_names), 2_000), _MOST_TEST_ROUNDS),
     }
 
@@ -82,7 +93,7 @@ def supervised(game: Game, steps: int) -> dict[str, Any]:
     """For a learner whose listener is told the answer. `steps` suits 2 attributes of 100 values."""
     values = sum(game.declare().answer.values)
     return at_scale(game) | {
-        "batch_size": 256,
+        "batch_size": 256 if len(game.concept_names) <= 10_000 else 512,
         "layer_norm": True,
         "input_std": 0.1,
         "max_grad_norm": 1.0,
@@ -107,17 +118,25 @@ def for_own_images(game: Game) -> dict[str, Any]:
     return sizes | {"batch_size": 32 if declared.listener.in_set else 64, "learning_rate": 1e-3}
 
 
-def for_networks(game: Game, given: dict[str, Any], steps: int) -> dict[str, Any]:
-    """What changes where a game without sets is played by another network than the MLP."""
-    names = {str(given.get(f"{role}_network") or given.get("network")) for role in ROLES}
-    if game.declare().objects or not names & {"gru", "lstm", "transformer"}:
+def chosen_networks(game: Game, given: dict[str, Any]) -> set[str]:
+    """The networks other than the MLP that the user gave a game without sets."""
+    seats = [given.get(f"{role}_network") or given.get("network") or "mlp" for role in ROLES]
+    return set() if game.declare().objects else set(map(str, seats)) - {"mlp"}
+
+
+def for_networks(game: Game, names: set[str], steps: int) -> dict[str, Any]:
+    """What such networks change in a preset that takes `steps`."""
+    if not names:
         return {}
-    changes: dict[str, Any] = {"layer_norm": True, "skip_connection": True, "max_grad_norm": 1.0}
-    changes["input_std"] = 0.5 if "transformer" in names else 0.1
+    changes: dict[str, Any] = {}
+    if names & set(NETWORKS):
+        changes |= {"layer_norm": True, "skip_connection": True, "max_grad_norm": 1.0}
+        changes["input_std"] = 0.5 if "transformer" in names else 0.1
     if is_small(game) or _has_own_images(game):
         return changes
-    least_steps = 5_000 if len(game.concept_names) > 1_000 else 0
-    return changes | {"learning_rate": 6e-3, "steps": max(steps, least_steps)}
+    # A user's network may have no normalisation, without which a high rate is unsafe.
+    changes["learning_rate"] = 6e-3 if names <= set(NETWORKS) else 3e-3
+    return changes | {"steps": max(steps, 4_000 if is_large(game) else 0)}
 
 
 def _has_own_images(game: Game) -> bool:

@@ -16,9 +16,9 @@ from emcom.envs.rounds import Role
 from emcom.envs.settings import Settings, Share
 from emcom.metrics.errors import unknown_name
 
-from .networks.names import NETWORKS, usual_network
+from .network_names import NETWORKS, usual_network
 from .plugins import PartName, PartNames
-from .presets import for_networks
+from .presets import chosen_networks, for_networks
 from .usage import because, idle_for_the_game, idle_for_the_networks, idle_for_the_seats
 
 Preset = Literal["fast", "paper"]
@@ -167,10 +167,11 @@ class GradientSettings(NetworkSettings):
 
     @classmethod
     def suited(cls, name: Preset, game: Game, given: dict[str, Any]) -> dict[str, Any]:
-        values = {"network": usual_network(game)} | super().suited(name, game, given)
+        values: dict[str, Any] = {"network": usual_network(game)}
+        values |= super().suited(name, game, given)
         if name == "paper":
             return values
-        return values | for_networks(game, given, values.get("steps", 0))
+        return values | for_networks(game, chosen_networks(game, given), values.get("steps", 0))
 
     def learning_rates(self, steps: np.ndarray) -> np.ndarray:
         """The learning rate at each of these steps."""

@@ -9,7 +9,7 @@ from typing import Any
 from emcom.envs import Game
 from emcom.envs.rounds import ROLES, Role
 
-from .networks.names import NETWORKS, network_name, usual_network
+from .network_names import NETWORKS, network_name, usual_network
 from .plugins import is_outside
 
 _OF_SETS = ("dropout", "self_supervision", "share_encodings", "image_pool", "base_games")

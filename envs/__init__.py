@@ -12,6 +12,7 @@ from .games.set_game import SetGame
 from .partners import Pair, ScriptedPair
 from .registry import GAMES, make_game, register_game
 from .rounds import Rounds
+from .world import Hand, World
 from .worlds.photos import PhotoGame
 from .worlds.shapeworld import ShapeWorldGame
 from .worlds.table import TableGame
@@ -21,6 +22,7 @@ __all__ = [
     "Channel",
     "FlatSpaces",
     "Game",
+    "Hand",
     "Pair",
     "PhotoGame",
     "ReconstructionGame",
@@ -30,6 +32,7 @@ __all__ = [
     "SetGame",
     "ShapeWorldGame",
     "TableGame",
+    "World",
     "check_game",
     "make_game",
     "register_game",

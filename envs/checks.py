@@ -94,11 +94,11 @@ def _check_rows(game: Game, rounds: Rounds) -> None:
         concepts.ndim == 1 and concepts.dtype.kind in "iu" and np.isin(concepts // count, 0).all(),
         f"a round's concept must be an index into concept_names, from 0 to {count - 1}",
     )
-    meanings = game.meanings(concepts)
-    require(
-        meanings is None or (np.ndim(meanings) == 2 and len(meanings) == _ROUNDS),
-        f"meanings gave shape {np.shape(meanings)} for {_ROUNDS} concepts; return a row for each",
-    )
+    if (meanings := game.meanings(concepts)) is not None:
+        require(
+            np.ndim(meanings) == 2 and len(meanings) == _ROUNDS,
+            f"meanings gave shape {np.shape(meanings)} for {_ROUNDS} rounds; return a row for each",
+        )
 
 
 def _check_view(game: Game, rounds: Rounds, role: Role) -> None:

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from .rounds import Role
 
 if TYPE_CHECKING:
-    from .worlds.world import World
+    from .world import World
 
 ObjectKind = Literal["vectors", "rows", "images", "sprites", "photos"]
 

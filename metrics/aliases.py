@@ -44,7 +44,6 @@ ALIASES = {
     "envs.base_games": "envs.games.base_games",
     "envs.reconstruction": "envs.games.reconstruction",
     "envs.set_game": "envs.games.set_game",
-    "envs.world": "envs.worlds.world",
     "envs.captions": "envs.worlds.photos.captions",
     "envs.photos": "envs.worlds.photos",
     "envs.photos.catalog": "envs.worlds.photos.listing",

@@ -20,7 +20,8 @@ _FAST: dict[str, dict[str, Any]] = {
     # Few steps, since a longer run learns the training photographs by heart.
     "photos": _FAST_SETS | {"steps": 500, "eval_every": 25, "dropout": 0.3, "learning_rate": 2e-3},
 }
-_AT_SCALE = {"learning_rate": 1e-2, "weight_decay": 0.5, "cost_delay": 0.25}
+# A high rate with a strong decay keeps the speaker unsure, so objects that share a message part.
+_ON_ATTRIBUTES = {"learning_rate": 3e-2, "weight_decay": 0.5}
 _TABLES = {"temperature": 2.0, "exploration": 0.0, "weight_decay": 0.1}
 
 # Appendix A of Mu and Goodman (2021): 100 epochs, each followed by a validation.
@@ -79,12 +80,23 @@ class GumbelSettings(EstimatorSettings):
             return _PAPER[kind] | {"match_objects": kind == "flat" and bool(declared.answer.among)}
         fast = presets.fast_networks(game) | _FAST[kind]
         if kind == "flat" and not presets.is_small(game):
-            fast |= presets.supervised(game, steps=3_000) | _AT_SCALE
+            fast |= presets.supervised(game, steps=3_000) | {"cost_delay": 0.25}
+            fast |= _ON_ATTRIBUTES if presets.sees_only_attributes(game) else {}
         if kind == "photos" and declared.one_target:
             fast |= {"steps": 1_500, "eval_every": 100}  # It is slower to overfit.
         if declared.objects == "rows":
             fast |= presets.for_tables(game) | _TABLES
         return fast | presets.for_own_images(game)
+
+    @classmethod
+    def suited(cls, name: Preset, game: Game, given: dict[str, Any]) -> dict[str, Any]:
+        values, networks = super().suited(name, game, given), presets.chosen_networks(game, given)
+        if name == "paper" or not networks:
+            return values
+        if presets.is_small(game):
+            return values | {"weight_decay": 0.5}
+        is_recurrent = networks <= {"gru", "lstm"} and presets.sees_only_attributes(game)
+        return values | {"weight_decay": 0.3} | ({"learning_rate": 1.5e-2} if is_recurrent else {})
 
     def temperature_at(self, step: int) -> float:
         decayed = self.temperature * self.temperature_decay ** (step // self.temperature_every)

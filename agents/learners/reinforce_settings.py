@@ -49,7 +49,7 @@ class ReinforceSettings(EstimatorSettings):
         kind = presets.observed_as(game)
         fast = presets.fast_networks(game) | _FAST[kind]
         if kind == "flat":
-            is_large = len(game.concept_names) > 1_000
+            is_large = presets.is_large(game)
             fast |= presets.supervised(game, steps=6_000 if is_large else 2_000)
             if game.channel.has_end:
                 # The usual bonus keeps every position busy; an early cost silences rare objects.

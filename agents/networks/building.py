@@ -9,11 +9,11 @@ from emcom.envs import Game
 from emcom.envs.rounds import Role
 from emcom.metrics.errors import InputError
 
+from ..network_names import NETWORKS, network_name
 from ..plugins import load_part
 from ..settings import GradientSettings
 from ..state import unregistered_modules
 from .base import Agent, Listener, Speaker
-from .names import NETWORKS, network_name
 from .object_store import ObjectStore
 from .resnet import ResNet18
 from .seats import Network

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..rounds import Rounds
-from ..worlds.world import Hand
+from ..world import Hand
 from .set_game import SetGame
 
 OBJECTS_A_SIDE = 40

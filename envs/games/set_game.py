@@ -13,7 +13,7 @@ from ..declaration import Declaration, ObjectKind, Sight, holds_images
 from ..game import Game
 from ..rounds import Role, Rounds, Split, View
 from ..settings import Seed, Share
-from ..worlds.world import Hand, World
+from ..world import Hand, World
 
 ObjectCount = Annotated[int, Field(ge=1, le=200)]
 

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from ..sampling import distinct_below
-from .world import Hand
+from ..world import Hand
 
 Drawn = tuple[np.ndarray, np.ndarray, np.ndarray]
 

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.xdist_group("compiled")
 
 
 def trainer_for(**settings):
-    config = resolve({"env": "RefGame-v0", "hidden": 12, **settings})
+    config = resolve({"env": "RefGame-v0", "learner": "ratio-pg", "hidden": 12, **settings})
     learner = build_learner(config)
     return PairTrainer(config.game, config.learner, learner.partners), learner
 

@@ -32,7 +32,7 @@ OTHER_VALUES = {
     "listener_learning_rate": 0.5,
     "label_credit": None,
     "clip": 0.01,
-    "cost_delay": 0.5,
+    "cost_delay": 1e-9,
 }
 
 
@@ -50,7 +50,7 @@ def fingerprint(config):
         {"env": "RefGame-v0"},
         {"env": "RefGame-v0", "learner": "sb3-ppo", "epochs": 3, "learning_rate": 0.1},
         {"env": "RefGame-v0", "learner": "gumbel", "network": "transformer", "candidates": 3},
-        {"env": "RefGame-v0", "network": "lstm", "variable_length": True, "length_cost": 0.1},
+        {"env": "RefGame-v0", "network": "lstm", "variable_length": True, "length_cost": 1},
         {"env": "SetRefGame-v0", "learner": "ratio-pg", "network": "mlp"},
         {"env": "SetRefGame-v0", "learner": "sb3-ppo", "epochs": 3, "learning_rate": 0.1},
     ],

@@ -15,8 +15,8 @@ from emcom.envs.games.set_game import ObjectCount, SetGame
 from emcom.envs.rounds import HELD_OUT, SEEN, SPLITS, UNSEEN, Split
 from emcom.metrics.errors import InputError
 
+from ...world import Hand, World
 from ..by_class import Shelf, draw_in_turns
-from ..world import Hand, World
 from .class_attributes import read_class_attributes
 from .cub import FOLDER, find_cub, read_cub
 from .fingerprint import Listing, digest_listing, file_name, without_additions

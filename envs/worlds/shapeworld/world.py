@@ -12,7 +12,7 @@ from emcom.envs.game import Game, MessageLength, VocabSize
 from emcom.envs.games.set_game import SetGame
 from emcom.envs.rounds import SEEN, SPLITS, UNSEEN, Split
 
-from ..world import Hand, World
+from ...world import Hand, World
 from .concepts import COLOURS, KIND_COLOUR, KIND_SHAPE, KINDS, SHAPES, WORDS, all_concepts
 from .drawing import IMAGE_SIZE, draw, id_parts, object_ids
 

@@ -11,8 +11,8 @@ from gymnasium import spaces
 from emcom.envs.rounds import HELD_OUT, SEEN, UNSEEN, Split
 from emcom.metrics.errors import InputError
 
+from ...world import Hand, World
 from ..by_class import Shelf, draw_in_turns
-from ..world import Hand, World
 from .features import encode, first_copies
 from .split import FEWEST_CLASSES, held_out_classes, held_out_rows
 

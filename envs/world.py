@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from ..channel import Channel
-from ..rounds import Split
+from .channel import Channel
+from .rounds import Split
 
 
 class Hand(NamedTuple):
