@@ -1,0 +1,56 @@
+"""The defaults beyond the 3 x 3 game, on few enough steps to be quick."""
+
+import pytest
+
+from emcom.agents.engines.compiled.support import why_not_compiled
+from emcom.agents.learners.ratio_settings import RatioSettings
+from emcom.lab import train
+from emcom.lab.runs.config import resolve
+from emcom.lab.runs.players import build_learner
+
+LARGE = {"env": "RefGame-v0", "attributes": (6, 20), "vocab_size": 20, "message_length": 3}
+
+
+@pytest.mark.parametrize(
+    "settings, group, least",
+    [
+        ({"holdout": 0.1}, "unseen", 0.8),
+        ({"learner": "reinforce", "steps": 600}, "seen", 0.9),
+        ({"learner": "ratio-pg", "partial_reward": True, "steps": 600}, "seen", 0.7),
+        ({"candidates": 10, "steps": 200}, "seen", 0.95),
+        ({"learner": "reinforce", "listener": "scripted", "partial_reward": True}, "seen", 0.9),
+    ],
+    ids=str,
+)
+def test_a_larger_game_is_learned(settings, group, least, tmp_path):
+    assert train(tmp_path, **LARGE | {"steps": 400} | settings)["accuracy"][group] > least
+
+
+@pytest.mark.parametrize("learner", ["reinforce", "gumbel", "ratio-pg"])
+def test_a_cost_shortens_the_messages(learner, tmp_path):
+    game = {"env": "RefGame-v0", "attributes": (4,), "variable_length": True, "message_length": 6}
+    run = game | {"learner": learner, "steps": 400, "eval_every": 400}
+    free, costly = (train(tmp_path / str(cost), **run, length_cost=cost) for cost in (0, 0.3))
+    assert costly["metrics"]["mean_length"] < min(2, free["metrics"]["mean_length"])
+    assert costly["accuracy"]["seen"] >= (0.5 if learner == "gumbel" else 0.75)
+
+
+def test_a_million_objects_need_no_more_weights_than_their_attributes_have_values():
+    learner = build_learner(resolve(LARGE | {"attributes": (10,) * 6, "message_length": 6}))
+    assert sum(weight.numel() for weight in learner.listener.parameters()) < 30_000
+    rounds = learner.deal_batch(0)
+    assert learner.guess(rounds, learner.speak(rounds)).shape == rounds.answer.shape
+
+
+class Newer(RatioSettings):
+    momentum: float = 0.0
+
+
+@pytest.mark.parametrize(
+    "change", [{"init_std": 0.3}, {"network": "gru"}, {"speaker_hidden": 3}, {"candidates": 3}]
+)
+def test_the_compiled_engine_takes_only_the_settings_that_it_knows(change):
+    plain = resolve({"env": "RefGame-v0"})
+    assert plain.engine() == "compiled"
+    assert resolve({"env": "RefGame-v0", "learner": "ratio-pg"} | change).engine() == "single"
+    assert "momentum" in why_not_compiled(plain.game, Newer(momentum=0.9))
