@@ -13,6 +13,7 @@ from sklearn.metrics import mutual_info_score
 
 from emcom import metrics
 from emcom.metrics import InputError, ScoreWarning, score_episodes, topsim
+from emcom.metrics.encoding.counting import count_pairs
 from emcom.metrics.scores import topography
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -260,3 +261,12 @@ def test_synchronisation():
     assert metrics.synchronisation([one, one, other]) == pytest.approx((1 + 5 / 3) / 3)
     chance = metrics.synchronisation_chance([list("abcd")] * 2, permutations=400)
     assert chance == pytest.approx(1 / 4, abs=0.04)
+
+
+@pytest.mark.parametrize("size", [70_000, 70_001])
+def test_pairs_of_bytes_are_counted_as_any_others(size):
+    first, second = np.random.default_rng(size).integers(
+        [[6], [11]], size=(2, size), dtype=np.uint8
+    )
+    counted = zip(*count_pairs(first, second), strict=True)
+    assert {(a, b): n for a, b, n in counted} == Counter(zip(first, second, strict=True))
