@@ -19,6 +19,7 @@ from ..settings import Seed
 
 MAX_OBJECTS = 1_000_000
 _MOST_LISTED_NAMES = 10_000
+_MOST_TEST_ROUNDS = 100_000
 
 
 class ReconstructionGame(Game):
@@ -153,9 +154,13 @@ class ReconstructionGame(Game):
         """Every object as often as is its due, and at least once, so chance tilts no score."""
         objects = np.arange(self.object_count) if split == "test" else self.seen_objects
         shares = self._weights[objects] / self._weights[objects].sum()
+        # One round for an object that is due less than half of one would tilt the scores too.
+        is_tilted = split == "test" and len(objects) <= count and count * shares.min() < 0.5
+        if is_tilted and shares.min() * _MOST_TEST_ROUNDS >= 1:
+            count, is_tilted = math.ceil(1 / shares.min()), False
         if len(objects) > count and self.frequencies == "uniform":
             objects = rng.choice(objects, count, replace=False)
-        elif len(objects) > count:
+        elif len(objects) > count or is_tilted:
             objects = rng.choice(objects, count, p=shares)
         elif self.frequencies == "uniform":
             objects = np.tile(objects, count // len(objects))
@@ -192,6 +197,8 @@ class ReconstructionGame(Game):
 
     def ideal_messages(self, concepts: np.ndarray) -> np.ndarray:
         """One symbol for each attribute, where the channel has room for that."""
+        if self.variable_length and self.vocab_size**self.message_length < self.object_count:
+            return self._shortest_first(concepts)
         spare = self.message_length - len(self.attributes)
         if spare < 0 or self.vocab_size < max(self.attributes):
             return super().ideal_messages(concepts)
@@ -210,6 +217,14 @@ class ReconstructionGame(Game):
 
     def guess_text(self, guess: np.ndarray) -> str:
         return f"candidate {int(guess)}" if self.candidates else self.concept_names[int(guess)]
+
+    def _shortest_first(self, concepts: np.ndarray) -> np.ndarray:
+        """Messages of every length, for a channel whose longest ones are too few."""
+        left, symbols = concepts % self.channel.capacity, []
+        for _ in range(self.message_length):
+            symbols.append(np.where(left > 0, (left - 1) % self.vocab_size + 1, 0))
+            left = (left - 1).clip(0) // self.vocab_size
+        return np.stack(symbols, axis=-1)
 
     def _with_candidates(self, rng: np.random.Generator, rounds: Rounds, split: Split) -> Rounds:
         """Only the test shows a held-out object, even as a distractor."""

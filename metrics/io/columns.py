@@ -7,7 +7,7 @@ import pandas as pd
 from ..encoding.layouts import CHARACTERS, WHOLE, Layout, are_numbers
 from ..encoding.parsing import is_blank
 from ..errors import InputError
-from .cells import Column, labels, spelling_notes
+from .cells import Column, labels, loosely, quoted, spelling_notes
 from .json_records import ABSENT
 from .meaning_columns import Attributes, choose_layout, meaning_notes, read_attributes, refuse_gaps
 from .meaning_columns import gap_among_numbers as gap_among_numbers
@@ -60,6 +60,8 @@ def standardize(
             f"--concept to name one of {', '.join(listed(list(table.columns)))}"
         )
     kind = _add_guesses(log, sources, meanings) if "guess" in sources else "meaning"
+    if "answer" in log:
+        info["notes"] += _guess_slips(log["guess"], log["answer"])
     kept = table.loc[:, ~table.columns.duplicated()]
     extras = {
         name: [None if cell is ABSENT else cell for cell in kept[name]]
@@ -122,6 +124,18 @@ def _add_guesses(log: dict[str, list[Any]], sources: Sources, meanings: Attribut
         log["guess"] = read_attributes(guess, Layout()).rows
         return "index"
     return _add_guessed_meanings(log, _like(guess, meanings), meanings)
+
+
+def _guess_slips(guesses: list[list[Any]], answers: list[list[Any]]) -> list[str]:
+    """A note on the first guess that is wrong only as typing is."""
+    for guess, answer in zip(guesses, answers, strict=True):
+        if guess == answer or len(guess) != len(answer):
+            continue
+        pairs = [pair for pair in zip(guess, answer, strict=True) if pair[0] != pair[1]]
+        if all(isinstance(ours, str) and loosely(ours) == loosely(right) for ours, right in pairs):
+            ours, right = map(quoted, pairs[0])
+            return [f"the guess {ours} counts as wrong for {right}; if it is right, spell it alike"]
+    return []
 
 
 def _add_guessed_meanings(log: dict[str, list], guesses: Attributes, meanings: Attributes) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..encoding.layouts import CHARACTERS, Layout, symbol_layout
 from ..errors import InputError
 from .cells import Column, is_gap_mark, quoted, side_by_side, spelling_notes
 from .meaning_columns import decimal_comma, gap_among_numbers
+from .symbol_notes import symbol_notes
 
 _NESTED = re.compile(r"\[\s*(?:\w+\()?\[")
 _INNER_LIST = re.compile(r"\[[^\[\]]*\]")
@@ -34,7 +35,10 @@ def read_messages(
         messages = ended
     distinct = list(dict.fromkeys(map(tuple, messages)))
     if not chars and (numbers := _real_values(distinct)):
-        notes.append("the messages hold fractions, so they were read as real-valued vectors")
+        notes.append(
+            "the messages hold fractions, so they were read as real-valued vectors; if the "
+            "points divide symbols, put spaces in their place"
+        )
         vectors = [[numbers[symbol] for symbol in said] for said in messages]
         return vectors, {"notes": notes, "continuous_messages": True}
     if not chars and len(columns) == 1 and (word := _whole_word(columns[0], distinct)):
@@ -45,11 +49,7 @@ def read_messages(
     symbols = tuple(symbol for said in distinct for symbol in said)
     if (word := gap_among_numbers(symbols)) is not None and (word,) not in distinct:
         notes.append(f"{quoted(word)} counts as a symbol, though all the others are numbers")
-    if eos is None and (end := _likely_end(distinct)) is not None:
-        notes.append(
-            f"{quoted(end)} was read as a symbol, though it may end or pad the messages; "
-            "if it does, name it with --eos"
-        )
+    notes += symbol_notes(distinct, eos is not None, chars)
     return messages, {"notes": notes}
 
 
@@ -135,19 +135,3 @@ def _whole_word(column: Column, messages: list[tuple[Any, ...]]) -> str | None:
         if 2 * len(texts) <= len(messages) or symbol_layout(column.cells).mark:
             return None
     return next((text for text in texts if len(parsing.label(text)) > 1), None)
-
-
-def _likely_end(messages: list[tuple[Any, ...]]) -> Any:
-    """A symbol that ends every message, or that fills up the tails of equally long ones."""
-    spoken = [said for said in messages if said]
-    lengths, last = {len(said) for said in spoken}, {said[-1] for said in spoken}
-    if len(spoken) < 2 or max(lengths) < 2:
-        return None
-    if len(last) == 1 and len({symbol for said in spoken for symbol in said}) > 1:
-        return last.pop()
-    if len(lengths) > 1:
-        return None
-    tails = dict.fromkeys(said[-1] for said in spoken if said[-1] == said[-2] != said[0])
-    pairs = {pair for said in spoken for pair in pairwise(said)}
-    followed = {first for first, second in pairs if first != second}
-    return next((symbol for symbol in tails if symbol not in followed), None)

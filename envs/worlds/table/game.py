@@ -16,7 +16,7 @@ from emcom.envs.games.set_game import ObjectCount, SetGame
 from emcom.envs.rounds import Rounds
 from emcom.metrics.errors import InputError
 
-from .source import Source, from_memory
+from .source import Source, from_labels, from_memory, is_npy
 from .world import TableWorld
 
 SAVED_TABLE = "table.parquet"
@@ -36,7 +36,7 @@ class TableGame(SetGame):
     data: Path | InstanceOf[Source] | None = None
     """A CSV, Parquet, .npy or .npz file; from Python, also an array or a data frame."""
     label: str | InstanceOf[Source] | None = None
-    """The column of classes; from Python, also a class for each row."""
+    """The column of classes, or a .npy file of them; from Python, also a class for each row."""
     columns: tuple[str, ...] = ()
     """The columns to take as features. Default: all but an index, names of rows, and classes."""
     ignore: tuple[str, ...] = ()
@@ -70,7 +70,9 @@ class TableGame(SetGame):
     def _take_label(cls, label: Any) -> str | Source | None:
         if label is None or isinstance(label, Source):
             return label
-        return str(label) if np.isscalar(label) else from_memory(np.asarray(label))
+        if is_npy(label):
+            return str(Path(label).expanduser().absolute())
+        return str(label) if np.isscalar(label) or isinstance(label, Path) else from_labels(label)
 
     @field_validator("columns", "ignore", "categorical", mode="before")
     @classmethod
@@ -83,12 +85,13 @@ class TableGame(SetGame):
 
     @cached_property
     def world(self) -> TableWorld:
-        from .loading import load  # Making another game should not wait for pandas.
+        from .loading import load, load_label  # Making another game should not wait for pandas.
         from .table import Choices
 
         if self.data is None:
             raise InputError("this game needs a table; give one as data, as in --data digits.csv")
-        choices = Choices(self.label, self.columns, self.ignore, self.categorical, self.decimal)
+        label = load_label(self.label)
+        choices = Choices(label, self.columns, self.ignore, self.categorical, self.decimal)
         table = load(self.data, choices, self.encoding, self.header)
         by_class = self.holdout_by == "classes"
         if not table.label and (by_class or self.kind != "ref"):
@@ -134,7 +137,7 @@ class TableGame(SetGame):
         return game
 
     def self_contained(self, folder: Path) -> Self:
-        if not isinstance(self.data, Source) and not isinstance(self.label, Source):
+        if not (any(isinstance(v, Source) for v in (self.data, self.label)) or is_npy(self.label)):
             return self
         table = self.world.table
         table.save(folder / SAVED_TABLE)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from emcom.metrics.errors import InputError
 
-from .source import Source, check_bytes, from_file
+from .source import Source, check_bytes, from_file, is_npy
 from .table import Choices, Table, read_columns
 
 
@@ -25,12 +25,25 @@ def load(data: Path | Source, choices: Choices, encoding: str | None, header: bo
         raise InputError(f"{data}: {str(error).removeprefix(f'{data}: ')}") from None
 
 
+def load_label(label: str | Source | None) -> str | Source | None:
+    """Classes are often saved in a .npy file of their own."""
+    if not is_npy(label):
+        return label
+    if not (path := Path(str(label))).is_file():
+        raise InputError(f"there is no file {path}; point label (--label) at your classes")
+    try:
+        return from_file(path, [], None, False)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
 @lru_cache(maxsize=2)
 def _read(path: Path, digest: bytes, choices: Choices, encoding: str | None, header: bool) -> Table:
     """`digest` is here so that a file that has changed is read again."""
     label = [choices.label] if isinstance(choices.label, str) else []
     expected = [*label, *choices.columns, *choices.ignore, *choices.categorical]
-    return _announced(read_columns(from_file(path, expected, encoding, header), choices))
+    source = from_file(path, expected, encoding, header, choices.columns)
+    return _announced(read_columns(source, choices))
 
 
 def _announced(table: Table) -> Table:
@@ -39,7 +52,9 @@ def _announced(table: Table) -> Table:
             f"{repr(name) if name else 'the nameless column'} ({why})"
             for name, why in table.left_out.items()
         )
-        rest = f"{len(table.features):,} columns were taken; to choose them, set columns"
+        count = len(table.features)
+        taken = "1 column was" if count == 1 else f"{count:,} columns were"
+        rest = f"{taken} taken; to choose them, set columns"
         warnings.warn(f"not taken as features: {text}. {rest}", stacklevel=2)
     for note in table.notes:
         warnings.warn(note, stacklevel=2)

@@ -3,8 +3,10 @@
 import re
 import zipfile
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,10 @@ MAX_FEATURES = 10_000
 MAX_VALUES = 100_000_000
 MAX_BYTES = 1_000_000_000
 MAX_TEXT_BYTES = 100_000_000
+_PICKLED = (
+    "it is damaged, or holds pickled objects, which are never loaded; save arrays of numbers or "
+    "strings with numpy.save, or a data frame as Parquet"
+)
 _NUMERAL = re.compile(r"[-+]?[.,]?\d[\d.,eE+\- ]*")
 
 
@@ -32,6 +38,8 @@ class Source:
     numbers: np.ndarray | None = None
     """What the file calls each row, in `unit`s. In memory and in arrays, rows count from 0."""
     notes: list[str] = field(default_factory=list)
+    index: Any = None
+    """The index of the pandas object that it came from."""
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -60,20 +68,43 @@ def from_memory(data: Any) -> Source:
         frame = pd.DataFrame(data)
         check_size(*frame.shape)
         if frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.nlevels > 1:
-            return _from_frame(frame)
-        return _from_frame(frame.rename_axis("").reset_index(allow_duplicates=True))
+            return replace(_from_frame(frame), index=frame.index)
+        named = frame.rename_axis("").reset_index(allow_duplicates=True)
+        return replace(_from_frame(named), index=frame.index)
+    is_pair = isinstance(data, tuple) and len(data) == 2
+    if is_pair or (isinstance(data, dict) and "DESCR" in data):  # as scikit-learn loads its sets
+        raise InputError("it holds more than a table; give the rows as data, and classes as label")
     if isinstance(data, dict):
         return _from_arrays({str(name): _array(values) for name, values in data.items()})
     return _from_array(_array(data))
 
 
-def from_file(path: Path, expected: list[str], encoding: str | None, header: bool) -> Source:
-    """`expected` names columns that may be there. `header` vouches for names that are numbers."""
+def is_npy(value: Any) -> bool:
+    return isinstance(value, str | PathLike) and str(value).endswith(".npy")
+
+
+def from_labels(labels: Any) -> Source:
+    import pandas as pd
+
+    index = labels.index if isinstance(labels, pd.DataFrame | pd.Series) else None
+    return replace(_from_array(_array(labels)), index=index)
+
+
+def from_file(
+    path: Path, expected: list[str], encoding: str | None, header: bool, chosen: Sequence[str] = ()
+) -> Source:
+    """`expected` names columns that may be there. `header` vouches for names that are numbers.
+
+    Of a .npz file that has several tables, the one with the `chosen` arrays is read.
+    """
+    from emcom.metrics.io.names import split_names
     from emcom.metrics.io.parquet import is_parquet
     from emcom.metrics.io.tables import ABSENT, read_table
 
     if path.suffix.lower() in (".npy", ".npz"):
-        return _from_numpy_file(path)
+        return _from_numpy_file(path, split_names(",".join(chosen)))
+    if path.suffix.lower() in (".pt", ".pth", ".pkl", ".pickle"):
+        raise InputError(_PICKLED.replace("is damaged, or ", ""))
     if is_parquet(path):
         _check_parquet_size(path)
     else:
@@ -103,8 +134,12 @@ def _array(data: Any) -> np.ndarray:
     if hasattr(data, "toarray"):  # SciPy's sparse matrices
         check_size(*data.shape)
         return data.toarray()
+    if hasattr(data, "detach"):
+        data = data.detach().cpu()
+        if data.is_floating_point() and data.element_size() < 4:  # NumPy has no bfloat16.
+            data = data.float()
     try:
-        return np.asarray(data.detach().cpu() if hasattr(data, "detach") else data)
+        return np.asarray(data)
     except (TypeError, ValueError):
         raise InputError("the rows do not make an array; give each the same length") from None
 
@@ -125,11 +160,13 @@ def _from_array(array: np.ndarray) -> Source:
     return Source([str(number) for number in range(len(columns))], columns)
 
 
-def _from_arrays(arrays: dict[str, np.ndarray]) -> Source:
+def _from_arrays(arrays: dict[str, np.ndarray], remedy: str = "") -> Source:
     lengths = {name: len(array) if array.ndim else 0 for name, array in arrays.items()}
     if len(set(lengths.values())) > 1:
         found = ", ".join(f"{name} has {length:,}" for name, length in list(lengths.items())[:20])
-        raise InputError(f"the arrays differ in their rows ({found}); keep only those of one table")
+        raise InputError(
+            f"the arrays differ in their rows ({found}); {remedy}keep only those of one table"
+        )
     if not (rows := max(lengths.values(), default=0)):
         raise InputError("there are no rows; give an array, a data frame, or the path of a file")
     check_size(rows, sum(array.size // rows for array in arrays.values()))
@@ -137,21 +174,21 @@ def _from_arrays(arrays: dict[str, np.ndarray]) -> Source:
     return Source(list(arrays), columns)
 
 
-def _from_numpy_file(path: Path) -> Source:
+def _from_numpy_file(path: Path, chosen: list[str]) -> Source:
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return _from_array(loaded)
         with loaded:
             check_bytes(sum(member.file_size for member in loaded.zip.infolist()))
-            return _from_arrays({name: np.asarray(loaded[name]) for name in loaded.files})
+            arrays = {name: np.asarray(loaded[name]) for name in loaded.files}
+        if rows := {arrays[name].shape[:1] for name in chosen if name in arrays}:
+            arrays = {name: array for name, array in arrays.items() if array.shape[:1] in rows}
+        return _from_arrays(arrays, "name the features in columns, or ")
     except InputError:
         raise
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise InputError(
-            "it is damaged, or holds pickled objects, which are never loaded; save arrays of "
-            "numbers or strings with numpy.save, or a data frame as Parquet"
-        ) from None
+        raise InputError(_PICKLED) from None
 
 
 def _check_parquet_size(path: Path) -> None:

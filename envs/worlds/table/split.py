@@ -12,9 +12,10 @@ FEWEST_CLASSES = 2
 def held_out_classes(rng: np.random.Generator, classes: int, share: float) -> np.ndarray:
     count = max(round(share * classes), FEWEST_CLASSES) if share else 0
     if classes - count < FEWEST_CLASSES:
+        remedy = "lower holdout, or " if classes >= 2 * FEWEST_CLASSES else ""
         raise InputError(
             f"the table has {classes} classes, too few to hold out {count} and train on "
-            f"{FEWEST_CLASSES}; lower holdout, or set holdout_by to rows"
+            f"{FEWEST_CLASSES}; {remedy}set holdout_by to rows"
         )
     return rng.permutation(classes) < count
 

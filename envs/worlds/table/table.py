@@ -17,6 +17,7 @@ from .source import Source, check_size
 
 MAX_CATEGORIES = 1_000
 LABEL_NAMES = ("target", "targets", "label", "labels", "class")
+_BESIDE_VECTORS = ("y", "y_train", "y_test", "arr_1")  # The last is np.savez(file, X, y).
 _INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|__index_level_\d+__|level_\d+")
 _ID = re.compile(r"(.*[_ .-])?(id|idx|index)|row")
 _NAMES_SHOWN = 6
@@ -95,6 +96,8 @@ def read_columns(source: Source, choices: Choices) -> Table:
         if name not in chosen and not is_category and column.categories and _differ(column):
             table.row_names = column
             table.left_out[name] = "it differs in every row, so it names the rows"
+        elif name not in chosen and table.label and _is_recoded(table.label, column):
+            table.left_out[name] = "it repeats the label"
         else:
             _take(table, column, doubt=name not in chosen | forced)
     if not table.features:
@@ -122,10 +125,30 @@ def _label(source: Source, label: str | Source | None) -> Column | None:
             f"label has {len(label):,} rows of {len(label.columns)}, and the table has "
             f"{len(source):,} rows; give one class for each row"
         )
+    if _is_reordered(source.index, label.index):
+        raise InputError(
+            "label's index has the table's rows in another order; match them with "
+            "label.loc[data.index], or keep the order with label.to_numpy()"
+        )
     name = "label"
     while name in map(fold, source.names):
         name += "_"
     return ColumnReader(label, name).categories(label.columns[0])
+
+
+def _is_reordered(ours: pd.Index | None, theirs: pd.Index | None) -> bool:
+    """pandas would match such rows by their index, and scikit-learn by their place."""
+    if ours is None or theirs is None:
+        return False
+    return not ours.equals(theirs) and set(ours) == set(theirs)
+
+
+def _is_recoded(label: Column, column: Column) -> bool:
+    """Whether the column has one value for each class, as the classes' names or numbers do."""
+    if column.values.size != len(label.values) or not 1 < label.width < len(label.values):
+        return False
+    codes, values = pd.factorize(column.values.ravel())
+    return len(values) == label.width and bool((codes == pd.factorize(label.values)[0]).all())
 
 
 def _leave_out(table: Table, reader: ColumnReader, cells: np.ndarray, choices: Choices) -> bool:
@@ -135,7 +158,7 @@ def _leave_out(table: Table, reader: ColumnReader, cells: np.ndarray, choices: C
         return False
     # scikit-learn's X and y. Beside a plain x, y is a coordinate.
     has_vectors = any(column.ndim > 1 for column in reader.source.columns)
-    if name in LABEL_NAMES or (name == "y" and has_vectors):
+    if name in LABEL_NAMES or (name in _BESIDE_VECTORS and has_vectors):
         remedy = "" if choices.label else "; set label to use them"
         table.left_out[reader.name] = f"it seems to hold classes{remedy}"
         return True
