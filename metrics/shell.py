@@ -37,7 +37,7 @@ def exit_code(action: Callable[[], None]) -> int:
 
 
 class _Output:
-    """Standard output, which names itself when it is sent to a full disk."""
+    """Standard output, which names itself on a full disk, and outlives a closed pipe."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -57,6 +57,8 @@ class _Output:
         except OSError as error:
             # Or else Python would flush again as it exits, and print a traceback.
             os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+            if isinstance(error, BrokenPipeError):  # The reader has had enough, as `head` does.
+                return action(*arguments)
             error.filename = "standard output"
             raise
 
@@ -72,4 +74,4 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def _say(message: str) -> None:
     """Messages quote users' text, which may hold anything."""
-    print("emcom:", printable(" ".join(message.splitlines())), file=sys.stderr)
+    _Output(sys.stderr).write(f"emcom: {printable(' '.join(message.splitlines()))}\n")

@@ -166,3 +166,14 @@ def test_kernels_compile_whether_or_not_they_can_be_cached(tmp_path, trouble):
     assert done.stdout == "0.4621\n", done.stderr
     assert done.stderr.count("set NUMBA_CACHE_DIR") == (trouble == "EROFS")
     assert any(tmp_path.rglob("*.nbc")) == (trouble == "none")
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.skipif(os.name == "nt", reason="Windows reports a closed pipe as a bad argument")
+def test_a_reader_that_leaves_early_is_no_error(unbuffered):
+    options = {"stderr": subprocess.PIPE, "env": os.environ | {"PYTHONUNBUFFERED": unbuffered}}
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe:
+        done = python("-m", "emcom.lab", "list", stdout=pipe, **options)
+    assert (done.returncode, done.stderr) == (0, "")
