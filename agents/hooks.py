@@ -1,16 +1,15 @@
 """Hooks: a user's code that sees a run between its steps."""
 
-import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from emcom.metrics.errors import InputError
 
 from .learner import Learner
 from .plugins import load_part, part_title
-from .state import gather_state, is_plain, restore_state
+from .state import own_state, restore_state
 
 Figures = dict[str, float]
 
@@ -35,9 +34,12 @@ class Training:
 class Hook:
     """Override any of the four methods. What `after_...` returns is logged in the history.
 
-    Attributes that hold numbers, text, arrays or modules, also in lists and dicts, go into the
-    checkpoint, so that the hook goes on where it was after a kill.
+    Attributes that hold numbers, text, arrays, generators or modules, also in containers, go into
+    the checkpoint, so that the hook goes on where it was after a kill.
     """
+
+    unsaved: ClassVar[tuple[str, ...]] = ()
+    """Attributes that checkpoints leave out."""
 
     def start(self, run: Training) -> None:
         """Before the first step, also of a resumed run, whose saved attributes come back next."""
@@ -52,13 +54,10 @@ class Hook:
         """After the last step, and before the learner goes back to its best checkpoint."""
 
     def state_dict(self) -> dict[str, Any]:
-        data = {name: value for name, value in vars(self).items() if is_plain(value)}
-        borrowed = [name for name, v in vars(self).items() if isinstance(v, Learner | Training)]
-        return {"data": data, "parts": gather_state(self, without=(*data, *borrowed))}
+        return own_state(self, borrowed=(Learner, Training))
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        vars(self).update(copy.deepcopy(state["data"]))
-        restore_state(self, state["parts"])
+        restore_state(self, state, grows=True)
 
 
 class Hooks:

@@ -17,7 +17,7 @@ from .plugins import overrides
 from .settings import LearnerSettings
 from .state import NESTED, gather_state, nested_modules, restore_state
 
-_NOT_STATE = ("game", "settings", "partners", "rng")
+_NOT_STATE = ("game", "settings", "partners", "learning_roles", "rng")
 
 
 class Learner(ABC):
@@ -77,7 +77,7 @@ class Learner(ABC):
         return MixedPair(self.partners.get("speaker", self), self.partners.get("listener", self))
 
     def state_dict(self) -> dict[str, Any]:
-        """The generator, the arrays and all that has a `state_dict`, also in lists and dicts."""
+        """Generators, arrays, containers and all that has a `state_dict`, but no lone number."""
         found = gather_state(self, without=(*_NOT_STATE, *self.unsaved))
         return {"rng": self.rng.bit_generator.state} | found
 

@@ -1,5 +1,7 @@
 """Loss terms: a user's functions from a `Trace` to a number that is added to the loss."""
 
+import copy
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +11,7 @@ from torch import Tensor, nn
 from emcom.metrics.errors import InputError
 
 from .plugins import load_part, part_title
+from .state import own_state, restore_state
 
 
 @dataclass(frozen=True)
@@ -40,23 +43,35 @@ class Trace:
 
 
 class LossTerms:
+    """The terms are loaded at their first use, so that a run can be evaluated without them."""
+
     def __init__(self, names: Sequence[str]) -> None:
-        self._terms: dict[str, Callable[[Trace], Tensor]] = {}
-        for name in names:
-            found = load_part(name, "losses")
-            term = found() if isinstance(found, type) else found
-            if not callable(term):
-                raise InputError(f"the loss {name} must be a function that takes a Trace")
-            if isinstance(term, nn.Module) and any(p.requires_grad for p in term.parameters()):
-                raise InputError(
-                    f"the loss {name} has weights, which nothing would train; put them in a "
-                    "network, and reach them as trace.speaker or trace.listener"
-                )
+        self._names = names
+        self._terms: dict[str, Any] = {}
+        self._waiting: list[Any] = []
+
+    def saved(self) -> list[Any]:
+        """What each term remembers, such as a running mean."""
+        return self._waiting or [_state(_owner(term)) for term in self._terms.values()]
+
+    def restore(self, saved: list[Any]) -> None:
+        self._waiting = copy.deepcopy(saved)
+
+    def _load(self) -> None:
+        for name in self._names[len(self._terms) :]:
             title = part_title(name)
-            self._terms[f"{title}_{len(self._terms) + 1}" if title in self._terms else title] = term
+            title = f"{title}_{len(self._terms) + 1}" if title in self._terms else title
+            self._terms[title] = _make(name)
+        for term, state in zip(map(_owner, self._terms.values()), self._waiting, strict=False):
+            if hasattr(term, "load_state_dict"):
+                term.load_state_dict(state)
+            else:
+                restore_state(term, state, grows=True)
+        self._waiting = []
 
     def __call__(self, trace: Trace) -> dict[str, Tensor]:
         """Each term's value, under the name by which it is logged."""
+        self._load()
         values = {}
         for title, term in self._terms.items():
             value = term(trace)
@@ -67,3 +82,26 @@ class LossTerms:
                 )
             values[f"loss/{title}"] = value.float().mean()
         return values
+
+
+def _make(name: str) -> Callable[[Trace], Tensor]:
+    found = load_part(name, "losses")
+    term = found() if isinstance(found, type) else found
+    if not callable(term):
+        raise InputError(f"the loss {name} must be a function that takes a Trace")
+    if isinstance(term, nn.Module) and any(p.requires_grad for p in term.parameters()):
+        raise InputError(
+            f"the loss {name} has weights, which nothing would train; put them in a "
+            "network, and reach them as trace.speaker or trace.listener"
+        )
+    return term
+
+
+def _owner(term: Any) -> Any:
+    return term.__self__ if inspect.ismethod(term) else term
+
+
+def _state(term: Any) -> Any:
+    if hasattr(term, "state_dict"):
+        return term.state_dict()
+    return own_state(term, borrowed=(Trace,)) if hasattr(term, "__dict__") else {}

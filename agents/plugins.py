@@ -6,11 +6,12 @@ that is passed itself gets such a name. If no import could find it, this process
 
 import importlib
 import os
+import re
 import sys
 import uuid
 from collections.abc import Callable
-from functools import cache, reduce
-from types import ModuleType
+from functools import cache, partial, reduce
+from types import MethodType, ModuleType
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -46,14 +47,15 @@ def name_of(part: Any) -> Any:
     """The name of a class, a function or an object that is a part. Other values pass unchanged."""
     if not (callable(part) or hasattr(part, "after_step")):
         return part
-    named = part if hasattr(part, "__qualname__") else type(part)
+    named: Any = part.func if isinstance(part, partial) else part
+    named = named if hasattr(named, "__qualname__") else type(named)
     module, path = named.__module__, named.__qualname__
     name = f"{module}:{path}"
     is_found = _attribute(sys.modules.get(module), path) is part
     if is_found and module != "__main__" and getattr(sys.modules[module], "__spec__", None):
         return name
     if not is_found:  # Two lambdas or closures share a name, in this process or in the next.
-        known = (known for known, remembered in _passed.items() if remembered is part)
+        known = (known for known, remembered in _passed.items() if _is_same(remembered, part))
         name = next(known, f"{name}#{uuid.uuid4().hex[:8]}")
     _passed[name] = part
     return name
@@ -111,6 +113,19 @@ def overrides(part: object, *methods: str) -> bool:
 
 def is_outside(thing: Callable[..., Any] | None) -> bool:
     return thing is not None and not (thing.__module__ or "").startswith("emcom.")
+
+
+def is_from_a_library(thing: Any) -> bool:
+    """Whether a class or a function is Python's own, or of an installed package."""
+    module = thing.__module__ or ""
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    is_installed = module != "__main__" and bool(re.search(r"(site|dist)-packages", file))
+    return is_installed or module.partition(".")[0] in sys.stdlib_module_names
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    """Each look at a method gives a new object."""
+    return one is other or (isinstance(one, MethodType) and one == other)
 
 
 @cache

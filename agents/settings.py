@@ -203,6 +203,16 @@ def falling(value: float, done: Any, total: int, share: float) -> Any:
     return value * left / np.maximum(left, share)
 
 
+def fitting_repeats(given: dict[str, Any], preset: dict[str, Any], *choices: int) -> int:
+    """The given `repeats`, or else the first of `choices` that divides the batch."""
+    try:
+        batch_size = int(given.get("batch_size", preset.get("batch_size", 0)))
+        fitting = (count for count in choices if batch_size % count == 0)
+        return int(given.get("repeats", next(fitting, choices[0])))
+    except (TypeError, ValueError, OverflowError):  # The settings' own check names the mistake.
+        return choices[0]
+
+
 def check_repeats(batch_size: int, repeats: int) -> None:
     if batch_size % repeats:
         raise ValueError(f"batch_size {batch_size} must be a multiple of repeats {repeats}")

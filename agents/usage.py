@@ -1,16 +1,14 @@
 """Which settings nothing in a run reads, each with the reason. This loads without torch."""
 
-import inspect
-import sys
-from collections.abc import Collection, Iterable, Iterator
-from types import CodeType
+from collections.abc import Collection
 from typing import Any
 
 from emcom.envs import Game
 from emcom.envs.rounds import ROLES, Role
 
+from .mentions import mentioned_by
 from .network_names import NETWORKS, network_name, usual_network
-from .plugins import is_outside
+from .plugins import load_part, part_title
 
 _OF_SETS = ("dropout", "self_supervision", "share_encodings", "image_pool", "base_games")
 _OF_SOME_NETWORKS = ("activation", "embedding", "layer_norm", "input_std", "skip_connection")
@@ -60,45 +58,32 @@ def idle_for_the_seats(settings: Any, learning: Collection[Role]) -> dict[str, s
 
 def idle_for_the_networks(game: Game, settings: Any, learning: Collection[Role]) -> dict[str, str]:
     read: set[str] = set()
-    names = {role: network_name(game, settings, role) for role in learning}
+    names = {role: _seated(game, settings, role) for role in learning}
     for role, name in names.items():
-        # A user's class for one seat leaves the usual network in the other.
-        is_shared = not getattr(settings, f"{role}_network")
-        if spec := NETWORKS.get(name, NETWORKS[usual_network(game)] if is_shared else None):
+        if spec := NETWORKS.get(name):
             read |= set(getattr(spec, f"{role}_reads"))
-    reason = f"the network {' and '.join(dict.fromkeys(names.values()))} has no use for it"
+    titles = dict.fromkeys(map(part_title, names.values()))
+    reason = f"the network {' and '.join(titles)} has no use for it"
     idle = because(reason, *(name for name in _OF_SOME_NETWORKS if name not in read))
+    if not game.declare().objects:  # The encoder of sets has a use for the size.
+        sizeless = [role for role, name in names.items() if not _reads_size(name, role)]
+        shared = all(role in sizeless or getattr(settings, f"{role}_hidden") for role in learning)
+        sizes = [f"{role}_hidden" for role in sizeless] + ["hidden"] * bool(sizeless and shared)
+        idle |= because("your network does not use self.hidden", *sizes)
     if settings.init_std:
         idle |= because("init_std draws every layer anew", "input_std")
     return idle
 
 
-def mentioned_by(parts: Iterable[Any]) -> set[str]:
-    """Every name in the code of a user's parts, since any setting among them may be read there."""
-    found: set[str] = set()
-    for part in parts:
-        kind = part if isinstance(part, type) or inspect.isfunction(part) else type(part)
-        seats = [getattr(kind, role, None) for role in ROLES]
-        classes = [c for k in (kind, *seats) if isinstance(k, type) for c in k.__mro__]
-        own = [c for c in classes if is_outside(c) or _is_a_built_in_network(c)]
-        module = vars(sys.modules.get(kind.__module__, inspect)) if is_outside(kind) else {}
-        helpers = [f for f in module.values() if getattr(f, "__module__", "") == kind.__module__]
-        classes = [*own, *(helper for helper in helpers if isinstance(helper, type))]
-        for member in (kind, *helpers, *(m for c in classes for m in vars(c).values())):
-            function = getattr(member, "fget", getattr(member, "func", member))
-            if inspect.isfunction(function := getattr(function, "__func__", function)):
-                found.update(_names(function.__code__))
-    return found
+def _seated(game: Game, settings: Any, role: Role) -> str:
+    """The network in a seat. A user's class for one seat leaves the usual one in the other."""
+    name = network_name(game, settings, role)
+    is_for_it = name in NETWORKS or getattr(load_part(name, "network"), "role", role) == role
+    return name if is_for_it else usual_network(game)
 
 
-def _is_a_built_in_network(kind: type) -> bool:
-    return any(spec.entry_point.startswith(f"{kind.__module__}:") for spec in NETWORKS.values())
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-        elif isinstance(constant, str):
-            yield constant
+def _reads_size(name: str, role: Role) -> bool:
+    if name in NETWORKS:
+        return True
+    found = load_part(name, "network")
+    return "hidden" in mentioned_by([getattr(found, role, found)])

@@ -7,7 +7,7 @@ value back, and no shape in it depends on one, so it runs on any device without 
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -23,6 +23,8 @@ from ..plugins import overrides
 from ..settings import EstimatorSettings
 from .batch import Batch, Exchange, Figures, Reply, Speech, as_numbers
 from .gradient import GradientLearner
+
+_LOSSES = "[losses]"
 
 
 class Estimator(GradientLearner):
@@ -67,7 +69,7 @@ class Estimator(GradientLearner):
             rounds,
         )
 
-    def say(self, batch: Batch, choose: Chooser | None = None) -> Speech:
+    def speaker_move(self, batch: Batch, choose: Chooser | None = None) -> Speech:
         """The speaker's move. By default it samples, with the batch's noise."""
         if "speaker" in self.partners:
             assert batch.said is not None
@@ -79,7 +81,9 @@ class Estimator(GradientLearner):
         _check_shape(self.speaker, expected, logits, one_hots)
         return Speech(one_hots.argmax(dim=2), logits, one_hots, percept)
 
-    def answer(self, batch: Batch, received: Tensor, gradient: Tensor | None = None) -> Reply:
+    def listener_move(
+        self, batch: Batch, received: Tensor, gradient: Tensor | None = None
+    ) -> Reply:
         """The listener's move. `gradient` is zeros that tie what it hears to the speaker."""
         if "listener" in self.partners:
             guess = self.partners["listener"].guess(batch.rounds, received.cpu().numpy())
@@ -91,12 +95,12 @@ class Estimator(GradientLearner):
             _check_shape(self.listener, (len(received), self.rules.answer.size), logits)
         return Reply(self.rules.guess(logits, batch.listener_noise), logits, percept)
 
-    def exchange(
+    def play_out(
         self, batch: Batch, speech: Speech, answer: Callable[[Batch, Tensor], Reply] | None = None
     ) -> Exchange:
         """Deliver the speech, have the listener answer it, and pay the two."""
         received = self.rules.deliver(speech.symbols, batch.channel_noise, self.rng)
-        reply = (answer or self.answer)(batch, received)
+        reply = (answer or self.listener_move)(batch, received)
         reward = self.rules.payoff(batch.rounds, batch.answer, speech.symbols, reply.guess)
         return Exchange(speech, received, reply, reward)
 
@@ -137,9 +141,16 @@ class Estimator(GradientLearner):
         )
         return self._loss_terms(trace)
 
+    def state_dict(self) -> dict[str, Any]:
+        saved = self._loss_terms.saved()
+        return super().state_dict() | ({_LOSSES: saved} if any(saved) else {})
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._loss_terms.restore(state.get(_LOSSES, []))
+        super().load_state_dict({name: part for name, part in state.items() if name != _LOSSES})
+
     @cached_property
     def _loss_terms(self) -> LossTerms:
-        """Loaded at the first step, so that a run can be evaluated without them."""
         return LossTerms(self.settings.losses)
 
 

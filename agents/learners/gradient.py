@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -31,12 +32,22 @@ class GradientLearner(RetiredHelpers, Learner):
     speaker: Speaker
     listener: Listener
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._follow_networks()  # A subclass's `build` may have replaced one.
+
+    @cached_property
+    def rules(self) -> TensorRules:
+        return TensorRules(self.game, self.device)
+
+    @cached_property
+    def world(self) -> Any:
+        return self.game.declare().world
+
     def build(self) -> None:
         game, settings = self.game, self.settings
         check_size(game, settings, share_images=bool(settings.image_pool))
-        self.rules = TensorRules(game, self.device)
         self.guesses_labels = self.rules.has_labels
-        self.world = game.declare().world
         self.base_games: BaseGames | None = None
         if self.world and settings.base_games:
             self.base_games = BaseGames(game, settings.base_games, self.seed)  # type: ignore[arg-type]
@@ -116,7 +127,8 @@ class GradientLearner(RetiredHelpers, Learner):
 
     def _follow_networks(self) -> None:
         for role in getattr(self, "_makers", ()):
-            self._optimizer(role)
+            if isinstance(getattr(self, f"{role}_optimizer", None), torch.optim.Optimizer):
+                self._optimizer(role)
 
     def _object_store(self) -> ObjectStore:
         store = ObjectStore(self.game, self.settings, self.device)

@@ -62,7 +62,7 @@ class Gumbel(RetiredGumbel, Estimator):
                 if overrides(self, "play"):
                     loss, figures = self._loss_through_play(part, number, temperature)
                 else:
-                    loss, _, figures = self.loss(self.prepare(part, number), temperature)
+                    loss, _, figures = self.batch_loss(self.prepare(part, number), temperature)
             share = len(part) / len(rounds)
             (share * loss).backward()
             for name, value in figures.items():
@@ -71,10 +71,10 @@ class Gumbel(RetiredGumbel, Estimator):
             self.descend(role, number)
         return totals
 
-    def loss(self, batch: Batch, temperature: float) -> tuple[Tensor, Exchange, Figures]:
+    def batch_loss(self, batch: Batch, temperature: float) -> tuple[Tensor, Exchange, Figures]:
         settings, figures = self.settings, Figures()
         relax = partial(straight_through, temperature=temperature, exploration=settings.exploration)
-        speech = self.say(batch, partial(relax, noise=batch.speaker_noise))
+        speech = self.speaker_move(batch, partial(relax, noise=batch.speaker_noise))
         gradient, cost = None, torch.zeros((), device=self.device)
         if speech.logits is not None and speech.one_hots is not None:
             mask = self.rules.mask(speech.symbols)
@@ -84,7 +84,7 @@ class Gumbel(RetiredGumbel, Estimator):
             if self.game.length_cost and settings.charges_length(batch.number):
                 cost = self.game.length_cost * expected_length(speech.logits).mean()
 
-        played = self.exchange(batch, speech, partial(self.answer, gradient=gradient))
+        played = self.play_out(batch, speech, partial(self.listener_move, gradient=gradient))
         assert played.reply.logits is not None
         figures["loss"] = self.rules.cross_entropy(played.reply.logits, batch.answer).mean()
         figures["reward"] = played.reward.mean()

@@ -38,28 +38,28 @@ class RatioPG(RetiredRatio, Estimator):
 
     def train_on(self, rounds: Rounds, number: int) -> Figures:
         batch = self.prepare(rounds, number)
-        played = self.act(batch)
+        played = self.sample_moves(batch)
         figures = {"reward": played.reward.mean()}
-        for role in self.turn(number):
-            figures |= self.improve(role, batch, played)
+        for role in self.roles_in_turn(number):
+            figures |= self.improve_agent(role, batch, played)
         return figures
 
-    def turn(self, number: int) -> list[Role]:
+    def roles_in_turn(self, number: int) -> list[Role]:
         """The agents that learn from batch `number`."""
         roles, length = self.learning_roles, self.settings.turn_length
         return [roles[number // length % len(roles)]] if length else roles
 
-    def act(self, batch: Batch) -> Exchange:
+    def sample_moves(self, batch: Batch) -> Exchange:
         """Play the batch with each agent sampling from its policy."""
         with self._frozen(self.speaker), self._frozen(self.listener):
-            return self.exchange(batch, self.say(batch))
+            return self.play_out(batch, self.speaker_move(batch))
 
-    def improve(self, role: Role, batch: Batch, played: Exchange) -> Figures:
+    def improve_agent(self, role: Role, batch: Batch, played: Exchange) -> Figures:
         settings, gains = self.settings, self._gains(role, batch, played)
         bonus = settings.speaker_entropy if role == "speaker" else settings.listener_entropy
         for update in range(settings.updates_per_batch):
             with mixed_precision(self.device):
-                again = self.replay(role, batch, played)
+                again = self.replay_moves(role, batch, played)
                 log_probs, entropies, own_loss = self._policy(role, batch, again)
                 added = self.added_losses(batch, again)
             if update == 0:
@@ -67,19 +67,23 @@ class RatioPG(RetiredRatio, Estimator):
             objective = ratio_objective(log_probs, old_log_probs, gains, settings.clip).mean()
             loss = own_loss - objective - bonus * entropies.mean() + sum(added.values())
             loss.backward()
+            if added:  # A term on the other agent's weights counts in that agent's own update.
+                getattr(self, "listener" if role == "speaker" else "speaker").zero_grad()
             self.descend(role, batch.number)
         with self._frozen(getattr(self, role)):
-            moved = self._divergence(role, played, self.replay(role, batch, played))
+            moved = self._divergence(role, played, self.replay_moves(role, batch, played))
         figures = {"loss": loss, "entropy": entropies.mean(), "kl": moved.mean()}
         return {f"{role}_{name}": value for name, value in figures.items()} | added
 
-    def replay(self, role: Role, batch: Batch, played: Exchange) -> Exchange:
+    def replay_moves(self, role: Role, batch: Batch, played: Exchange) -> Exchange:
         """The same moves, with the logits that one agent gives them now."""
         if role == "listener":
-            reply = self.answer(replace(batch, listener_noise=None), played.received)
+            reply = self.listener_move(replace(batch, listener_noise=None), played.received)
             return replace(played, reply=replace(reply, guess=played.reply.guess))
         said = one_hot(played.speech.symbols, self.game.channel.symbols)
-        return replace(played, speech=self.say(batch, lambda _, position: said[:, position]))
+        return replace(
+            played, speech=self.speaker_move(batch, lambda _, position: said[:, position])
+        )
 
     def _gains(self, role: Role, batch: Batch, played: Exchange) -> Tensor:
         rewards, settings = played.reward, self.settings

@@ -9,7 +9,15 @@ from emcom.envs import Game
 from emcom.envs.rounds import Role
 
 from .. import presets
-from ..settings import Count, CountOrOff, EstimatorSettings, Preset, Weight, check_repeats
+from ..settings import (
+    Count,
+    CountOrOff,
+    EstimatorSettings,
+    Preset,
+    Weight,
+    check_repeats,
+    fitting_repeats,
+)
 from ..usage import because
 
 BASELINE_RATE = 0.1
@@ -93,6 +101,15 @@ class RatioSettings(EstimatorSettings):
             )
             fast |= {"speaker_entropy": bonus, "listener_entropy": bonus}
         return fast | presets.for_own_images(game)
+
+    @classmethod
+    def suited(cls, name: Preset, game: Game, given: dict[str, Any]) -> dict[str, Any]:
+        values = super().suited(name, game, given)
+        if values.get("baseline") != "repeats":
+            return values
+        choices = (values.get("repeats", 2), 2, *[1] * (given.get("baseline") != "repeats"))
+        repeats = fitting_repeats(given, values, *choices)
+        return values | {"repeats": repeats} | ({"baseline": "running"} if repeats == 1 else {})
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         idle = super().idle_settings(game, learning)

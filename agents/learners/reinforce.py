@@ -23,14 +23,14 @@ class Reinforce(Estimator):
     def train_on(self, rounds: Rounds, number: int) -> Figures:
         batch = self.prepare(rounds, number)
         with mixed_precision(self.device):
-            loss, _, figures = self.loss(batch)
+            loss, _, figures = self.batch_loss(batch)
         loss.backward()
         for role in self.learning_roles:
             self.descend(role, number)
         return figures
 
-    def loss(self, batch: Batch) -> tuple[Tensor, Exchange, Figures]:
-        settings, played = self.settings, self.exchange(batch, self.say(batch))
+    def batch_loss(self, batch: Batch) -> tuple[Tensor, Exchange, Figures]:
+        settings, played = self.settings, self.play_out(batch, self.speaker_move(batch))
         speech, reply = played.speech, played.reply
         loss, figures = torch.zeros((), device=self.device), {"reward": played.reward.mean()}
         cost = self.rules.cost(speech.symbols)

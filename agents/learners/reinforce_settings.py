@@ -11,9 +11,11 @@ from emcom.envs.settings import Share
 from emcom.metrics.errors import InputError
 
 from .. import presets
-from ..settings import EstimatorSettings, Preset, Weight, check_repeats, falling
+from ..settings import EstimatorSettings, Preset, Weight, check_repeats, falling, fitting_repeats
 from ..usage import because
 
+# For a batch that the usual repeats do not divide.
+REPEATS = (2, 3, 5)
 _FLAT = {"learning_rate": 6e-3, "weight_decay": 0.1, "speaker_entropy": 1.0, "entropy_fade": 0.7}
 _SETS = presets.SUPERVISED_SETS | {
     "batch_size": 256,
@@ -55,6 +57,12 @@ class ReinforceSettings(EstimatorSettings):
                 # The usual bonus keeps every position busy; an early cost silences rare objects.
                 fast |= {"speaker_entropy": 0.5 if is_large else 0.1, "cost_delay": 0.25}
         return fast | presets.for_tables(game) | presets.for_own_images(game)
+
+    @classmethod
+    def suited(cls, name: Preset, game: Game, given: dict[str, Any]) -> dict[str, Any]:
+        values = super().suited(name, game, given)
+        usual = values.get("repeats", cls.model_fields["repeats"].default)
+        return values | {"repeats": fitting_repeats(given, values, usual, *REPEATS)}
 
     def entropy_at(self, step: int) -> float:
         return float(falling(self.speaker_entropy, step, self.steps, self.entropy_fade))

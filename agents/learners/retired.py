@@ -42,7 +42,7 @@ class RetiredGumbel:
     def play(
         self: Any, rounds: Rounds, temperature: float
     ) -> tuple[Tensor, Played, dict[str, float]]:
-        loss, played, figures = self.loss(self.prepare(rounds, self._number), temperature)
+        loss, played, figures = self.batch_loss(self.prepare(rounds, self._number), temperature)
         return loss, _on_host(rounds, played), as_numbers(figures)
 
     def _loss_through_play(
@@ -66,7 +66,7 @@ class RetiredRatio:
     def learn(self: Any, played: Played, number: int) -> dict[str, float]:
         paid = self.game.payoff(played.rounds, played.messages, played.guesses)
         figures = {"reward": float(paid.mean())}
-        for role in self.turn(number):
+        for role in self.roles_in_turn(number):
             figures |= self.update(role, played, number)
         return self._track_reward(figures)
 
@@ -78,8 +78,8 @@ class RetiredRatio:
         moves = Exchange(Speech(said), received, Reply(guesses), reward)
         with self._frozen(self.speaker), self._frozen(self.listener):
             for learns in self.learning_roles:
-                moves = self.replay(learns, batch, moves)
-        return as_numbers(self.improve(role, batch, moves))
+                moves = self.replay_moves(learns, batch, moves)
+        return as_numbers(self.improve_agent(role, batch, moves))
 
 
 def _on_host(rounds: Rounds, played: Exchange) -> Played:

@@ -40,10 +40,11 @@ def build_agent(
 
 def network_class(game: Game, settings: GradientSettings, role: Role) -> Any:
     name = network_name(game, settings, role)
-    found = load_part(NETWORKS[name].entry_point if name in NETWORKS else name, "network")
+    setting = f"{role}_network" if getattr(settings, f"{role}_network") else "network"
+    found = load_part(NETWORKS[name].entry_point if name in NETWORKS else name, setting)
     if isinstance(found, type) and issubclass(found, Network):
         found = getattr(found, role, None)
-    elif _is_for_the_other_seat(found, role) and not getattr(settings, f"{role}_network"):
+    elif _is_for_the_other_seat(found, role) and setting == "network":
         return network_class(game, settings.model_copy(update={"network": ""}), role)
     if not (isinstance(found, type) and issubclass(found, _BASES[role])):
         raise InputError(

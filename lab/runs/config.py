@@ -9,10 +9,11 @@ import tomli_w
 from pydantic import Field, field_validator
 
 from emcom.agents.engines import Engine, choose_engine
+from emcom.agents.learners.reinforce_settings import REPEATS
+from emcom.agents.mentions import mentioned_by
 from emcom.agents.plugins import PartName, PartNames, import_module, is_outside
 from emcom.agents.registry import LEARNERS, default_learner, learner_class, learner_settings
-from emcom.agents.settings import LearnerSettings, Preset
-from emcom.agents.usage import mentioned_by
+from emcom.agents.settings import LearnerSettings, Preset, fitting_repeats
 from emcom.envs import Game, make_game
 from emcom.envs.registry import game_spec
 from emcom.envs.rounds import ROLES
@@ -127,7 +128,8 @@ def resolve(values: dict[str, Any], stored: bool = False) -> Config:
     sections["learner"] = with_own_settings(sections["learner"], parts)
     of_the_game = _by_section(values, sections)["game"]
     game = make_game(game_id, **of_the_game)
-    learner = first.learner or _default_learner(first, game, set(values) - set(of_the_game))
+    others = {name: value for name, value in values.items() if name not in of_the_game}
+    learner = first.learner or _default_learner(first, game, others)
     sections["learner"] = with_own_settings(learner_settings(learner), parts)
 
     given, flags = _by_section(values, sections), flag_names(sections)
@@ -168,10 +170,14 @@ def _naming_parts(values: dict[str, Any], sections: dict[str, Any]) -> dict[str,
     return given["run"] | ours
 
 
-def _default_learner(run: RunSettings, game: Game, needs: set[str]) -> str:
+def _default_learner(run: RunSettings, game: Game, given: dict[str, Any]) -> str:
     if run.preset == "paper":  # Each paper has one kind of game and one learner.
         return "gumbel" if game.declare().objects else "ratio-pg"
-    return default_learner(game, needs, fixed_listener=run.listener != LEARNS)
+    learner = default_learner(game, set(given), fixed_listener=run.listener != LEARNS)
+    if learner == "reinforce":  # It alone cannot do without repeats.
+        repeats = fitting_repeats(given, {}, *REPEATS, 1)
+        return "ratio-pg" if repeats == 1 else learner
+    return learner
 
 
 def _unknown_setting(name: str, game_id: str, learner: str, known: list[str]) -> InputError:

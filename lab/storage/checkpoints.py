@@ -48,11 +48,14 @@ def load_checkpoint(path: Path) -> Any:
 def _pack(value: Any, tensors: Tensors) -> Any:
     if isinstance(value, torch.Tensor | np.ndarray):
         name = str(len(tensors))
-        tensor = torch.as_tensor(value).detach()
+        # Torch takes no array that is reversed or read-only.
+        tensor = torch.as_tensor(value.copy() if isinstance(value, np.ndarray) else value).detach()
         tensors[name] = tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
         return {"tensor" if isinstance(value, torch.Tensor) else "array": name}
     if isinstance(value, dict):  # As pairs, since an optimiser's keys are integers.
-        return {"dict": [[key, _pack(item, tensors)] for key, item in value.items()]}
+        return {"dict": [[_pack(k, tensors), _pack(v, tensors)] for k, v in value.items()]}
+    if isinstance(value, set):
+        return {"set": [_pack(item, tensors) for item in value]}
     if isinstance(value, list | tuple):
         return {"list" if isinstance(value, list) else "tuple": [_pack(v, tensors) for v in value]}
     if isinstance(value, np.generic):
@@ -72,7 +75,9 @@ def _unpack(packed: Any, tensors: Tensors) -> Any:
         case {"array": name}:
             return tensors[name].numpy()
         case {"dict": pairs}:
-            return {key: _unpack(item, tensors) for key, item in pairs}
+            return {_unpack(key, tensors): _unpack(item, tensors) for key, item in pairs}
+        case {"set": items}:
+            return {_unpack(item, tensors) for item in items}
         case {"list": items}:
             return [_unpack(item, tensors) for item in items]
         case {"tuple": items}:

@@ -151,3 +151,21 @@ def test_nothing_outside_envs_asks_for_a_games_class(root):
             if asks and classes & {getattr(part, "id", None) for part in ast.walk(node)}:
                 asking.append(f"{file.name}:{node.lineno}")
     assert not asking
+
+
+@pytest.mark.parametrize(
+    "given, chosen",
+    [
+        ({"learner": "ratio-pg"}, ("ratio-pg", 4)),
+        ({"learner": "ratio-pg", "batch_size": "50"}, ("ratio-pg", 2)),
+        ({"learner": "ratio-pg", "batch_size": 25}, ("ratio-pg", 1)),
+        ({"repeats": 1}, ("ratio-pg", 1)),
+        ({"variable_length": True}, ("reinforce", 4)),
+        ({"variable_length": True, "batch_size": 25}, ("reinforce", 5)),
+        ({"variable_length": True, "batch_size": 7}, ("ratio-pg", 1)),
+        ({"variable_length": True, "repeats": 1}, ("ratio-pg", 1)),
+    ],
+)
+def test_a_presets_repeats_give_way_to_the_given_batch(given, chosen):
+    config = resolve({"env": "RefGame-v0", "attributes": [5, 5], "vocab_size": 6} | given)
+    assert (config.run.learner, config.learner.repeats) == chosen

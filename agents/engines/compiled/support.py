@@ -36,8 +36,9 @@ def why_not_compiled(game: Game, settings: RatioSettings) -> str | None:
     if not declared.is_tabulable:
         return "the compiled engine takes only the rules of RefGame-v0"
     changed = _changed(game, _OF_THE_GAME) | _changed(settings, _OF_THE_LEARNER | _IDLE)
-    for name, value in changed.items():
-        if not (name.endswith("network") and value == "mlp"):
+    # A network first, since it changes the presets of other settings.
+    for name in sorted(changed, key=lambda name: not name.endswith("network")):
+        if not (name.endswith("network") and changed[name] == "mlp"):
             return f"the compiled engine does not take the setting {name}"
     if declared.answer.size > MAX_OBJECTS or game.channel.capacity > MAX_MESSAGES:
         return (
