@@ -29,13 +29,13 @@ def run(args: argparse.Namespace) -> None:
 
     from ..analysis.terminal import plain_table
     from ..sweeps.folder import SweepFolder
+    from ..sweeps.grid import read_sweep
     from ..sweeps.overview import overview
-    from ..sweeps.runner import sweep
+    from ..sweeps.runner import Placement, run_sweep
 
-    table = sweep(
-        args.file, args.out, args.backend, args.address, args.workers, not args.no_compile
-    )
-    folder = SweepFolder(args.out)
-    means = overview(table, folder.sweep(), unused=folder.unused())
+    placement = Placement(args.backend, args.address, args.workers)
+    sweep, folder = read_sweep(args.file), SweepFolder(args.out)
+    table = run_sweep(sweep, folder, placement, compiled=not args.no_compile)
+    means = overview(table, sweep, unused=folder.unused())
     Console().print(plain_table(means.headings, means.rows, means.title))
     print(f"{len(table):,} cells in {printable(args.out / 'results.csv')} and results.parquet")

@@ -15,7 +15,7 @@ from emcom.metrics import mis
 from ..analysis.results import Chart, Claim, Findings, Panel, Series, Table, Verdict, claim
 from ..analysis.uncertainty import Estimate, difference, mean_of, share_of, spread_of
 from ..sweeps.grid import Sweep
-from .study import ABOUT, Options, Study
+from .study import ABOUT, Options, Study, compiled_only
 
 VOCAB_SIZES = [4, 6, 10]
 HIDDEN_SIZES = [6, 8, 10, 15, 20, 30, 40, 50, 60, 80, 100]
@@ -84,7 +84,7 @@ def _sweep(options: Options) -> Sweep:
     settings = {"env": "RefGame-v0", "test_rounds": 9} | ({"steps": 2_000} if options.quick else {})
     hidden = [6, 40, 100] if options.quick else HIDDEN_SIZES
     grid = {"vocab_size": VOCAB_SIZES, "hidden": hidden}
-    return options.sweep(settings | options.settings, grid, _SEEDS, quick_seeds=4)
+    return compiled_only(options.sweep(settings | options.settings, grid, _SEEDS, quick_seeds=4))
 
 
 def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:

@@ -72,19 +72,24 @@ def reproduce(
     ):
         raise InputError(f"{out} holds something other than the {study} study; choose a new --out")
     with locked(folder.path):
-        plan_growth(sweep, folder)  # Refuses before the earlier findings are touched.
-        folder.write_study(study, options)
+        if folder.study_file.exists() and folder.stored()["options"]["quick"] and not quick:
+            folder.write_sweep(sweep)  # A trial's table is not worth keeping.
+        # This refuses before the earlier findings are touched.
+        is_part = plan_growth(sweep, folder).is_part
+        if not is_part:
+            folder.write_study(study, options)
         if not folder.sweep_file.exists():
             folder.write_sweep(sweep)
     run_sweep(sweep, folder, placement, plan.measure(options) if plan.measure else None)
 
-    table = folder.table(details=True)
+    table = folder.table(details=True, of=sweep)
     finished = table[table["error"].isna()]
     findings = plan.read(finished, sweep)
     notes = [_QUICK] * quick
     if failed := len(table) - len(finished):
         notes.append(f"{failed} of {len(table)} runs failed and are left out; see results.csv.")
     findings = replace(findings, notes=notes + findings.notes)
-    folder.write_study(study, options, findings)
-    save_charts(findings.charts, folder.path / "figures")
+    if not is_part:
+        folder.write_study(study, options, findings)
+        save_charts(findings.charts, folder.path / "figures")
     return findings

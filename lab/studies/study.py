@@ -9,6 +9,7 @@ import pandas as pd
 from emcom.metrics.errors import InputError
 
 from ..analysis.results import Findings
+from ..runs.config import resolve
 from ..sweeps.grid import Sweep, check_size
 from ..sweeps.tasks import Measure
 
@@ -45,6 +46,20 @@ class Options:
         """Refuse a change to a setting that makes the study what it is."""
         for name in set(fixed) & set(self.settings):
             raise InputError(f"this study sets {name} itself; use `emcom sweep` to vary it")
+
+
+def compiled_only(sweep: Sweep) -> Sweep:
+    """For a study that reads figures which only the compiled engine gives."""
+    refusal = "this study reads figures that only the compiled engine gives, and "
+    first = sweep.settings | sweep.cases[0]
+    if resolve(first).run.engine == "single":
+        raise InputError(refusal + "engine is single; drop that, or use `emcom sweep`")
+    try:
+        resolve(first | {"engine": "compiled"}).engine()
+    except InputError as error:
+        reason = str(error).rpartition("; ")[0]
+        raise InputError(f"{refusal}{reason}; drop that, or use `emcom sweep`") from None
+    return sweep
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from ..analysis.results import Chart, Claim, Findings, Panel, Series, Table, cla
 from ..analysis.uncertainty import difference, mean_of, share_of, spread_of
 from ..runs.config import resolve
 from ..sweeps.grid import Sweep
-from .study import Options, Study
+from .study import Options, Study, compiled_only
 
 LANGUAGES = {
     "LA": "aa ab ac ba bb bc ca cb cc",
@@ -30,7 +30,7 @@ def _sweep(options: Options) -> Sweep:
     settings = {"env": "RefGame-v0", "patience": 0, "test_rounds": 9}
     settings["steps"] = 1_000 if options.quick else 10_000
     grid = {"speaker": list(_NAMES), "hidden": [1, 2, 3, 8] if options.quick else [*range(1, 9)]}
-    return options.sweep(settings | options.settings, grid, seeds=50, quick_seeds=3)
+    return compiled_only(options.sweep(settings | options.settings, grid, seeds=50, quick_seeds=3))
 
 
 def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import pandas as pd
 
@@ -24,6 +25,14 @@ def warn_of_unused(cases: list[list[Cell]]) -> list[str]:
             where = f"{len(found):,} of this sweep's {len(cases):,} points"
         warnings.warn(f"{name} has no effect on {where}: {found[0]}", stacklevel=2)
     return [name for name, found in reasons.items() if len(found) == given[name]]
+
+
+def warn_of_part(out: Path) -> None:
+    warnings.warn(
+        f"{out} holds more than these cells, and its files go on describing all of them; for "
+        "files of these alone, choose a new --out",
+        stacklevel=2,
+    )
 
 
 def warn_of_engines(sweep: Sweep, table: pd.DataFrame, compiled: bool) -> None:

@@ -81,9 +81,9 @@ class SweepFolder:
             journal.flush()
             os.fsync(journal.fileno())
 
-    def table(self, details: bool = False) -> pd.DataFrame:
-        """A row for each cell that has ended, in the grid's order."""
-        sweep, records = self.sweep(), self.records()
+    def table(self, details: bool = False, of: Sweep | None = None) -> pd.DataFrame:
+        """A row for each cell that has ended, in the order of the folder's grid or of `of`."""
+        sweep, records = of or self.sweep(), self.records()
         varied = sweep.varied
         rows = []
         for cell in (cell for case in sweep.cells() for cell in case):

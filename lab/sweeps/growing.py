@@ -26,10 +26,12 @@ class Growth:
     raised: set[str] = field(default_factory=set)
     """The cells that take the place of finished ones with fewer steps."""
     defaults: EarlierDefaults | None = None
+    is_part: bool = False
+    """The folder knows each cell, and has more. Its sweep and its tables stay its own."""
 
 
 def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
-    """This writes nothing. It refuses a sweep whose table would lack a finished cell."""
+    """This writes nothing. It refuses a sweep that has new cells, and lacks finished ones."""
     growth = Growth(sweep.cells())
     if not folder.sweep_file.exists():
         return growth
@@ -47,7 +49,13 @@ def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
     if left_out:
         new = [case for case in growth.cases if not _ids([case]) & known]
         old = [growth.defaults.applied(case) for case in left_out]
-        for cell, source, is_raised in _successions(old, new, folder.path):
+        try:
+            successions = _successions(old, new, folder.path)
+        except InputError:
+            if not wanted <= known | done:
+                raise
+            successions, growth.is_part = [], True
+        for cell, source, is_raised in successions:
             record = records[source.id]
             if is_raised:
                 growth.raised.add(cell.id)

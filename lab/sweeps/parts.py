@@ -6,7 +6,6 @@ These pickles only pass from a sweep to its own workers, and are never stored.
 import json
 import pickle
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import cloudpickle
@@ -34,8 +33,12 @@ class Parts:
         return cls(_pickled(used(passed_parts()), registered_scores(), games))
 
     def install(self) -> None:
+        """Anew for each task, or a hook that is an object would remember the worker's last run."""
         if self.pickled:
-            _install(self.pickled)
+            parts, scores, games = pickle.loads(self.pickled)
+            remember_parts(parts)
+            SCORES.update(scores)
+            GAMES.update(games | GAMES)
 
 
 def _pickled(*groups: dict[str, Any]) -> bytes | None:
@@ -47,11 +50,3 @@ def _pickled(*groups: dict[str, Any]) -> bytes | None:
             f"cannot send {names} to the sweep's workers ({error}); define it in a module, and "
             "import it from there"
         ) from None
-
-
-@cache
-def _install(pickled: bytes) -> None:
-    parts, scores, games = pickle.loads(pickled)
-    remember_parts(parts)
-    SCORES.update(scores)
-    GAMES.update(games | GAMES)

@@ -86,7 +86,7 @@ def run_sweep(
         if growth.reused:
             folder.append(growth.reused)
         # With raised steps the earlier table stands, until there is a new one to replace it.
-        if not growth.raised:
+        if not (growth.raised or growth.is_part):
             folder.write_sweep(sweep, unused)
         try:
             if tasks:
@@ -96,6 +96,9 @@ def run_sweep(
                 folder.write_sweep(sweep, unused)
         finally:
             table = folder.write_tables()
+    if growth.is_part:
+        table = folder.table(of=sweep)
+        cautions.warn_of_part(folder.path)
     if table["error"].notna().all():
         raise InputError(f"every cell failed; the first error: {table['error'].iloc[0]}")
     cautions.warn_of_failures(table)

@@ -8,10 +8,12 @@ import pandas as pd
 import pytest
 import tomli_w
 
+from emcom.agents import Hook
 from emcom.agents.learners.ratio_settings import RatioSettings
 from emcom.lab import sweep, train
 from emcom.lab.sweeps.folder import SweepFolder
 from emcom.lab.sweeps.runner import Placement
+from emcom.lab.sweeps.tasks import Task
 
 pytestmark = pytest.mark.usefixtures("cells_in_process")
 SMALL = {"env": "RefGame-v0", "learner": "ratio-pg", "eval_every": 2, "test_rounds": 9}
@@ -70,7 +72,6 @@ def test_a_sweep_that_would_drop_finished_cells_is_refused(run, tmp_path):
     for other in (
         {"seeds": 2, "grid": {"vocab_size": [5, 6]}},
         {"seeds": 2, "grid": {"hidden": [8, 16]}},
-        {"seeds": 1, "grid": {"hidden": [4, 8]}},
         {"seeds": 2, "grid": {"hidden": [4, 8]}, "noise": 0.1},
         {"seeds": 2, "grid": {"hidden": [4, 8]}, "steps": 2},
         {"seeds": 1, "grid": {"hidden": [4, 8]}, "steps": 8},
@@ -138,7 +139,7 @@ def test_a_further_value_of_steps_is_trained_afresh(run):
     run(grid={"steps": [2]})
     assert run(grid={"steps": [2, 4]}).code == 0
     assert table()["steps_trained"].tolist() == [2, 4] and "extended_from" not in table()
-    assert run(grid={"steps": [4]}).refused("holds another sweep")
+    assert run(grid={"steps": [4]}).code == 0 and len(table()) == 2
 
 
 @pytest.mark.xdist_group("compiled")
@@ -245,3 +246,45 @@ def test_a_study_with_other_settings_leaves_the_finished_one_alone(emcom, root, 
     before, words = files(folder), ["reproduce", "teaching", "--out", folder, "--quick"]
     assert emcom(*words, "--seeds", 2, "--steps", 100).refused("holds another sweep")
     assert files(folder).items() <= before.items() and (folder / "study.json").exists()
+
+
+def test_a_sweep_runs_again_after_it_has_grown(run, tmp_path):
+    small = SMALL | {"steps": 4, "grid": {"hidden": [4]}}
+    first = sweep(small, "out", compiled=False)
+    assert run(grid={"hidden": [4, 8], "vocab_size": [4, 5]}).code == 0
+    whole = table()
+    with pytest.warns(UserWarning, match="holds more than these cells"):
+        pd.testing.assert_frame_equal(sweep(small, "out", compiled=False), first)
+    assert "2 cells" in run(grid={"hidden": [8], "vocab_size": [4, 5]}).out
+    pd.testing.assert_frame_equal(table(), whole)
+
+
+def test_the_full_study_takes_the_place_of_the_quick_one(emcom, root, tmp_path, monkeypatch):
+    folder = shutil.copytree(root / "tests/stored/format-1/study", tmp_path / "study")
+    monkeypatch.setattr(Task, "run", lambda task, runs: task.failed("spared the training"))
+    words = ["reproduce", "teaching", "--out", folder, "--seeds", 1, "--steps", 2]
+    assert emcom(*words).refused("spared the training")
+    assert set(pd.read_csv(folder / "results.csv")["hidden"]) == set(range(1, 9))
+
+
+@pytest.mark.parametrize("study", ["capacity", "teaching"])
+@pytest.mark.parametrize("flags", [("--engine", "single"), ("--network", "gru")])
+def test_a_study_that_needs_the_compiled_engine_says_so_at_once(emcom, study, flags, tmp_path):
+    result = emcom("reproduce", study, "--quick", "--out", "out", *flags)
+    assert (
+        result.refused("only the compiled engine", flags[0][2:]) and not (tmp_path / "out").exists()
+    )
+
+
+class Counting(Hook):
+    calls = 0
+
+    def after_step(self, run):
+        self.calls += 1
+        return {"calls": self.calls}
+
+
+def test_each_cell_gets_a_hook_that_is_an_object_as_it_was_passed(tmp_path):
+    runs = sweep(SMALL | {"steps": 2, "seeds": 2, "hooks": [Counting()]}, tmp_path / "out")["run"]
+    curves = [pd.read_csv(tmp_path / "out" / run / "history.csv") for run in runs]
+    assert [curve["hook/calls"].item() for curve in curves] == [1.5, 1.5]
