@@ -63,4 +63,7 @@ def _one_line(error: ValidationError, settings: type[Settings]) -> InputError:
         return unknown_name("setting", name, settings.model_fields)
     if first["type"] == "missing":
         return InputError(f"the setting {name} is required")
-    return InputError(f"{name} cannot be {first['input']!r}: {reason.replace('Input', 'it', 1)}")
+    shown = repr(first["input"])
+    if len(shown) > 200 or "\n" in shown:
+        shown = f"this {type(first['input']).__name__}"
+    return InputError(f"{name} cannot be {shown}: {reason.replace('Input', 'it', 1)}")

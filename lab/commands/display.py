@@ -99,8 +99,8 @@ def evaluation_report(result: dict[str, Any]) -> RenderableType:
         Text(),
         _lines(
             *_accuracy_lines("Accuracy", result),
-            f"Channel muted: {_shares(result['muted'])}",
-            f"Messages shuffled: {_shares(result['shuffled'])}",
+            f"Channel muted: {_control(result['muted'])}",
+            f"Messages shuffled: {_control(result['shuffled'])}",
         ),
     )
 
@@ -136,14 +136,15 @@ def _verdict(config: Config, summary: dict[str, Any]) -> Text:
             validation.is_converged(summary["validation_accuracy"]),
             validation.rules(),
         )
+    noisy = " Validation has no noise, and the test has." * bool(config.game.channel.noise)
     if converged:
-        return Text(f"Converged in {steps}.", "bold green")
+        return Text(f"Converged in {steps}.{noisy}", "bold green")
     reached, constant = summary["validation_accuracy"]["seen"], rules["constant_guess"]
     goal = f"the target {rules['target']:.1%}"
     if rules["target"] > config.learner.target_accuracy or reached >= rules["target"]:
         goal += f", since the best constant guess gets {constant:.1%}"
     return Text(
-        f"Did not converge in {steps}: validation accuracy is {reached:.1%}, and {goal}.",
+        f"Did not converge in {steps}: validation accuracy is {reached:.1%}, and {goal}.{noisy}",
         "bold yellow",
     )
 
@@ -156,6 +157,11 @@ def _accuracy_lines(title: str, result: dict[str, Any]) -> Iterator[str]:
         yield f"Played: {'; '.join(_played(name, counts) for name, counts in groups.items())}"
     if result.get("validation", {}).get("selects_on_tested"):
         yield "The checkpoint was picked on the unseen concepts too; --select-on seen avoids that."
+
+
+def _control(shares: dict[str, float]) -> str:
+    """`all` weighs concepts, and the groups weigh rounds."""
+    return _shares({"each concept alike" if k == "all" else k: v for k, v in shares.items()})
 
 
 def _played(group: str, counts: dict[str, int]) -> str:

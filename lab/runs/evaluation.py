@@ -68,7 +68,8 @@ def evaluate(
         raise InputError(f"cannot play {rounds:,} rounds; give 1 to {MAX_ROUNDS:,}")
     folder = RunFolder(Path(run))
     functions = {} if isinstance(scores, bool | None) else {"scores": scores}
-    moved = inputs.take_moved(folder, given := game_settings | functions)
+    others = [] if listener is None else [RunFolder(Path(listener))]
+    moved = inputs.take_moved(folder, given := game_settings | functions, *others)
     game_settings = {name: value for name, value in given.items() if name not in moved}
     config, data_changes = _open(folder, moved)
     env = env or config.run.env

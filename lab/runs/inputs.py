@@ -9,14 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from emcom.agents.plugins import PART_SETTINGS, load_part, names_of, part_title
+from emcom.agents.plugins import PART_SETTINGS, load_part, names_of, part_title, remember_parts
 from emcom.envs import Game
 from emcom.envs.registry import game_spec
 from emcom.envs.rounds import ROLES
 from emcom.metrics.errors import InputError
 
 from .config import LEARNS, Config, load_game_id
-from .folder import RunFolder
+from .folder import CAPTIONS, RunFolder
 
 WEIGHTS = "resnet_weights"
 _CHANGES_SHOWN = 3
@@ -82,22 +82,46 @@ def locations(folder: RunFolder) -> list[str]:
     return _path_settings(_rules(folder)) + [WEIGHTS] * (WEIGHTS in folder.settings())
 
 
-def take_moved(folder: RunFolder, given: dict[str, Any]) -> dict[str, Any]:
-    """Those of `given` that only say where a run's files, or parts of the user's, now are."""
+def take_moved(folder: RunFolder, given: dict[str, Any], *others: RunFolder) -> dict[str, Any]:
+    """Those of `given` that only say where a run's files, or parts of the user's, now are.
+
+    A part may also be that of a partner, or of one of `others`. The run then keeps its own value.
+    """
     stored, rules = folder.settings(), _rules(folder)
     parts = [name for name in PART_SETTINGS if name not in rules.model_fields]
 
-    def titles(value: Any) -> list[str]:
-        return [part_title(name) for name in names_of(value) if ":" in str(name)]
-
     def is_same_part(name: str) -> bool:
-        own = titles(stored.get(name, ()))
-        return name == "scores" or bool(own and own == titles(given[name]))
+        is_unchanged = name in stored and given[name] == stored[name]
+        return name == "scores" or is_unchanged or _is_named_alike(stored.get(name), given[name])
 
     for name in names_of(given.get("scores", ())) if "scores" in parts else ():
         load_part(str(name), "scores")  # A stored name may be missing here, but not a given one.
     places = {name: given[name] for name in locations(folder) if name in given}
-    return places | {name: given[name] for name in parts if name in given and is_same_part(name)}
+    passed = {name: given[name] for name in parts if name in given}
+    lent = {name: stored[name] for name in _lend(passed, folder, *others) if name in stored}
+    return places | lent | {name: part for name, part in passed.items() if is_same_part(name)}
+
+
+def _lend(passed: dict[str, Any], *runs: RunFolder) -> Iterator[str]:
+    """Let the names that these runs and their partners stored find the parts that are passed."""
+    for run in runs if passed else ():
+        stored, kept = run.settings(), run.kept()
+        for setting, parts in passed.items():
+            own = stored.get(setting)
+            if isinstance(own, str) and _is_named_alike(own, parts):
+                if "#" in own or own.startswith("__main__:"):
+                    remember_parts({own: load_part(names_of(parts)[0], setting)})
+                yield setting
+        seats = (kept[role] for role in ROLES if role in kept)
+        partners = (RunFolder(Path(seat)) for seat in seats if not seat.startswith(CAPTIONS))
+        yield from _lend(passed, *partners)
+
+
+def _is_named_alike(stored: Any, given: Any) -> bool:
+    def titles(value: Any) -> list[str]:
+        return [part_title(name) for name in names_of(value) if ":" in str(name)]
+
+    return bool(titles(stored)) and titles(stored) == titles(given)
 
 
 def refuse_other_changes(folder: RunFolder, given: dict[str, Any]) -> None:

@@ -155,3 +155,36 @@ def test_a_game_from_outside_trains_evaluates_and_prints(shape, emcom, request):
     probes = ["--positive-listening", "--teaching-steps", 2, "--noise", 0.1]
     shown = emcom("evaluate", "run", *probes).out
     assert all(part in shown for part in ("Ease of teaching", "Positive listening", "seen"))
+
+
+def test_figures_that_are_measured_differently_say_so(emcom):
+    trained = emcom("train", "--env", "RefGame-v0", "--steps", 1, "--noise", 0.2, "--out", "run")
+    assert "Validation has no noise" in " ".join(trained.out.split())
+    assert "Channel muted: each concept alike" in emcom("evaluate", "run").out
+
+
+def test_a_long_value_does_not_bury_the_reason():
+    with pytest.raises(InputError, match=r"^hidden cannot be this ndarray: it should be"):
+        resolve(SHORT | {"hidden": np.zeros((30, 30))})
+
+
+def test_a_missing_network_is_passed_again_as_asked_also_for_a_partner(monkeypatch, tmp_path):
+    from emcom.agents.networks.mlp import MLPListener
+
+    class Ear(MLPListener):
+        pass
+
+    train(run := tmp_path / "run", **SHORT, listener_network=Ear)
+    train(pupil := tmp_path / "pupil", **SHORT, listener=str(run))
+    train(plain := tmp_path / "plain", **SHORT)
+    monkeypatch.setattr(plugins, "_passed", {})
+    with pytest.raises(InputError, match=r"as listener_network=Ear, .* --listener-network"):
+        evaluate(run)
+    for use in (
+        lambda **ear: evaluate(run, scores=False, **ear),
+        lambda **ear: evaluate(pupil, scores=False, **ear),
+        lambda **ear: evaluate(plain, listener=run, scores=False, **ear),
+        lambda **ear: resume(pupil, steps=8, **ear),
+    ):
+        monkeypatch.setattr(plugins, "_passed", {})
+        assert use(listener_network=Ear)["accuracy"]
