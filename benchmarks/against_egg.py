@@ -24,7 +24,7 @@ GAME = {"env": "RefGame-v0", "attributes": (VALUES, VALUES), "holdout": 0.1, "de
 GAME |= {"vocab_size": SYMBOLS, "message_length": LENGTH}
 # Learning rate and entropy bonus. The first has those of EGG's own runs.
 THEIR_SETTINGS = [(1e-3, 0.5), (3e-3, 0.5), (3e-3, 1.0), (1e-2, 1.0)]
-TARGET, TRIAL_SECONDS, SEEDS = 20, 30, 3
+TARGET, TRIAL_SECONDS, SEEDS = 20, 20, 3
 
 game = resolve(GAME).game
 seen = game.exam(np.random.default_rng(0), 2_000, "val")

@@ -37,5 +37,6 @@ with RecordEpisodes(pettingzoo.make("parallel", "RefGame-v0"), log, keep_last=1_
             wins[action] += rewards["speaker"] > 0
 
 scores = score_episodes(read_episodes(log))
-print(f"accuracy {scores['accuracy']:.2f}, MIS {scores['mis']:.2f}, rho {scores['topsim']:.2f}")
+print(f"accuracy {scores['accuracy']:.2f}, rho of distinct rounds {scores['topsim_distinct']:.2f}")
+print(f"MIS {scores['mis']:.2f}, where chance is {scores['mis_chance']:.2f}")
 print(f"for every score: emcom score {log}")

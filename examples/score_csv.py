@@ -9,6 +9,6 @@ from emcom.metrics import read_episodes, score_episodes
 
 file = Path(__file__).with_name("words.csv")
 log = read_episodes(file, meaning="shape,colour", message="word", chars=True)
-scores = score_episodes(log, permutations=999, only=["topsim", "posdis"])
+scores = score_episodes(log, permutations=999, only=["topsim_distinct", "posdis"])
 for name, chance in scores["chance"].items():
     print(f"{name} {scores[name]:.2f}, chance {chance['mean']:z.2f}, p {chance['p_value']:.3f}")

@@ -28,7 +28,7 @@ def test_an_example_runs_and_so_does_its_released_form(
         monkeypatch.syspath_prepend(root / folder)
         monkeypatch.delitem(sys.modules, name, raising=False)
         runpy.run_path(str(root / folder / f"{name}.py"), run_name="__main__")
-        assert float(re.search(rf"{score} ([\d.]+\d)", capsys.readouterr().out)[1]) >= least
+        assert float(re.search(rf"{score}\w* ([\d.]+\d)", capsys.readouterr().out)[1]) >= least
 
 
 def test_a_released_game_trains_from_the_command_line(start, root, tmp_path):

@@ -55,7 +55,9 @@ class ReinforceSettings(EstimatorSettings):
             fast |= presets.supervised(game, steps=6_000 if is_large else 2_000)
             if game.channel.has_end:
                 # The usual bonus keeps every position busy; an early cost silences rare objects.
-                fast |= {"speaker_entropy": 0.5 if is_large else 0.1, "cost_delay": 0.25}
+                fast |= {"speaker_entropy": 0.1, "cost_delay": 0.25}
+            if is_large:  # Under the usual bonus a language is slow to start.
+                fast |= {"speaker_entropy": 0.5, "weight_decay": 0.25}
         return fast | presets.for_tables(game) | presets.for_own_images(game)
 
     @classmethod
