@@ -43,7 +43,7 @@ def language_table(log: pd.DataFrame, rows: int = 16) -> Table:
     count = int(concepts.max()) + 1
     entries = _entries(log, concepts, _sample(log, concepts, rows))
     names_objects = log.attrs.get("emcom", {}).get("guess") == "meaning" and "guess" in log
-    marked = len({split for entry in entries.values() for split in entry.splits}) > 1
+    marked = "split" in log and log["split"].nunique(dropna=False) > 1
     lines = []
     for name, entry in entries.items():
         message, times = entry.messages.most_common(1)[0]
@@ -57,7 +57,7 @@ def language_table(log: pd.DataFrame, rows: int = 16) -> Table:
         lines.append(
             [shortened(name, _LONGEST_CELL), said, shortened(guess, _LONGEST_CELL), *split]
         )
-    shown = f": {len(lines)} of the {count:,} concepts played" if len(lines) < count else ""
+    shown = f": a sample of {len(lines)} from {count:,}" if len(lines) < count else ""
     headings = ["Object" if names_objects else "Concept", "Message", "Guess", *["Split"] * marked]
     return Table(f"The language{shown}", headings, lines)
 
@@ -107,7 +107,12 @@ def _sample(log: pd.DataFrame, concepts: np.ndarray, most: int) -> np.ndarray:
     encoded = _encoded(examples)
     meanings = None if encoded.has_vector_meanings else encoded.attributes
     if meanings is None or not len(meanings.codes):
-        chosen = _commonest(concepts, most)
+        chosen = _commonest(concepts, len(examples))
+        if "split" in log:  # The splits take turns, since a small one repeats its concepts most.
+            splits = examples["split"].iloc[chosen]
+            turns = splits.groupby(splits.to_numpy(), dropna=False).cumcount()
+            chosen = chosen[np.argsort(turns.to_numpy(), kind="stable")]
+        chosen = chosen[:most]
         return chosen[np.argsort(concept_names(examples.iloc[chosen]))]
     values = meanings.values[meanings.index].T
     codes = values if values.dtype.kind in "biu" else meanings.codes[:, meanings.index]

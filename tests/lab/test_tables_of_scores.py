@@ -70,7 +70,7 @@ def log_of_objects(sizes, objects):
 def test_a_large_language_is_shown_by_objects_that_are_alike(sizes):
     log = log_of_objects(sizes, np.random.default_rng(0).permutation(np.prod(sizes))[:10_000])
     table = language_table(log)
-    assert "16 of the 10,000" in table.title and len({row[0] for row in table.rows}) == 16
+    assert "a sample of 16 from 10,000" in table.title and len({row[0] for row in table.rows}) == 16
     assert all(re.findall(r"\d+", meant) == said.split() for meant, said, _ in table.rows)
     runs = np.array([row[1].split() for row in table.rows]).reshape(4, 4, -1)
     changes = runs[:, 1:] != runs[:, :-1]
