@@ -27,8 +27,9 @@ def advise(
         return [f"The run was too short to show a trend: {longer}."]
     if _is_rising(curve, summary["validation"]["target"]):
         return [f"Accuracy was still rising at the end: {longer}."]
-    advice = []
-    if curve.max() - curve[-2:].max() > _CLEAR_CHANGE:
+    advice = _on_handicaps(config) if config.run.speaker == LEARNS else []
+    # Where length has a cost, accuracy may fall while the payoff rises.
+    if not config.game.length_cost and curve.max() - curve[-2:].max() > _CLEAR_CHANGE:
         remedy = _remedies(config, lower=("learning_rate",), higher=("batch_size",))
         advice.append(
             f"Training is unstable: accuracy reached {curve.max():.1%} and fell to "
@@ -60,6 +61,22 @@ def _on_channel(config: Config, summary: dict[str, Any]) -> str | None:
     )
 
 
+def _on_handicaps(config: Config) -> list[str]:
+    """Rules under which the best language for training need not be the most accurate one."""
+    game, advice = config.game, []
+    if game.length_cost:
+        advice.append(
+            f"Each symbol costs {game.length_cost:g}, so agents may give up accuracy for shorter "
+            "messages. Try a lower --length-cost."
+        )
+    if game.noise:
+        advice.append(
+            f"Noise redraws {game.noise:.0%} of the symbols, so agents may keep to fewer messages "
+            "that lie far apart. Try a lower --noise, or a higher --message-length."
+        )
+    return advice
+
+
 def _is_rising(curve: np.ndarray, target: float) -> bool:
     """Whether the last quarter set a record that is large beside the last, or the gap left."""
     cut = len(curve) - len(curve) // 4
@@ -83,8 +100,14 @@ def _on_plateau(config: Config, summary: dict[str, Any], played: list[Played]) -
             "The speaker has not found messages that the fixed listener understands. Check that "
             f"the listener knows every concept, or try {remedy}."
         )
+    capacity = config.game.channel.capacity
+    if capacity < concepts and messages >= 0.9 * capacity:
+        return (
+            f"The channel is full: the speaker uses {usage}, and there are only {capacity:,}. "
+            "Raise --vocab-size or --message-length."
+        )
     if messages <= max(1, min(concepts / 3, 2 * concepts**0.5)) and messages < concepts:
-        remedy = _remedies(config, lower=("learning_rate", "length_cost"), higher=explore)
+        remedy = _remedies(config, lower=("learning_rate",), higher=explore)
         return f"The speaker has collapsed: it uses {usage}. Try {remedy}."
     # Among thousands of objects, a few percent are far above chance.
     if reached - constant < min(_CLEAR_CHANGE * (1 - constant), max(constant, 0.005)):

@@ -97,6 +97,9 @@ def take_moved(folder: RunFolder, given: dict[str, Any], *others: RunFolder) -> 
     for name in names_of(given.get("scores", ())) if "scores" in parts else ():
         load_part(str(name), "scores")  # A stored name may be missing here, but not a given one.
     places = {name: given[name] for name in locations(folder) if name in given}
+    if places.keys() & folder.kept().keys():  # The stored ways to read data fit only the copy.
+        reading = getattr(rules, "reading_settings", ())
+        places |= {name: given[name] for name in reading if name in given}
     passed = {name: given[name] for name in parts if name in given}
     lent = {name: stored[name] for name in _lend(passed, folder, *others) if name in stored}
     return places | lent | {name: part for name, part in passed.items() if is_same_part(name)}

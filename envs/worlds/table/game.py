@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, InstanceOf, field_serializer, field_validator
@@ -57,6 +57,9 @@ class TableGame(SetGame):
     """Of a text file. Default: UTF-8."""
     header: bool = False
     """The first line of a text file names the columns, even though it holds numbers."""
+
+    reading_settings: ClassVar[tuple[str, ...]] = ("label", "columns", "ignore", "categorical")
+    """Those that `self_contained` may rewrite to suit its copy."""
 
     @field_validator("data", mode="before")
     @classmethod
