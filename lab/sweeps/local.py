@@ -76,12 +76,13 @@ def _wait_for_any(pipes: list[Any]) -> list[Any]:
 def _start_worker(runs: Path, processes: dict[Any, BaseProcess]) -> Any:
     context = multiprocessing.get_context("spawn")  # Forking a process with threads can hang.
     ours, theirs = context.Pipe()
-    processes[ours] = context.Process(target=_serve, args=(theirs, runs), daemon=True)
+    process = context.Process(target=_serve, args=(theirs, runs), daemon=True)
     # A worker first runs the main script again, which it cannot if that was piped in.
     main = sys.modules["__main__"]
     is_piped = getattr(main, "__file__", None) == "<stdin>"
     with mock.patch.object(main, "__file__", None) if is_piped else nullcontext():
-        processes[ours].start()
+        process.start()
+    processes[ours] = process
     theirs.close()
     return ours
 

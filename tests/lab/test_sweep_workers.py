@@ -89,3 +89,12 @@ def test_more_workers_than_windows_can_wait_on(monkeypatch):
     monkeypatch.setattr(local, "_start_worker", start_worker)
     monkeypatch.setattr(local, "wait", wait_as_on_windows)
     assert sorted(local.run_locally(list(range(100)), None, workers=100)) == list(range(100))
+
+
+def test_a_worker_that_cannot_start_shows_its_own_error(tmp_path, monkeypatch):
+    def refuse(process):
+        raise RuntimeError("the main module lacks its guard")
+
+    monkeypatch.setattr("multiprocessing.process.BaseProcess.start", refuse)
+    with pytest.raises(RuntimeError, match="lacks its guard"):
+        sweep({"env": "RefGame-v0", "steps": 1}, tmp_path / "out")
