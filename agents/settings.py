@@ -193,7 +193,7 @@ class EstimatorSettings(GradientSettings):
         return step >= self.cost_delay * self.steps
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
-        idle = {} if game.length_cost else because("length_cost is 0", "cost_delay")
+        idle = {} if game.symbol_cost else because("length_cost is 0", "cost_delay")
         return super().idle_settings(game, learning) | idle
 
 

@@ -1,6 +1,6 @@
 """Accuracy on the field's standard games, with no settings but those named here.
 
-`python standard_games.py [ROW ...]` trains seeds 0 to 4 of each row, by default of all, which takes
+`python standard_games.py [ROW ...]` trains five seeds of each row, by default of all, which takes
 about an hour on one core. Times are CPU time, scoring included. Exits 1 if a row misses its target.
 """
 
@@ -16,7 +16,9 @@ from sklearn.datasets import load_digits
 
 from emcom.lab import train
 
-SEEDS = range(5)
+SEEDS = 5
+# This preset was changed after seeds 0 to 4 had been seen, so it is measured on the next five.
+FIRST_SEED = {"2x100-reinforce": 5}
 GRU = {"network": "gru"}
 
 
@@ -77,7 +79,8 @@ if __name__ == "__main__":
         write_tables(Path(scratch))
         for name in sys.argv[1:] or ROWS:
             settings, seen, unseen = ROWS[name]
-            runs = pd.DataFrame([measure(settings, seed, Path(scratch)) for seed in SEEDS])
+            seeds = [FIRST_SEED.get(name, 0) + number for number in range(SEEDS)]
+            runs = pd.DataFrame([measure(settings, seed, Path(scratch)) for seed in seeds])
             means, lengths[name] = runs.mean(), runs["length"].mean()
             met &= means["seen"] >= seen and means.get("unseen", 0) >= unseen
             print(name, means.round(4).to_dict(), "lowest:", runs.min().round(4).to_dict())

@@ -5,7 +5,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeGuard
 
@@ -41,12 +41,17 @@ class Game(Settings):
 
     @model_validator(mode="after")
     def _check_length_cost(self) -> Self:
-        if self.length_cost and not self.channel.has_end:
+        if self.symbol_cost and not self.channel.has_end:
             raise ValueError(
                 "length_cost needs messages that can end early, and this game's all have one "
                 "length; on RefGame-v0, set variable_length"
             )
         return self
+
+    @property
+    def symbol_cost(self) -> float:
+        """What `payoff` takes for each content symbol."""
+        return 0.0 if self._is_redeclared("length_cost") else self.length_cost
 
     @property
     @abstractmethod
@@ -86,9 +91,9 @@ class Game(Settings):
     def payoff(self, rounds: Rounds, messages: np.ndarray, guesses: np.ndarray) -> np.ndarray:
         """What both agents get for each round: its reward, less the cost of its message."""
         reward = self.reward(rounds, guesses)
-        if not self.length_cost:
+        if not self.symbol_cost:
             return reward
-        return reward - self.length_cost * self.channel.lengths(messages)
+        return reward - self.symbol_cost * self.channel.lengths(messages)
 
     def accuracy(self, rounds: Rounds, guesses: np.ndarray) -> np.ndarray:
         """Each round's share of right decisions."""
@@ -184,6 +189,12 @@ class Game(Settings):
 
     def guess_text(self, guess: np.ndarray) -> str:
         return " ".join(map(str, np.ravel(guess)))
+
+    @classmethod
+    @cache
+    def _is_redeclared(cls, name: str) -> bool:
+        """A subclass's field may be older than emcom's of that name, and mean something else."""
+        return sum(name in vars(base).get("__annotations__", {}) for base in cls.__mro__) > 1
 
     def _declare_answer(self) -> Answer:
         space = self.guess_space()

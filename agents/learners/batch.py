@@ -17,7 +17,7 @@ class Batch:
 
     number: int
     views: dict[Role, Any]
-    """What each learning agent's `prepare` made of its view."""
+    """What each learning agent's `prepare_view` made of its view."""
     concept: Tensor
     answer: Tensor
     speaker_noise: Tensor | None

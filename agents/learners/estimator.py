@@ -1,7 +1,7 @@
 """The step that `gumbel`, `ratio-pg` and `reinforce` share.
 
-`prepare` does all that needs the host. From there on a step is a function of tensors: it reads no
-value back, and no shape in it depends on one, so it runs on any device without waiting for it.
+`prepare_batch` does all that needs the host. From there on a step is a function of tensors: it
+reads no value back and no shape in it depends on one, so it never waits for the device.
 """
 
 from abc import abstractmethod
@@ -44,7 +44,7 @@ class Estimator(GradientLearner):
         rounds = self.deal(self.settings.batch_size // repeats, number)
         return rounds if repeats == 1 else rounds[np.arange(len(rounds)).repeat(repeats)]
 
-    def prepare(self, rounds: Rounds, number: int, draws: bool = True) -> Batch:
+    def prepare_batch(self, rounds: Rounds, number: int, draws: bool = True) -> Batch:
         """Bring the rounds to the device, and with `draws` the noise to play them with."""
         roles, channel, count = self.learning_roles, self.game.channel, len(rounds)
         said = speaker_noise = listener_noise = None
@@ -58,7 +58,7 @@ class Estimator(GradientLearner):
         supervised = roles if self.world and self.settings.self_supervision else []
         return Batch(
             number,
-            {role: getattr(self, role).prepare(getattr(rounds, role)) for role in roles},
+            {role: getattr(self, role).prepare_view(getattr(rounds, role)) for role in roles},
             self.tensor(rounds.concept, torch.int64),
             self.tensor(rounds.answer, torch.int64),
             speaker_noise,
@@ -74,7 +74,7 @@ class Estimator(GradientLearner):
         if "speaker" in self.partners:
             assert batch.said is not None
             return Speech(batch.said)
-        percept = self.speaker.encode(batch.views["speaker"])
+        percept = self.speaker.encode_prepared(batch.views["speaker"])
         logits, one_hots = self.speaker(percept, choose or _sampler(batch.speaker_noise))
         channel = self.game.channel
         expected = (len(batch.answer), channel.length, channel.symbols)
@@ -89,8 +89,10 @@ class Estimator(GradientLearner):
             guess = self.partners["listener"].guess(batch.rounds, received.cpu().numpy())
             return Reply(self.tensor(guess, torch.int64))
         heard = one_hot(received, self.game.channel.symbols)
-        percept = self.listener.encode(batch.views["listener"])
-        logits = self.listener.logits(percept, heard if gradient is None else heard + gradient)
+        percept = self.listener.encode_prepared(batch.views["listener"])
+        logits = self.listener.guess_logits(
+            percept, heard if gradient is None else heard + gradient
+        )
         if not self.listener.by_attribute:
             _check_shape(self.listener, (len(received), self.rules.answer.size), logits)
         return Reply(self.rules.guess(logits, batch.listener_noise), logits, percept)

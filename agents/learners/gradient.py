@@ -83,7 +83,7 @@ class GradientLearner(RetiredHelpers, Learner):
             return self.likeliest_guesses(self.frozen_listener_logits(rounds, messages))
         heard = one_hot(self.tensor(messages, torch.int64), self.game.channel.symbols)
         with self._frozen(self.listener):
-            logits = self.listener.logits(self.listener.perceive(rounds.listener), heard)
+            logits = self.listener.guess_logits(self.listener.perceive(rounds.listener), heard)
         return self.rules.guess(logits).cpu().numpy()
 
     def tensor(self, array: np.ndarray, dtype: torch.dtype = torch.float32) -> Tensor:

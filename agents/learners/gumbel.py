@@ -62,7 +62,9 @@ class Gumbel(RetiredGumbel, Estimator):
                 if overrides(self, "play"):
                     loss, figures = self._loss_through_play(part, number, temperature)
                 else:
-                    loss, _, figures = self.batch_loss(self.prepare(part, number), temperature)
+                    loss, _, figures = self.batch_loss(
+                        self.prepare_batch(part, number), temperature
+                    )
             share = len(part) / len(rounds)
             (share * loss).backward()
             for name, value in figures.items():
@@ -81,8 +83,8 @@ class Gumbel(RetiredGumbel, Estimator):
             # The listener gets exactly what the game delivers; these zeros only carry a gradient.
             gradient = (speech.one_hots - speech.one_hots.detach()) * mask[:, :, None]
             figures["speaker_entropy"] = (entropy(speech.logits.detach()) * mask).sum(1).mean()
-            if self.game.length_cost and settings.charges_length(batch.number):
-                cost = self.game.length_cost * expected_length(speech.logits).mean()
+            if self.game.symbol_cost and settings.charges_length(batch.number):
+                cost = self.game.symbol_cost * expected_length(speech.logits).mean()
 
         played = self.play_out(batch, speech, partial(self.listener_move, gradient=gradient))
         assert played.reply.logits is not None

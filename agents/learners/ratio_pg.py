@@ -37,7 +37,7 @@ class RatioPG(RetiredRatio, Estimator):
         return self._track_reward(super().step(number))
 
     def train_on(self, rounds: Rounds, number: int) -> Figures:
-        batch = self.prepare(rounds, number)
+        batch = self.prepare_batch(rounds, number)
         played = self.sample_moves(batch)
         figures = {"reward": played.reward.mean()}
         for role in self.roles_in_turn(number):
@@ -89,7 +89,7 @@ class RatioPG(RetiredRatio, Estimator):
         rewards, settings = played.reward, self.settings
         if role == "listener" and self.credits_labels:
             rewards = self.rules.credit(batch.rounds, batch.answer, played.reply.guess)
-        elif self.game.length_cost and not settings.charges_length(batch.number):
+        elif self.game.symbol_cost and not settings.charges_length(batch.number):
             rewards = rewards + self.rules.cost(played.speech.symbols)
         if settings.baseline == "repeats":
             return less_other_repeats(rewards, settings.repeats)

@@ -21,7 +21,7 @@ class Reinforce(Estimator):
     fixable_seats = ROLES
 
     def train_on(self, rounds: Rounds, number: int) -> Figures:
-        batch = self.prepare(rounds, number)
+        batch = self.prepare_batch(rounds, number)
         with mixed_precision(self.device):
             loss, _, figures = self.batch_loss(batch)
         loss.backward()

@@ -36,6 +36,8 @@ class ReinforceSettings(EstimatorSettings):
     """Times that each dealt round is played within a batch; the others are a play's baseline."""
     speaker_entropy: Weight = 0.0
     """Weight of the bonus for the entropy of a message's positions, on average."""
+    entropy_rise: Share = 0.0
+    """First share of the steps, over which that weight rises linearly from a third of its value."""
     entropy_fade: Share = 0.0
     """Last share of the steps, over which that weight falls linearly to zero."""
 
@@ -52,12 +54,12 @@ class ReinforceSettings(EstimatorSettings):
         fast = presets.fast_networks(game) | _FAST[kind]
         if kind == "flat":
             is_large = presets.is_large(game)
-            fast |= presets.supervised(game, steps=6_000 if is_large else 2_000)
+            fast |= presets.supervised(game, steps=7_000 if is_large else 2_000)
             if game.channel.has_end:
                 # The usual bonus keeps every position busy; an early cost silences rare objects.
                 fast |= {"speaker_entropy": 0.1, "cost_delay": 0.25}
-            if is_large:  # Under the usual bonus a language is slow to start.
-                fast |= {"speaker_entropy": 0.5, "weight_decay": 0.25}
+            if is_large:  # The full bonus parts shared messages, but holds back a language's start.
+                fast |= {"speaker_entropy": 1.0, "entropy_rise": 0.3, "entropy_fade": 0.6}
         return fast | presets.for_tables(game) | presets.for_own_images(game)
 
     @classmethod
@@ -67,12 +69,14 @@ class ReinforceSettings(EstimatorSettings):
         return values | {"repeats": fitting_repeats(given, values, usual, *REPEATS)}
 
     def entropy_at(self, step: int) -> float:
-        return float(falling(self.speaker_entropy, step, self.steps, self.entropy_fade))
+        risen = min(step / (self.entropy_rise * self.steps), 1) if self.entropy_rise else 1
+        weight = self.speaker_entropy * (1 + 2 * risen) / 3
+        return float(falling(weight, step, self.steps, self.entropy_fade))
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         idle = super().idle_settings(game, learning)
         if not self.speaker_entropy or "speaker" not in learning:
-            idle |= because("the speaker gets no entropy bonus", "entropy_fade")
+            idle |= because("the speaker gets no entropy bonus", "entropy_rise", "entropy_fade")
         if "listener" in learning:
             reason = "reinforce learns from cross-entropy, not from the reward"
             idle |= because(reason, "partial_reward")

@@ -42,7 +42,9 @@ class RetiredGumbel:
     def play(
         self: Any, rounds: Rounds, temperature: float
     ) -> tuple[Tensor, Played, dict[str, float]]:
-        loss, played, figures = self.batch_loss(self.prepare(rounds, self._number), temperature)
+        loss, played, figures = self.batch_loss(
+            self.prepare_batch(rounds, self._number), temperature
+        )
         return loss, _on_host(rounds, played), as_numbers(figures)
 
     def _loss_through_play(
@@ -71,7 +73,7 @@ class RetiredRatio:
         return self._track_reward(figures)
 
     def update(self: Any, role: Role, played: Played, number: int) -> dict[str, float]:
-        batch = self.prepare(played.rounds, number, draws=False)
+        batch = self.prepare_batch(played.rounds, number, draws=False)
         arrays = (played.messages, played.received, played.guesses)
         said, received, guesses = (self.tensor(array, torch.int64) for array in arrays)
         reward = self.rules.payoff(played.rounds, batch.answer, said, guesses)

@@ -101,10 +101,10 @@ class TensorRules:
             return self._tensor(paid).float()
         credit = self.credit(rounds, answers, guesses)
         reward = credit.mean(dim=1) if self.has_labels else credit
-        return reward - self.cost(symbols) if self.game.length_cost else reward
+        return reward - self.cost(symbols) if self.game.symbol_cost else reward
 
     def cost(self, symbols: Tensor) -> Tensor:
-        return self.game.length_cost * self.content(symbols).sum(dim=1)
+        return self.game.symbol_cost * self.content(symbols).sum(dim=1)
 
     def _attributes(self, objects: Tensor) -> Tensor:
         return objects[:, None] // self._strides % self._sizes

@@ -22,11 +22,11 @@ class Agent(nn.Module, ABC):
     def perceive(self, view: View) -> Any:
         """Encode the agent's own view of a batch of rounds, for `forward` and `self_loss`."""
 
-    def prepare(self, view: View) -> Any:
+    def prepare_view(self, view: View) -> Any:
         """The part of `perceive` that needs no weights, and so happens before the step."""
         return view
 
-    def encode(self, prepared: Any) -> Any:
+    def encode_prepared(self, prepared: Any) -> Any:
         """The rest of `perceive`."""
         return self.perceive(prepared)
 
@@ -43,13 +43,13 @@ class Speaker(Agent):
 
 class Listener(Agent):
     by_attribute = False
-    """Whether `logits` has a row of values for each attribute."""
+    """Whether `guess_logits` has a row of values for each attribute."""
 
     @abstractmethod
     def forward(self, percept: Any, message: Tensor) -> Tensor:
         """A logit for each choice or each object, given one-hot messages."""
 
-    def logits(self, percept: Any, message: Tensor) -> Tensor:
+    def guess_logits(self, percept: Any, message: Tensor) -> Tensor:
         """As `forward`, or if `by_attribute` of shape (rounds, attributes, most values)."""
         return self(percept, message)
 

@@ -58,10 +58,10 @@ class _Seated(Agent):
     def perceive(self, view: View) -> Any:
         return self._encode(self._prepare(view))
 
-    def prepare(self, view: View) -> Any:
+    def prepare_view(self, view: View) -> Any:
         return view if overrides(self, "perceive") else self._prepare(view)
 
-    def encode(self, prepared: Any) -> Any:
+    def encode_prepared(self, prepared: Any) -> Any:
         return self.perceive(prepared) if overrides(self, "perceive") else self._encode(prepared)
 
     def _norm(self) -> nn.Module:
@@ -145,7 +145,7 @@ class ListenerNetwork(_Seated, Listener):
             joint = (joint[:, :, None] + factor[:, None, :]).flatten(1)
         return joint
 
-    def logits(self, percept: Any, message: Tensor) -> Tensor:
+    def guess_logits(self, percept: Any, message: Tensor) -> Tensor:
         if not (self.by_attribute and self.factors):
             return self(percept, message)
         answer, most = self._answer(percept, message), max(self.factors)

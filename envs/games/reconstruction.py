@@ -18,6 +18,7 @@ from ..sampling import distinct_below
 from ..settings import Seed
 
 MAX_OBJECTS = 1_000_000
+_VARIANTS = ("variable_length", "frequencies", "partial_reward", "candidates")
 _MOST_LISTED_NAMES = 10_000
 _MOST_TEST_ROUNDS = 100_000
 
@@ -51,6 +52,8 @@ class ReconstructionGame(Game):
     @field_validator("frequencies", mode="wrap")
     @classmethod
     def _check_weights(cls, value: Any, convert: Any) -> Any:
+        if cls._is_redeclared("frequencies"):
+            return convert(value)
         try:
             frequencies = convert(value)
             if isinstance(frequencies, str) or min(frequencies) > 0:
@@ -71,17 +74,18 @@ class ReconstructionGame(Game):
                 f"holdout {self.holdout} reserves {len(self.unseen_objects)} of the "
                 f"{self.object_count} objects; it must reserve at least one and leave at least one"
             )
-        if isinstance(self.frequencies, tuple) and len(self.frequencies) != self.object_count:
+        frequencies, candidates = self._variants.frequencies, self._variants.candidates
+        if isinstance(frequencies, tuple) and len(frequencies) != self.object_count:
             raise ValueError(
-                f"frequencies has {len(self.frequencies)} weights for {self.object_count} "
+                f"frequencies has {len(frequencies)} weights for {self.object_count} "
                 "objects; give one for each, in row-major order"
             )
-        if self.candidates and not 2 <= self.candidates <= len(self.seen_objects):
+        if candidates and not 2 <= candidates <= len(self.seen_objects):
             raise ValueError(
-                f"candidates cannot be {self.candidates}: it should be 0, or from 2 to the "
+                f"candidates cannot be {candidates}: it should be 0, or from 2 to the "
                 f"{len(self.seen_objects):,} objects that training deals"
             )
-        if self.candidates and self.partial_reward:
+        if candidates and self._variants.partial_reward:
             raise ValueError(
                 "partial_reward counts the attributes that the listener names, and with "
                 "candidates it names none; drop one of the two"
@@ -94,7 +98,7 @@ class ReconstructionGame(Game):
 
     @cached_property
     def channel(self) -> Channel:
-        has_end = self.variable_length or self.has_end_symbol
+        has_end = self._variants.variable_length or self.has_end_symbol
         return Channel(self.vocab_size, self.message_length, has_end, self.noise)
 
     @cached_property
@@ -114,36 +118,40 @@ class ReconstructionGame(Game):
     def view_spaces(self, role: Role) -> dict[str, spaces.Space]:
         if role == "speaker":
             return {"object": spaces.MultiDiscrete(list(self.attributes))}
-        if self.candidates:
+        if self._variants.candidates:
             return {
-                "candidates": spaces.MultiDiscrete(np.tile(self.attributes, (self.candidates, 1)))
+                "candidates": spaces.MultiDiscrete(
+                    np.tile(self.attributes, (self._variants.candidates, 1))
+                )
             }
         return {}
 
     def observation_space(self, role: Role) -> spaces.Dict:
         """Stable-Baselines3 takes a MultiDiscrete of one axis, so candidates lie end to end."""
         space = super().observation_space(role)
-        if self.candidates and role == "listener":
-            space["candidates"] = spaces.MultiDiscrete(list(self.attributes) * self.candidates)
+        if self._variants.candidates and role == "listener":
+            space["candidates"] = spaces.MultiDiscrete(
+                list(self.attributes) * self._variants.candidates
+            )
         return space
 
     def guess_space(self) -> spaces.Discrete:
-        return spaces.Discrete(self.candidates or self.object_count)
+        return spaces.Discrete(self._variants.candidates or self.object_count)
 
     def declare(self) -> Declaration:
         plain = replace(super().declare(), is_tabulable=type(self) is ReconstructionGame)
-        reward: Any = "parts" if self.partial_reward else "whole"
+        reward: Any = "parts" if self._variants.partial_reward else "whole"
         if self._has_own_reward(ReconstructionGame):
             reward = "own"
-        if not self.candidates:
+        if not self._variants.candidates:
             return replace(plain, answer=replace(plain.answer, reward=reward))
-        answer = Answer("choice", self.candidates, among="candidates", reward=reward)
+        answer = Answer("choice", self._variants.candidates, among="candidates", reward=reward)
         return replace(plain, listener=Sight("attributes", in_set=True), answer=answer)
 
     def deal(self, rng: np.random.Generator, count: int, split: Split = "train") -> Rounds:
         unseen = split == "test" and self.holdout
         objects = self.unseen_objects if unseen else self.seen_objects
-        if self.frequencies == "uniform":
+        if self._variants.frequencies == "uniform":
             picks = rng.integers(len(objects), size=count)
         else:
             ends = self._weights[objects].cumsum() if unseen else self._seen_weights_summed
@@ -155,14 +163,14 @@ class ReconstructionGame(Game):
         objects = np.arange(self.object_count) if split == "test" else self.seen_objects
         shares = self._weights[objects] / self._weights[objects].sum()
         # One round for an object that is due less than half of one would tilt the scores too.
-        is_tilted = split == "test" and len(objects) <= count and count * shares.min() < 0.5
-        if is_tilted and shares.min() * _MOST_TEST_ROUNDS >= 1:
+        is_tilted = len(objects) <= count and count * shares.min() < 0.5
+        if is_tilted and split == "test" and shares.min() * _MOST_TEST_ROUNDS >= 1:
             count, is_tilted = math.ceil(1 / shares.min()), False
-        if len(objects) > count and self.frequencies == "uniform":
+        if len(objects) > count and self._variants.frequencies == "uniform":
             objects = rng.choice(objects, count, replace=False)
         elif len(objects) > count or is_tilted:
             objects = rng.choice(objects, count, p=shares)
-        elif self.frequencies == "uniform":
+        elif self._variants.frequencies == "uniform":
             objects = np.tile(objects, count // len(objects))
         else:
             objects = rng.permutation(objects.repeat(np.rint(count * shares).astype(int).clip(1)))
@@ -187,7 +195,7 @@ class ReconstructionGame(Game):
         return Rounds(objects, objects, view, group=self._groups[objects])
 
     def credit(self, rounds: Rounds, guesses: np.ndarray) -> np.ndarray:
-        if not self.partial_reward:
+        if not self._variants.partial_reward:
             return super().credit(rounds, guesses)
         return 2 * (self.meanings(guesses) == self.meanings(rounds.answer)).mean(axis=1) - 1
 
@@ -197,7 +205,10 @@ class ReconstructionGame(Game):
 
     def ideal_messages(self, concepts: np.ndarray) -> np.ndarray:
         """One symbol for each attribute, where the channel has room for that."""
-        if self.variable_length and self.vocab_size**self.message_length < self.object_count:
+        if (
+            self._variants.variable_length
+            and self.vocab_size**self.message_length < self.object_count
+        ):
             return self._shortest_first(concepts)
         spare = self.message_length - len(self.attributes)
         if spare < 0 or self.vocab_size < max(self.attributes):
@@ -205,18 +216,22 @@ class ReconstructionGame(Game):
         return np.pad(self.meanings(concepts) + self.channel.has_end, [(0, 0), (0, spare)])
 
     def guess_concepts(self, view: View, concepts: np.ndarray) -> np.ndarray:
-        if not self.candidates:
+        if not self._variants.candidates:
             return concepts
         return (view["candidates"] == self.meanings(concepts)[:, None]).sum(axis=2).argmax(axis=1)
 
     def loggable(self, guesses: np.ndarray) -> np.ndarray:
-        return super().loggable(guesses) if self.candidates else self.meanings(guesses)
+        return super().loggable(guesses) if self._variants.candidates else self.meanings(guesses)
 
     def log_info(self) -> dict[str, Any]:
-        return super().log_info() if self.candidates else {"guess": "meaning"}
+        return super().log_info() if self._variants.candidates else {"guess": "meaning"}
 
     def guess_text(self, guess: np.ndarray) -> str:
-        return f"candidate {int(guess)}" if self.candidates else self.concept_names[int(guess)]
+        return (
+            f"candidate {int(guess)}"
+            if self._variants.candidates
+            else self.concept_names[int(guess)]
+        )
 
     def _shortest_first(self, concepts: np.ndarray) -> np.ndarray:
         """Messages of every length, for a channel whose longest ones are too few."""
@@ -228,23 +243,30 @@ class ReconstructionGame(Game):
 
     def _with_candidates(self, rng: np.random.Generator, rounds: Rounds, split: Split) -> Rounds:
         """Only the test shows a held-out object, even as a distractor."""
-        if not self.candidates:
+        if not self._variants.candidates:
             return rounds
         pool = np.arange(self.object_count) if split == "test" else self.seen_objects
         own, count = np.searchsorted(pool, rounds.concept), len(rounds)
-        others = distinct_below(rng, np.full(count, len(pool) - 1), self.candidates - 1)
+        others = distinct_below(rng, np.full(count, len(pool) - 1), self._variants.candidates - 1)
         shown = np.column_stack([own, others + (others >= own[:, None])])
         shown = pool[rng.permuted(shown, axis=1)]
         answer = (shown == rounds.concept[:, None]).argmax(axis=1)
         return replace(rounds, answer=answer, listener={"candidates": self.meanings(shown)})
 
+    @property
+    def _variants(self) -> Any:
+        """The game, with emcom's defaults in place of the fields that a subclass has as its own."""
+        own = [name for name in _VARIANTS if self._is_redeclared(name)]
+        defaults = {name: ReconstructionGame.model_fields[name].default for name in own}
+        return self.model_copy(update=defaults) if own else self
+
     @cached_property
     def _weights(self) -> np.ndarray:
-        if self.frequencies == "zipf":
+        if self._variants.frequencies == "zipf":
             return 1 / np.arange(1, self.object_count + 1)
-        if self.frequencies == "uniform":
+        if self._variants.frequencies == "uniform":
             return np.ones(self.object_count)
-        return np.array(self.frequencies) / max(self.frequencies)
+        return np.array(self._variants.frequencies) / max(self._variants.frequencies)
 
     @cached_property
     def _seen_weights_summed(self) -> np.ndarray:

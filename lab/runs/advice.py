@@ -29,7 +29,7 @@ def advise(
         return [f"Accuracy was still rising at the end: {longer}."]
     advice = _on_handicaps(config) if config.run.speaker == LEARNS else []
     # Where length has a cost, accuracy may fall while the payoff rises.
-    if not config.game.length_cost and curve.max() - curve[-2:].max() > _CLEAR_CHANGE:
+    if not config.game.symbol_cost and curve.max() - curve[-2:].max() > _CLEAR_CHANGE:
         remedy = _remedies(config, lower=("learning_rate",), higher=("batch_size",))
         advice.append(
             f"Training is unstable: accuracy reached {curve.max():.1%} and fell to "
@@ -64,9 +64,9 @@ def _on_channel(config: Config, summary: dict[str, Any]) -> str | None:
 def _on_handicaps(config: Config) -> list[str]:
     """Rules under which the best language for training need not be the most accurate one."""
     game, advice = config.game, []
-    if game.length_cost:
+    if game.symbol_cost:
         advice.append(
-            f"Each symbol costs {game.length_cost:g}, so agents may give up accuracy for shorter "
+            f"Each symbol costs {game.symbol_cost:g}, so agents may give up accuracy for shorter "
             "messages. Try a lower --length-cost."
         )
     if game.noise:

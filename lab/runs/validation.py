@@ -57,12 +57,12 @@ class Validation:
         defined = {name: score for name, score in score_values(scores).items() if score is not None}
         if game.channel.has_end:
             defined["mean_length"] = float(log["message"].map(len).mean())
-        payoff = playing.payoff_by_group(game, own) if game.length_cost else None
+        payoff = playing.payoff_by_group(game, own) if game.symbol_cost else None
         return Outcome(accuracy, payoff, defined)
 
     def merit(self, accuracy: dict[str, float], payoff: dict[str, float] | None) -> float:
         """What the best checkpoint has most of: accuracy, or payoff where length has a cost."""
-        figures = payoff if self.game.length_cost else accuracy
+        figures = payoff if self.game.symbol_cost else accuracy
         return sum((figures or {}).get(group, -np.inf) for group in self.selects_on)
 
     def is_converged(self, accuracy: dict[str, float]) -> bool:
@@ -75,7 +75,7 @@ class Validation:
             "constant_guess": self.constant_guess,
             "selects_on": self.selects_on,
             "selects_on_tested": self.selects_on_tested,
-            "selects_by": "payoff" if self.game.length_cost else "accuracy",
+            "selects_by": "payoff" if self.game.symbol_cost else "accuracy",
         }
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from emcom.agents.engines.compiled.support import why_not_compiled
 from emcom.agents.learners.ratio_settings import RatioSettings
+from emcom.agents.learners.reinforce_settings import ReinforceSettings
 from emcom.lab import train
 from emcom.lab.runs.config import resolve
 from emcom.lab.runs.players import build_learner
@@ -40,6 +41,12 @@ def test_a_million_objects_need_no_more_weights_than_their_attributes_have_value
     assert sum(weight.numel() for weight in learner.listener.parameters()) < 30_000
     rounds = learner.deal_batch(0)
     assert learner.guess(rounds, learner.speak(rounds)).shape == rounds.answer.shape
+
+
+def test_the_entropy_bonus_rises_and_fades():
+    schedule = {"speaker_entropy": 0.9, "entropy_rise": 0.2, "entropy_fade": 0.5, "steps": 100}
+    weights = [ReinforceSettings(**schedule).entropy_at(step) for step in (0, 10, 20, 50, 75)]
+    assert weights == pytest.approx([0.3, 0.6, 0.9, 0.9, 0.45])
 
 
 class Newer(RatioSettings):

@@ -111,7 +111,7 @@ def test_a_head_for_each_attribute_is_the_joint_softmax():
     rounds, listener = learner.game.deal(learner.rng, 50), learner.listener
     heard = learner.one_hots(learner.rng.integers(4, size=(50, 2)))
     percept, answers = listener.perceive(rounds.listener), torch.as_tensor(rounds.answer)
-    heads, joint = listener.logits(percept, heard), listener(percept, heard)
+    heads, joint = listener.guess_logits(percept, heard), listener(percept, heard)
     assert (heads.shape, joint.shape) == ((50, 2, 7), (50, 28))
     assert torch.equal(learner.rules.guess(heads), joint.argmax(dim=1))
     expected = torch.nn.functional.cross_entropy(joint, answers, reduction="none")

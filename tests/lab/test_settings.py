@@ -2,6 +2,7 @@
 
 import ast
 
+import numpy as np
 import pytest
 import torch
 
@@ -86,6 +87,19 @@ class Wired(ReconstructionGame):
     network: str = "ring"
     engine: int = 1
     sizes: tuple[int, ...] = (1,)
+
+
+class Older(ReconstructionGame):
+    length_cost: float = 0.5
+    candidates: int = 1
+    frequencies: str = "daily"
+
+
+def test_a_games_own_field_does_not_switch_on_a_newer_rule_of_that_name():
+    older, plain, rng = Older(frequencies="weekly"), ReconstructionGame(), np.random.default_rng
+    rounds = older.deal(rng(0), 50)
+    assert np.array_equal(rounds.answer, plain.deal(rng(0), 50).answer)
+    assert (older.payoff(rounds, np.ones((50, 2), int), rounds.answer) == 1).all()
 
 
 class CostlySettings(GumbelSettings):
