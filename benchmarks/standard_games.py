@@ -17,8 +17,8 @@ from sklearn.datasets import load_digits
 from emcom.lab import train
 
 SEEDS = 5
-# This preset was changed after seeds 0 to 4 had been seen, so it is measured on the next five.
-FIRST_SEED = {"2x100-reinforce": 5}
+# This preset was changed after seeds 0 to 9 had been seen, so it is measured on the next five.
+FIRST_SEED = {"2x100-reinforce": 10}
 GRU = {"network": "gru"}
 
 

@@ -1,5 +1,7 @@
 """The speaker learns by REINFORCE (Williams, 1992), and the listener by cross-entropy."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -44,11 +46,14 @@ class Reinforce(Estimator):
             gains = gains - cost if settings.charges_length(batch.number) else gains
             gains = less_other_repeats(gains, settings.repeats)
             log_probs = (log_prob(speech.logits, speech.symbols) * mask).sum(dim=1)
-            entropies = (entropy(speech.logits) * mask).sum(dim=1)
+            entropies = entropy(speech.logits) * mask
+            paid = entropies
+            if settings.entropy_cap < 1:
+                paid = paid.clamp(max=settings.entropy_cap * math.log(speech.logits.shape[2]))
             # A mean over the positions, since their sum would pay the speaker for long messages.
-            bonus = settings.entropy_at(batch.number) * entropies / mask.sum(dim=1)
+            bonus = settings.entropy_at(batch.number) * paid.sum(dim=1) / mask.sum(dim=1)
             loss = loss - (gains * log_probs + bonus).mean()
-            figures["speaker_entropy"] = entropies.mean()
+            figures["speaker_entropy"] = entropies.sum(dim=1).mean()
         own = self.own_loss("speaker", batch, speech) + self.own_loss("listener", batch, reply)
         added = self.added_losses(batch, played)
         return loss + own + sum(added.values()), played, figures | added

@@ -36,8 +36,8 @@ class ReinforceSettings(EstimatorSettings):
     """Times that each dealt round is played within a batch; the others are a play's baseline."""
     speaker_entropy: Weight = 0.0
     """Weight of the bonus for the entropy of a message's positions, on average."""
-    entropy_rise: Share = 0.0
-    """First share of the steps, over which that weight rises linearly from a third of its value."""
+    entropy_cap: Share = 1.0
+    """A position earns that bonus only up to this share of the most entropy that it can have."""
     entropy_fade: Share = 0.0
     """Last share of the steps, over which that weight falls linearly to zero."""
 
@@ -54,12 +54,14 @@ class ReinforceSettings(EstimatorSettings):
         fast = presets.fast_networks(game) | _FAST[kind]
         if kind == "flat":
             is_large = presets.is_large(game)
-            fast |= presets.supervised(game, steps=7_000 if is_large else 2_000)
+            fast |= presets.supervised(game, steps=6_000 if is_large else 2_000)
             if game.channel.has_end:
                 # The usual bonus keeps every position busy; an early cost silences rare objects.
                 fast |= {"speaker_entropy": 0.1, "cost_delay": 0.25}
-            if is_large:  # The full bonus parts shared messages, but holds back a language's start.
-                fast |= {"speaker_entropy": 1.0, "entropy_rise": 0.3, "entropy_fade": 0.6}
+            if (
+                is_large
+            ):  # A large bonus parts shared messages, but uncapped can leave a position idle.
+                fast |= {"speaker_entropy": 1.0, "entropy_cap": 0.7}
         return fast | presets.for_tables(game) | presets.for_own_images(game)
 
     @classmethod
@@ -69,14 +71,12 @@ class ReinforceSettings(EstimatorSettings):
         return values | {"repeats": fitting_repeats(given, values, usual, *REPEATS)}
 
     def entropy_at(self, step: int) -> float:
-        risen = min(step / (self.entropy_rise * self.steps), 1) if self.entropy_rise else 1
-        weight = self.speaker_entropy * (1 + 2 * risen) / 3
-        return float(falling(weight, step, self.steps, self.entropy_fade))
+        return float(falling(self.speaker_entropy, step, self.steps, self.entropy_fade))
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         idle = super().idle_settings(game, learning)
         if not self.speaker_entropy or "speaker" not in learning:
-            idle |= because("the speaker gets no entropy bonus", "entropy_rise", "entropy_fade")
+            idle |= because("the speaker gets no entropy bonus", "entropy_cap", "entropy_fade")
         if "listener" in learning:
             reason = "reinforce learns from cross-entropy, not from the reward"
             idle |= because(reason, "partial_reward")

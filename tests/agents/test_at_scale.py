@@ -1,5 +1,7 @@
 """The defaults beyond the 3 x 3 game, on few enough steps to be quick."""
 
+import math
+
 import pytest
 
 from emcom.agents.engines.compiled.support import why_not_compiled
@@ -43,10 +45,19 @@ def test_a_million_objects_need_no_more_weights_than_their_attributes_have_value
     assert learner.guess(rounds, learner.speak(rounds)).shape == rounds.answer.shape
 
 
-def test_the_entropy_bonus_rises_and_fades():
-    schedule = {"speaker_entropy": 0.9, "entropy_rise": 0.2, "entropy_fade": 0.5, "steps": 100}
-    weights = [ReinforceSettings(**schedule).entropy_at(step) for step in (0, 10, 20, 50, 75)]
-    assert weights == pytest.approx([0.3, 0.6, 0.9, 0.9, 0.45])
+def test_the_entropy_bonus_fades():
+    settings = ReinforceSettings(speaker_entropy=0.9, entropy_fade=0.5, steps=100)
+    assert [settings.entropy_at(step) for step in (0, 50, 75)] == pytest.approx([0.9, 0.9, 0.45])
+
+
+def test_the_entropy_bonus_stops_at_its_cap():
+    def loss(bonus):
+        settings = {"learner": "reinforce", "speaker_entropy": bonus, "entropy_cap": 0.5}
+        learner = build_learner(resolve(LARGE | settings))
+        return learner.batch_loss(learner.prepare_batch(learner.deal_batch(0), 0))[0].item()
+
+    # An untrained speaker is nearly uniform over its 20 symbols.
+    assert loss(0) - loss(1) == pytest.approx(0.5 * math.log(20), rel=1e-4)
 
 
 class Newer(RatioSettings):
