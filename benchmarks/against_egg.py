@@ -138,4 +138,4 @@ if __name__ == "__main__":
     print(f"{peer} with {setting}: at best {best.best:.1%} in {best.seconds:.0f} s, which is")
     print(f"{best.seconds / seconds:.1f} times emcom's {seconds:.1f} s (target {TARGET})")
     has_arrived = all(race.best >= 0.99 for race in races)
-    sys.exit(not has_arrived or best.seconds < TARGET * seconds)
+    sys.exit(0 if has_arrived and best.seconds >= TARGET * seconds else 1)

@@ -80,7 +80,9 @@ class GumbelSettings(EstimatorSettings):
             return _PAPER[kind] | {"match_objects": kind == "flat" and bool(declared.answer.among)}
         fast = presets.fast_networks(game) | _FAST[kind]
         if kind == "flat" and not presets.is_small(game):
-            fast |= presets.supervised(game, steps=3_000) | {"cost_delay": 0.25}
+            # Fewer objects often fill their channel, which is slow to sort out; more need more.
+            steps = 2_000 if presets.is_large(game) and len(game.concept_names) <= 10_000 else 3_000
+            fast |= presets.supervised(game, steps) | {"cost_delay": 0.25}
             fast |= _ON_ATTRIBUTES if presets.sees_only_attributes(game) else {}
         if kind == "photos" and declared.one_target:
             fast |= {"steps": 1_500, "eval_every": 100}  # It is slower to overfit.
