@@ -5,7 +5,6 @@ reads no value back and no shape in it depends on one, so it never waits for the
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -97,12 +96,10 @@ class Estimator(GradientLearner):
             _check_shape(self.listener, (len(received), self.rules.answer.size), logits)
         return Reply(self.rules.guess(logits, batch.listener_noise), logits, percept)
 
-    def play_out(
-        self, batch: Batch, speech: Speech, answer: Callable[[Batch, Tensor], Reply] | None = None
-    ) -> Exchange:
+    def play_out(self, batch: Batch, speech: Speech, gradient: Tensor | None = None) -> Exchange:
         """Deliver the speech, have the listener answer it, and pay the two."""
         received = self.rules.deliver(speech.symbols, batch.channel_noise, self.rng)
-        reply = (answer or self.listener_move)(batch, received)
+        reply = self.listener_move(batch, received, gradient)
         reward = self.rules.payoff(batch.rounds, batch.answer, speech.symbols, reply.guess)
         return Exchange(speech, received, reply, reward)
 

@@ -86,7 +86,7 @@ class Gumbel(RetiredGumbel, Estimator):
             if self.game.symbol_cost and settings.charges_length(batch.number):
                 cost = self.game.symbol_cost * expected_length(speech.logits).mean()
 
-        played = self.play_out(batch, speech, partial(self.listener_move, gradient=gradient))
+        played = self.play_out(batch, speech, gradient)
         assert played.reply.logits is not None
         figures["loss"] = self.rules.cross_entropy(played.reply.logits, batch.answer).mean()
         figures["reward"] = played.reward.mean()

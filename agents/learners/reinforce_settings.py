@@ -58,9 +58,8 @@ class ReinforceSettings(EstimatorSettings):
             if game.channel.has_end:
                 # The usual bonus keeps every position busy; an early cost silences rare objects.
                 fast |= {"speaker_entropy": 0.1, "cost_delay": 0.25}
-            if (
-                is_large
-            ):  # A large bonus parts shared messages, but uncapped can leave a position idle.
+            if is_large:
+                # A large bonus parts shared messages, but uncapped can leave a position idle.
                 fast |= {"speaker_entropy": 1.0, "entropy_cap": 0.7}
         return fast | presets.for_tables(game) | presets.for_own_images(game)
 
