@@ -13,7 +13,7 @@ from .partners import Pair, ScriptedPair
 from .registry import GAMES, make_game, register_game
 from .rounds import Rounds
 from .world import Hand, World
-from .worlds.photos import PhotoGame
+from .worlds.photos import PhotoGame, PhotoGameV1
 from .worlds.shapeworld import ShapeWorldGame
 from .worlds.table import TableGame
 
@@ -25,6 +25,7 @@ __all__ = [
     "Hand",
     "Pair",
     "PhotoGame",
+    "PhotoGameV1",
     "ReconstructionGame",
     "RecordEpisodes",
     "Rounds",
@@ -56,6 +57,10 @@ register_game("ShapeWorldConcept-v0", ShapeWorldGame, "concept on images of shap
 register_game("BirdsRef-v0", PhotoGame, "ref on photographs", kind="ref")
 register_game("BirdsSetRef-v0", PhotoGame, "setref on photographs", kind="setref")
 register_game("BirdsConcept-v0", PhotoGame, "concept on photographs", kind="concept")
+
+register_game("BirdsRef-v1", PhotoGameV1, "ref on photographs", kind="ref")
+register_game("BirdsSetRef-v1", PhotoGameV1, "setref on photographs", kind="setref")
+register_game("BirdsConcept-v1", PhotoGameV1, "concept on photographs", kind="concept")
 
 _ONE_OF_TEN = {"single_target": True, "targets": 1, "distractors": 9}
 register_game("TableRef-v0", TableGame, "ref on a table's rows", kind="ref", **_ONE_OF_TEN)

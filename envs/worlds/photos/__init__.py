@@ -1,5 +1,5 @@
 """Photographs as objects, and their classes as concepts."""
 
-from .world import PhotoGame, PhotoWorld
+from .world import PhotoGame, PhotoGameV1, PhotoWorld
 
-__all__ = ["PhotoGame", "PhotoWorld"]
+__all__ = ["PhotoGame", "PhotoGameV1", "PhotoWorld"]

@@ -215,6 +215,13 @@ class PhotoGame(SetGame):
         return PhotoWorld(catalog, self.held_out_photos, self.data_seed)
 
 
+class PhotoGameV1(PhotoGame):
+    """With Mu and Goodman's channel, whose "20" leaves out two symbols that their speaker says."""
+
+    vocab_size: VocabSize = 22
+    """Number of content symbols."""
+
+
 def _seeded_splits(rng: np.random.Generator, classes: int) -> np.ndarray:
     """Half of the classes train, and a quarter each validate and test, as in CUB."""
     quarter = max(classes // 4, _FEWEST_CLASSES)
