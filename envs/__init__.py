@@ -14,7 +14,7 @@ from .registry import GAMES, make_game, register_game
 from .rounds import Rounds
 from .world import Hand, World
 from .worlds.photos import PhotoGame, PhotoGameV1
-from .worlds.shapeworld import ShapeWorldGame
+from .worlds.shapeworld import ShapeWorldGame, ShapeWorldGameV1
 from .worlds.table import TableGame
 
 __all__ = [
@@ -32,6 +32,7 @@ __all__ = [
     "ScriptedPair",
     "SetGame",
     "ShapeWorldGame",
+    "ShapeWorldGameV1",
     "TableGame",
     "World",
     "check_game",
@@ -43,16 +44,19 @@ __getattr__ = with_old_names(__name__)
 
 register_game("RefGame-v0", ReconstructionGame, "name one of 3 x 3 objects in two symbols")
 
-register_game(
-    "SetRefGame-v0", ShapeWorldGame, "setref on vectors", kind="setref", observation="attributes"
-)
-register_game(
-    "ConceptGame-v0", ShapeWorldGame, "concept on vectors", kind="concept", observation="attributes"
-)
 
-register_game("ShapeWorldRef-v0", ShapeWorldGame, "ref on images of shapes", kind="ref")
-register_game("ShapeWorldSetRef-v0", ShapeWorldGame, "setref on images of shapes", kind="setref")
-register_game("ShapeWorldConcept-v0", ShapeWorldGame, "concept on images of shapes", kind="concept")
+def _register_shapeworld(version: int, rules: type[ShapeWorldGame], remark: str = "") -> None:
+    for name in ("SetRef", "Concept"):
+        kind, game_id = name.lower(), f"{name}Game-v{version}"
+        summary = f"{kind} on vectors{remark}"
+        register_game(game_id, rules, summary, kind=kind, observation="attributes")
+    for name in ("Ref", "SetRef", "Concept"):
+        kind, game_id = name.lower(), f"ShapeWorld{name}-v{version}"
+        register_game(game_id, rules, f"{kind} on images of shapes{remark}", kind=kind)
+
+
+_register_shapeworld(1, ShapeWorldGameV1)
+_register_shapeworld(0, ShapeWorldGame, ", by the earlier rules")
 
 register_game("BirdsRef-v0", PhotoGame, "ref on photographs", kind="ref")
 register_game("BirdsSetRef-v0", PhotoGame, "setref on photographs", kind="setref")

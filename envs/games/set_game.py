@@ -133,11 +133,13 @@ class SetGame(Game):
     def pooled(self, rng: np.random.Generator, rounds: Rounds, size: int) -> Rounds:
         """The same rounds over a small fresh pool of images, so that each is encoded once."""
         salt = int(rng.integers(2**40))
-
-        def swap(view: View) -> View:
-            return view | {"objects": self.world.pooled(view["objects"], size, salt)}
-
-        return replace(rounds, speaker=swap(rounds.speaker), listener=swap(rounds.listener))
+        shown, asked = rounds.speaker["objects"], rounds.listener["objects"]
+        swapped = self.world.pooled(asked, size, salt)
+        if self.novelty:  # What the speaker did not see must stay new, so it has its own pool.
+            is_shared = (asked[:, :, None] == shown[:, None]).any(axis=2)
+            swapped = np.where(is_shared, swapped, self.world.pooled(asked, size, salt + size))
+        speaker = rounds.speaker | {"objects": self.world.pooled(shown, size, salt)}
+        return replace(rounds, speaker=speaker, listener=rounds.listener | {"objects": swapped})
 
     def observe(self, view: View) -> View:
         return view | {"objects": self.world.observe(view["objects"])}

@@ -93,6 +93,12 @@ class Formula(Expression):
         first, second, *_ = [LITERALS.index(literal) + 1 for literal in self.literals] + [0]
         return (None, "and", "or").index(self.connective), first, second
 
+    @property
+    def concept_type(self) -> str:
+        """One of eight, such as "colour or shape". Negation is ignored."""
+        features = ("shape" if side.primitive in SHAPES else "colour" for side in self.literals)
+        return f" {self.connective} ".join(sorted(features))
+
     def kind_chances(self, target: bool) -> np.ndarray:
         """The chance of each kind as a target, or as a distractor.
 

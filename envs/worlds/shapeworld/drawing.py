@@ -1,7 +1,5 @@
 """Draw objects as 64 x 64 images. An image is a pure function of its object's id and the seed."""
 
-from colorsys import hsv_to_rgb
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -14,9 +12,12 @@ IMAGE_SIZE = 64
 _SPRITE_SIZE = 16
 _EDGE_LEVELS = 16
 
-_HUES = (0, 2 / 3, 1 / 3, 1 / 6)
-_COLOURS = np.array([*(hsv_to_rgb(hue, 0.9, 0.9) for hue in _HUES), [1.0] * 3, [0.44] * 3])
-_PALETTE = np.rint(255 * _COLOURS).astype(np.uint16)
+# Hue, saturation and value of each colour, and how far jitter moves each either way.
+_HSV = np.array(
+    [*((hue, 0.9, 0.9) for hue in (0, 2 / 3, 1 / 3, 1 / 6)), (1 / 6, 0, 1), (1 / 12, 0, 0.44)]
+)
+_JITTER = np.array([0.02, 0.2, 0.2])
+_DRAW_BITS = 31
 
 
 def _elongated(lengths: range) -> list[tuple[int, int]]:
@@ -45,10 +46,11 @@ def id_parts(objects: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return kinds, split, instances
 
 
-def draw(objects: np.ndarray, seed: int) -> np.ndarray:
+def draw(objects: np.ndarray, seed: int, jitter: bool = False) -> np.ndarray:
     """The images of a flat array of ids, as (n, 3, 64, 64) bytes."""
     kinds, split, _ = id_parts(objects)
-    size_draw, angle_draw, column_draw, row_draw, lane_draw = _draws(objects, seed, 5)
+    draws = _draws(objects, seed, 8)
+    size_draw, angle_draw, column_draw, row_draw, lane_draw = draws[:5]
 
     cover = np.empty((len(objects), _SPRITE_SIZE, _SPRITE_SIZE), dtype=np.uint16)
     corner = np.full((len(objects), 2), -_SPRITE_SIZE // 2)
@@ -70,9 +72,18 @@ def draw(objects: np.ndarray, seed: int) -> np.ndarray:
 
     images = np.zeros((len(objects), 3, IMAGE_SIZE, IMAGE_SIZE), dtype=np.uint8)
     windows = sliding_window_view(images, (_SPRITE_SIZE,) * 2, axis=(2, 3), writeable=True)
-    colour = _PALETTE[KIND_COLOUR[kinds], :, None, None]
+    shifts = jitter * _JITTER * (2 * draws[5:].T / 2**_DRAW_BITS - 1)
+    colour = _to_rgb(_HSV[KIND_COLOUR[kinds]] + shifts)[:, :, None, None]
     windows[np.arange(len(objects)), :, top, left] = cover[:, None] * colour // _EDGE_LEVELS
     return images
+
+
+def _to_rgb(hsv: np.ndarray) -> np.ndarray:
+    """The hue wraps round, and the other two are clipped."""
+    hue, (saturation, value) = hsv[:, :1], hsv[:, 1:].clip(0, 1).T[:, :, None]
+    sector = (6 * hue + (5, 3, 1)) % 6
+    dimming = np.minimum(sector, 4 - sector).clip(0, 1)
+    return np.rint(255 * (value * (1 - saturation * dimming))).astype(np.uint16)
 
 
 def _cover(shape: str, size: np.ndarray, degrees: np.ndarray) -> np.ndarray:
@@ -98,4 +109,4 @@ def _draws(objects: np.ndarray, seed: int, count: int) -> np.ndarray:
     """`count` random numbers for each id, from the SplitMix64 mixer: no generator per image."""
     key = np.random.SeedSequence(seed).generate_state(count, np.uint64)[:, None]
     bits = split_mix(objects.astype(np.uint64) * GOLDEN_STEP + key)
-    return (bits >> np.uint64(33)).astype(np.int64)
+    return (bits >> np.uint64(64 - _DRAW_BITS)).astype(np.int64)

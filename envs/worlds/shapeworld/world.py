@@ -1,7 +1,7 @@
 """ShapeWorld as a world, and the set game over it."""
 
 from functools import cache, cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from gymnasium import spaces
@@ -23,6 +23,8 @@ _LONGEST_FORMULA = 5
 
 
 class ShapeWorld(World):
+    jitters_colours: ClassVar[bool] = False
+
     def __init__(self, images: bool, only_kinds: bool, holdout: float, seed: int) -> None:
         self.images = self.draws_sprites = images
         self.seed = seed
@@ -47,11 +49,15 @@ class ShapeWorld(World):
     def draw(
         self, rng: np.random.Generator, count: int, split: Split, targets: int, distractors: int
     ) -> Hand:
-        concepts = rng.choice(np.flatnonzero(~self.unseen), count)
+        concepts = self.choose(rng, ~self.unseen, count)
         if split != "train" and self.unseen.any():
             turn = (rng.permutation(count) + rng.integers(2)) % 2 == 1
-            concepts = np.where(turn, rng.choice(np.flatnonzero(self.unseen), count), concepts)
+            concepts = np.where(turn, self.choose(rng, self.unseen, count), concepts)
         return self.illustrate(rng, concepts, split, targets, distractors)
+
+    def choose(self, rng: np.random.Generator, among: np.ndarray, count: int) -> np.ndarray:
+        """`count` concepts from those that the mask `among` marks."""
+        return rng.choice(np.flatnonzero(among), count)
 
     def illustrate(
         self,
@@ -79,7 +85,7 @@ class ShapeWorld(World):
         return self.pictures(objects) if self.images else _VECTORS[objects % KINDS]
 
     def pictures(self, objects: np.ndarray) -> np.ndarray:
-        images = draw(objects.ravel(), self.seed)
+        images = draw(objects.ravel(), self.seed, self.jitters_colours)
         return images.reshape(*objects.shape, *images.shape[1:])
 
     def describe(self, object_id: int) -> str:
@@ -114,6 +120,21 @@ class ShapeWorld(World):
         return {"colour_only": ~shape, "shape": shape}
 
 
+class ShapeWorldV1(ShapeWorld):
+    """As Mu and Goodman generate it: the types of concept have equal shares, and colours vary."""
+
+    jitters_colours = True
+
+    @cached_property
+    def concept_types(self) -> np.ndarray:
+        return np.array([formula.concept_type for formula in self.formulas])
+
+    def choose(self, rng: np.random.Generator, among: np.ndarray, count: int) -> np.ndarray:
+        types = self.concept_types[among]
+        _, type_of, sizes = np.unique(types, return_inverse=True, return_counts=True)
+        return rng.choice(np.flatnonzero(among), count, p=1 / (len(sizes) * sizes[type_of]))
+
+
 class ShapeWorldGame(SetGame):
     """A set game over ShapeWorld. Ref games use the 30 concepts that name one kind."""
 
@@ -126,10 +147,21 @@ class ShapeWorldGame(SetGame):
     holdout: Annotated[float, Field(ge=0, le=0.9)] = 0.2
     """Share of the concepts that training never deals."""
 
+    world_type: ClassVar[type[ShapeWorld]] = ShapeWorld
+
     @cached_property
     def world(self) -> ShapeWorld:
-        images = self.observation == "images"
-        return _shared_world(images, self.kind == "ref", self.holdout, self.data_seed)
+        images, only_kinds = self.observation == "images", self.kind == "ref"
+        return _shared_world(self.world_type, images, only_kinds, self.holdout, self.data_seed)
+
+
+class ShapeWorldGameV1(ShapeWorldGame):
+    """The set games by the rules of Mu and Goodman's code."""
+
+    vocab_size: VocabSize = 16
+    """Number of content symbols. The paper's "14" leaves out two that its speaker also has."""
+
+    world_type = ShapeWorldV1
 
 
 def with_every_formula(game: Game) -> ShapeWorldGame | None:
@@ -141,8 +173,10 @@ def with_every_formula(game: Game) -> ShapeWorldGame | None:
     return type(game)(**settings)
 
 
-# Vector environments make a game for each copy, and a world never changes.
-_shared_world = cache(ShapeWorld)
+@cache
+def _shared_world(kind: type[ShapeWorld], *settings: Any) -> ShapeWorld:
+    """Vector environments make a game for each copy, and a world never changes."""
+    return kind(*settings)
 
 
 def _hold_out(is_kind: np.ndarray, share: float, seed: int) -> np.ndarray:
