@@ -51,8 +51,18 @@ class RunSettings(Settings):
     """module:Class, one or several. Each sees the run between steps."""
     scores: PartNames = ()
     """module:function, one or several. Each gets meanings and messages, and returns a number."""
+    init: str = ""
+    """A run, or a snapshot of one, whose weights this run starts from."""
+    snapshot_every: Annotated[int, Field(ge=0)] = 0
+    """Keep the weights and the validation messages every so many steps; 0 keeps none."""
     engine: Engine = "auto"
     """How a sweep trains its seeds: single, compiled, or with auto the fastest that can."""
+
+    @field_validator("init", mode="before")
+    @classmethod
+    def _take_a_path(cls, run: Any) -> Any:
+        is_path = run and isinstance(run, str | Path)
+        return str(Path(run).expanduser().absolute()) if is_path else run
 
     @field_validator("speaker", "listener")
     @classmethod
@@ -99,6 +109,8 @@ class Config:
         scripted = [seat == "scripted" or seat.startswith("language:") for seat in seats]
         if run.hooks:
             obstacle = "the compiled engine calls no hooks"
+        elif run.init or run.snapshot_every:
+            obstacle = "only the single engine takes init and snapshot_every"
         elif LEARNS not in seats or sum(scripted) + seats.count(LEARNS) < len(seats):
             obstacle = "the compiled engine takes no partner but a scripted one"
         return choose_engine(run.engine, self.game, run.learner, self.learner, obstacle)

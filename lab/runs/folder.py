@@ -24,6 +24,8 @@ from .config_files import read_config
 
 INPUTS_FORMAT = 1
 INPUTS, RECORD = "inputs", "inputs.json"
+INIT = "init"
+_SNAPSHOTS = "snapshots"
 _UNBORN = ".creating"
 # Other commands write these from the weights of the time.
 _DERIVED = ("acre", "report.html")
@@ -32,11 +34,29 @@ CAPTIONS = "captions:"
 
 @dataclass(frozen=True)
 class RunFolder:
+    """A snapshot's folder is one too: it has its own weights and log, and its run's settings."""
+
     path: Path
 
     @property
+    def is_snapshot(self) -> bool:
+        path = self.path.absolute()
+        if path.parent.name != _SNAPSHOTS or not path.name.isdecimal():
+            return False
+        return (path.parents[1] / "config.toml").exists() and not (path / "config.toml").exists()
+
+    @property
+    def home(self) -> "RunFolder":
+        """The folder that holds the settings and the inputs."""
+        return RunFolder(self.path.absolute().parents[1]) if self.is_snapshot else self
+
+    @property
+    def snapshots_folder(self) -> Path:
+        return self.path / _SNAPSHOTS
+
+    @property
     def config_file(self) -> Path:
-        return self._file("config.toml")
+        return self.home._file("config.toml")
 
     @property
     def checkpoint_file(self) -> Path:
@@ -99,17 +119,33 @@ class RunFolder:
     def config(self, **overrides: Any) -> Config:
         return resolve(self.settings() | self.kept() | overrides, stored=True)
 
+    def snapshots(self) -> dict[int, "RunFolder"]:
+        """By step, in order."""
+        names = (path.name for path in self.snapshots_folder.glob("*"))
+        steps = sorted(int(name) for name in names if name.isdecimal())
+        return {step: RunFolder(self.snapshots_folder / str(step)) for step in steps}
+
+    def snapshot(self, step: int) -> "RunFolder":
+        if step in (kept := self.snapshots()):
+            return kept[step]
+        self.settings()
+        if not kept:
+            raise InputError(f"{self.path} has no snapshots; train it with snapshot_every")
+        steps = list(map(str, kept))
+        listed = ", ".join(steps if len(steps) < 8 else [*steps[:3], "...", *steps[-2:]])
+        raise InputError(f"{self.path} has no snapshot at step {step!r}; choose from {listed}")
+
     def record(self) -> dict[str, Any]:
         """What the run noted of its inputs when it began. The first release noted nothing."""
-        file = self.path / RECORD
+        file = self.home.path / RECORD
         return read_json(file, INPUTS_FORMAT) if file.exists() else {}
 
     def kept(self) -> dict[str, str]:
         """The settings whose files the run keeps a copy of, pointed at those copies."""
-        pointed = {}
+        pointed, inputs = {}, self.home.path.absolute() / INPUTS
         for name, place in self.record().get("kept", {}).items():
             kind = CAPTIONS if place.startswith(CAPTIONS) else ""
-            pointed[name] = kind + str(self.path.absolute() / INPUTS / place.removeprefix(kind))
+            pointed[name] = kind + str(inputs / place.removeprefix(kind))
         return pointed
 
     def changed_config(self, changes: dict[str, Any]) -> str:
@@ -142,7 +178,9 @@ class RunFolder:
         """The checkpoint's file, which must be there."""
         if self.checkpoint_file.is_file():
             return self.checkpoint_file
-        if self.finished:
+        if self.is_snapshot:
+            self.home.snapshot(int(self.path.name))
+        if self.finished or self.is_snapshot:
             raise InputError(
                 f"{self.path} has lost its {self.checkpoint_file.name}; restore that file, or "
                 f"train the run anew with `emcom train --config {self.config_file}`"
@@ -150,6 +188,11 @@ class RunFolder:
         raise InputError(f"{self.path} has no checkpoint yet; run `emcom train --resume` on it")
 
     def summary(self) -> dict[str, Any]:
+        if self.is_snapshot:
+            raise InputError(
+                f"{self.path} is a snapshot, which has no summary; give its run, or its "
+                f"{self.episodes_file.name}"
+            )
         if not self.finished:
             raise InputError(f"{self.path} is not finished; run `emcom train --resume` on it")
         return read_json(self.summary_file, SUMMARY_FORMAT)

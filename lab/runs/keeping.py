@@ -13,7 +13,7 @@ from emcom.metrics.atomic import move_into_place, write_text, writing_to
 from ..storage.checkpoints import load_checkpoint, save_checkpoint
 from ..storage.json_files import write_json
 from .config import LEARNS, Config
-from .folder import CAPTIONS, INPUTS, INPUTS_FORMAT, RECORD, RunFolder
+from .folder import CAPTIONS, INIT, INPUTS, INPUTS_FORMAT, RECORD, RunFolder
 from .inputs import WEIGHTS, is_stored, weights_digest
 
 
@@ -27,8 +27,12 @@ def create_run(folder: RunFolder, config: Config) -> Config:
         saved = _saved_data(game, staging)
         if not saved:
             (staging / "data").rmdir()
+        copies = saved | _keep_partners(config.run.model_dump(), config.game, staging)
+        if config.run.init:
+            _copy_pair(RunFolder(Path(config.run.init)), RunFolder(staging / INIT), config.game)
+            copies[config.flags["run"][INIT]] = INIT
         record = {
-            "kept": saved | _keep_partners(config.run.model_dump(), config.game, staging),
+            "kept": copies,
             "fingerprint": config.game.fingerprint(),
             WEIGHTS: weights_digest(config),
             "unused": config.unused,
@@ -42,6 +46,8 @@ def create_run(folder: RunFolder, config: Config) -> Config:
         # config.toml goes on naming where each partner came from.
         write_text(folder.config_file, replace(config, game=game).to_toml())
     seats: dict[str, str] = {role: kept[role] for role in ROLES if role in kept}
+    if config.run.init:
+        seats[INIT] = kept[config.flags["run"][INIT]]
     return replace(config, game=game, run=config.run.model_copy(update=seats))
 
 
@@ -70,8 +76,8 @@ def _copy_pair(source: RunFolder, target: RunFolder, game: Game) -> None:
     save_checkpoint(target.checkpoint_file, {"best": state["best"] or state["learner"]})
     shutil.copyfile(source.config_file, target.config_file)
     if source.record():
-        shutil.copyfile(source.path / RECORD, target.path / RECORD)
+        shutil.copyfile(source.home.path / RECORD, target.path / RECORD)
         if source.kept():
-            shutil.copytree(source.path / INPUTS, inputs, copy_function=shutil.copyfile)
+            shutil.copytree(source.home.path / INPUTS, inputs, copy_function=shutil.copyfile)
     elif kept := _keep_partners(source.settings(), game, inputs):
         write_json(target.path / RECORD, {"kept": kept}, INPUTS_FORMAT)

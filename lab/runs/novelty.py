@@ -1,6 +1,7 @@
 """Keep "unseen" meaning unseen in training, when a pair plays another split or another game."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from emcom.metrics.errors import InputError
 
 from . import inputs
 from .config import Config
-from .folder import CAPTIONS, RunFolder
+from .folder import CAPTIONS, INIT, RunFolder
 
 _ROUNDS_A_CONCEPT, _ROUNDS_A_DEAL, _MOST_ROUNDS = 50, 1_000, 1_000_000
 
@@ -42,7 +43,15 @@ def own_experience(game: Game) -> Experience:
 
 
 def run_experience(folder: RunFolder, game: Game, **parts: Any) -> Experience:
-    """What a run trained on, among the concepts and objects of `game`."""
+    """What a run trained on, among the concepts and objects of `game`. Its `init` counts too."""
+    own = _experience_since_init(folder, game, **parts)
+    if folder.record().get("kept", {}).get(INIT) == INIT:
+        with suppress(InputError):  # It trained on other data.
+            return own | run_experience(RunFolder(Path(folder.kept()[INIT])), game)
+    return own
+
+
+def _experience_since_init(folder: RunFolder, game: Game, **parts: Any) -> Experience:
     world, fingerprint = game.declare().world, folder.record().get("fingerprint")
     recognize = getattr(world, "trained_in", None)
     if fingerprint and recognize and (masks := recognize(fingerprint)):
@@ -57,19 +66,22 @@ def run_experience(folder: RunFolder, game: Game, **parts: Any) -> Experience:
 
 
 def warn_if_partner_knows_more(config: Config) -> None:
-    """A frozen agent may have had another split than the one that learns."""
-    for role in ROLES:
+    """A frozen agent, or the run that gives the first weights, may have had another split."""
+    for role in (*ROLES, INIT):
         seat = getattr(config.run, role)
-        if not inputs.is_stored(seat) or seat.startswith(CAPTIONS):
+        if not seat or not inputs.is_stored(seat) or seat.startswith(CAPTIONS):
             continue
         try:
             known = run_experience(RunFolder(Path(seat)), config.game).concepts
         except InputError:  # It trained on other data, so there is nothing to compare.
             continue
         if count := int((known & ~own_experience(config.game).concepts).sum()):
+            who, meaning = f"the frozen {role}", "by the agent that learns"
+            if role == INIT:
+                who, meaning = "the run given as init", "since this run began"
             warnings.warn(
-                f"the frozen {role} trained on {count:,} of the concepts that this run holds out, "
-                'so here "unseen" means unseen by the agent that learns',
+                f"{who} trained on {count:,} of the concepts that this run holds out, "
+                f'so here "unseen" means unseen {meaning}',
                 stacklevel=1,
             )
 

@@ -36,6 +36,8 @@ class Resumption:
 def plan_resumption(
     folder: RunFolder, steps: int | None, patience: int | None, moved: dict[str, Any]
 ) -> Resumption:
+    if folder.is_snapshot:
+        raise InputError(f"{folder.path} is a snapshot; resume its run, or give it as --init")
     inputs.refuse_other_changes(folder, {k: v for k, v in moved.items() if k != "device"})
     with locked(folder.path):
         folder.settle()

@@ -32,8 +32,10 @@ from .keeping import create_run
 from .novelty import warn_if_partner_knows_more
 from .players import build_learner, restore
 from .resuming import plan_resumption
+from .snapshots import Snapshots
 from .summary import accuracies, language_scores, score_functions, versions
 from .validation import Validation
+from .warm_start import start_from_init, warn_of_seats_without_weights
 
 _SECONDS_BETWEEN_CHECKPOINTS = 120
 _TORCH_ON_DIVERGENCE = re.compile(r"(?s)without overflow|invalid values.*\bnan\b")
@@ -104,6 +106,8 @@ class Trainer:
                 "for sweeps, so drop engine here"
             )
         trainer = cls(config, folder)
+        start_from_init(config, trainer.learner)  # To refuse a misfit before anything is written.
+        warn_of_seats_without_weights(config)
         trainer._hooks = Hooks(config.run.hooks, trainer.learner, folder.path)
         score_functions(config)
         config.warn_of_unused()
@@ -149,6 +153,7 @@ class Trainer:
                     self._prepare(state)
                     del state  # It holds a copy of the weights and of the optimisers.
                     self._train(watch)
+                    self._snapshots.after_step(self.learner, self.progress.step, is_last=True)
                     self.hooks.end(self.progress.step)
                     self._finish()
             folder.settle()
@@ -157,6 +162,11 @@ class Trainer:
     def _prepare(self, state: dict[str, Any]) -> None:
         self._scores = score_functions(self.config)
         self._validation = Validation(self.config, self._scores)
+        if not state:
+            start_from_init(self.config, self.learner)
+        exam = self._validation.exam + self._validation.held_out
+        self._snapshots = Snapshots(self.config, self.folder, exam)
+        self._snapshots.start(self.learner, self.progress.step)
         self.hooks.start(self.progress.step, state.get("hooks", ()))
         if state:  # Last, since a hook may draw random numbers as it starts.
             set_global_generators(state["generators"], self.learner.device)
@@ -171,6 +181,7 @@ class Trainer:
                 is_last = progress.step == settings.steps
                 if validates := is_last or progress.step % settings.eval_every == 0:
                     self._validate(board)
+                self._snapshots.after_step(self.learner, progress.step)
                 if validates or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
                     self._save()
                     saved_at = time.monotonic()
