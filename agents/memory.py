@@ -9,7 +9,7 @@ from emcom.envs.declaration import holds_images
 from emcom.envs.rounds import ROLES, Role
 from emcom.metrics.errors import InputError
 
-from .network_names import network_name
+from .network_names import MLPS, network_name
 from .settings import NetworkSettings
 
 MAX_PARAMETERS = 200_000_000
@@ -34,7 +34,7 @@ def check_size(game: Game, settings: NetworkSettings, share_images: bool = True)
     world, hidden = game.declare().world, max(settings.for_seat(role).hidden for role in ROLES)
     parameters = sum(_parameters(game, settings.for_seat(role), role) for role in ROLES)
     batch = settings.batch_size * values_a_round(game, 0, settings.factored_guess)
-    in_steps = any(_network(game, settings, role) != "mlp" for role in ROLES)
+    in_steps = any(_network(game, settings, role) not in MLPS for role in ROLES)
     states = 8 * settings.batch_size * hidden * (game.channel.length if in_steps else 1)
     pixels = 0
     if world and not (share_images and world.can_pool) and settings.encoder != "features":
@@ -69,7 +69,7 @@ def _parameters(game: Game, settings: NetworkSettings, role: Role) -> int:
         ends = hidden * _view_size(game, role, images=settings.encoder == "linear")
         ends += hidden * _answer_size(game, settings.factored_guess) * (role == "listener")
     network = _network(game, settings, role)
-    if network == "mlp":
+    if network in MLPS:
         return ends + hidden * channel.length * channel.symbols
     if network == "transformer":
         return ends + hidden * (6 * hidden + channel.length + 2 * channel.symbols)

@@ -5,6 +5,7 @@ from typing import Any
 
 from emcom.envs import Game
 from emcom.envs.rounds import Role
+from emcom.metrics.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,16 @@ _TALKER = (*_READER, "input_std")
 
 NETWORKS = {
     "mlp": NetworkSpec("emcom.agents.networks.mlp:MLP", "one hidden layer", _MLP, _MLP),
+    "split-mlp": NetworkSpec(
+        "emcom.agents.networks.mlp:SplitMLP", "one hidden layer, divided by position", _MLP, _MLP
+    ),
     "gru": NetworkSpec("emcom.agents.networks.recurrent:GRU", "a GRU", _TALKER, _READER),
     "lstm": NetworkSpec("emcom.agents.networks.recurrent:LSTM", "an LSTM", _TALKER, _READER),
     "transformer": NetworkSpec(
         "emcom.agents.networks.transformer:Transformer", "one Transformer block", ("input_std",), ()
     ),
 }
+MLPS = frozenset({"mlp", "split-mlp"})
 
 
 def network_name(game: Game, settings: Any, role: Role) -> str:
@@ -36,3 +41,13 @@ def network_name(game: Game, settings: Any, role: Role) -> str:
 
 def usual_network(game: Game) -> str:
     return "gru" if game.declare().objects else "mlp"
+
+
+def split_units(hidden: int, positions: int) -> list[int]:
+    """The hidden units of `split-mlp` for each position. The first positions get any left over."""
+    if hidden < positions:
+        raise InputError(
+            f"split-mlp divides its {hidden} hidden units among {positions} positions, so some "
+            f"would get none; set hidden to at least {positions}"
+        )
+    return [hidden // positions + (position < hidden % positions) for position in range(positions)]

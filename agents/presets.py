@@ -6,7 +6,7 @@ from typing import Any, Literal
 from emcom.envs import Game
 from emcom.envs.rounds import ROLES
 
-from .network_names import NETWORKS
+from .network_names import MLPS, NETWORKS
 
 _MOST_SMALL_ANSWERS = 12
 _MOST_TEST_ROUNDS = 100_000
@@ -119,9 +119,9 @@ def for_own_images(game: Game) -> dict[str, Any]:
 
 
 def chosen_networks(game: Game, given: dict[str, Any]) -> set[str]:
-    """The networks other than the MLP that the user gave a game without sets."""
+    """The networks other than the MLPs that the user gave a game without sets."""
     seats = [given.get(f"{role}_network") or given.get("network") or "mlp" for role in ROLES]
-    return set() if game.declare().objects else set(map(str, seats)) - {"mlp"}
+    return set() if game.declare().objects else set(map(str, seats)) - MLPS
 
 
 def for_networks(game: Game, names: set[str], steps: int) -> dict[str, Any]:

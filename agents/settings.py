@@ -85,7 +85,7 @@ class NetworkSettings(LearnerSettings):
     layer_norm: bool = False
     """Normalise the hidden units before each agent's output layer."""
     activation: Literal["tanh", "relu", "sigmoid"] = "tanh"
-    """mlp: the hidden layer's activation."""
+    """mlp and split-mlp: the hidden layer's activation."""
     embedding: Width = 32
     """gru and lstm: size of a symbol's embedding."""
     skip_connection: bool = False
@@ -136,7 +136,7 @@ class GradientSettings(NetworkSettings):
     """What the learners share that train emcom's networks by gradients."""
 
     network: PartName = ""
-    """mlp, gru, lstm, transformer or module:Class. Default: gru for set games, else mlp."""
+    """mlp, split-mlp, gru, lstm, transformer or module:Class. Default: gru for sets, else mlp."""
     speaker_network: PartName = ""
     """The speaker's own, in place of `network`."""
     listener_network: PartName = ""

@@ -15,7 +15,7 @@ TAKES_SETTINGS = True
 _MAIN_SETTINGS = {
     "--env": ("ID", "the game; `emcom list` shows them all"),
     "--learner": ("NAME", "ratio-pg, gumbel, reinforce, sb3-ppo or module:Class"),
-    "--network": ("NAME", "mlp, gru, lstm, transformer or module:Class"),
+    "--network": ("NAME", "mlp, split-mlp, gru, lstm, transformer or module:Class"),
     "--preset": ("fast|paper", "default: fast"),
     "--seed": ("N", "default: 0"),
     "--steps": ("N", "the default suits the game"),
