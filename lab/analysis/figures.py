@@ -51,6 +51,7 @@ def _render(panels: list[Panel], columns: int, title: str | None, *kinds: str) -
     # A name in a script that the font lacks is still worth a chart.
     with mpl.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
         width, height = _PANEL_INCHES
+        width *= max((panel.width for panel in panels), default=1)
         figure = Figure((columns * width, rows * height + 0.7), layout="constrained")
         scales: dict[str, Axes] = {}  # Panels that measure the same thing share a scale.
         for index, panel in enumerate(panels, start=1):
@@ -79,8 +80,13 @@ def _draw(axes: Axes, panel: Panel) -> None:
         if names:
             shift = 0.0 if index is None else 0.5 * ((index + 0.5) / len(results) - 0.5)
             _draw_points(axes, series, [names.index(str(x)) + shift for x in series.x], colour)
+        elif panel.dots and not series.reference:
+            _draw_points(axes, series, list(map(float, series.x)), colour, size=3)
         else:
             _draw_line(axes, series, colour)
+    if panel.y_names:
+        axes.set_yticks(range(len(panel.y_names)), panel.y_names)
+        axes.set_ylim(len(panel.y_names) - 0.5, -0.5)
     if names:
         labels = [name if len(name) < 24 else f"{name[:22]}…" for name in names]
         slanted: Any = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 36 else {}
@@ -88,11 +94,11 @@ def _draw(axes: Axes, panel: Panel) -> None:
         axes.set_xlim(-0.5, len(names) - 0.5)
 
 
-def _draw_points(axes: Axes, series: Series, x: list[float], colour: str) -> None:
+def _draw_points(axes: Axes, series: Series, x: list[float], colour: str, size: int = 5) -> None:
     y, low, high = np.array([series.y, series.low, series.high], dtype=float)
-    axes.vlines(x, low, high, colour, linewidth=1.2)
+    axes.vlines(x, low, high, colour, linewidth=0.24 * size)
     style: Any = {"marker": "D", "markerfacecolor": "none"} if series.reference else {"marker": "o"}
-    axes.plot(x, y, linestyle="", color=colour, markersize=5, label=series.label, **style)
+    axes.plot(x, y, linestyle="", color=colour, markersize=size, label=series.label, **style)
 
 
 def _draw_line(axes: Axes, series: Series, colour: str) -> None:

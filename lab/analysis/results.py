@@ -49,6 +49,12 @@ class Panel:
     x_label: str
     y_label: str
     series: list[Series]
+    dots: bool = False
+    """Numbers along x give small points with bars instead, and only references give lines."""
+    y_names: list[str] = field(default_factory=list)
+    """Names for y = 0, 1, 2 and so on, from the top."""
+    width: float = 1.0
+    """In multiples of the usual."""
 
 
 @dataclass(frozen=True)

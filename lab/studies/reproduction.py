@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from pydantic import ValidationError
 
 from emcom.metrics.errors import InputError
@@ -14,6 +15,7 @@ from ..runs.folder import is_free, locked
 from ..storage.formats import STUDY_FORMAT
 from ..storage.json_files import read_json, write_json
 from ..sweeps.folder import SweepFolder
+from ..sweeps.grid import Cell
 from ..sweeps.growing import plan_growth
 from ..sweeps.runner import Placement, run_sweep
 from . import find_study
@@ -83,6 +85,11 @@ def reproduce(
     run_sweep(sweep, folder, placement, plan.measure(options) if plan.measure else None)
 
     table = folder.table(details=True, of=sweep)
+    if plan.follow_up and (second := plan.follow_up(table[table["error"].isna()], sweep)):
+        # Named by its cells, since more seeds in the first sweep may lead to another choice.
+        inner = SweepFolder(folder.path / f"follow-up-{Cell(asdict(second)).id}")
+        run_sweep(second, inner, placement)
+        table = pd.concat([table, inner.table(details=True)], ignore_index=True)
     finished = table[table["error"].isna()]
     findings = plan.read(finished, sweep)
     notes = [_QUICK] * quick

@@ -68,3 +68,5 @@ class Study:
     read: Callable[[pd.DataFrame, Sweep], Findings]
     """Gets a row for each finished cell, with its settings, results and details."""
     measure: Callable[[Options], Measure] | None = None
+    follow_up: Callable[[pd.DataFrame, Sweep], Sweep | None] | None = None
+    """A second sweep, chosen from the first one's table. `read` gets the rows of both."""
