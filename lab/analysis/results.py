@@ -1,6 +1,7 @@
 """What a study or a sweep found, as plain data for the terminal, the report and study.json."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -48,13 +49,37 @@ class Panel:
     title: str
     x_label: str
     y_label: str
+    """If it is empty, the title stands in its place."""
     series: list[Series]
+    score: str = ""
+    """The key of what y measures, such as `accuracy_seen`; by default `y_label`. Intervals stop at
+    the ends of its range, and a chart's panels of like scores share a scale."""
+    y_range: tuple[float | None, float | None] | None = None
+    """The least and the most that y can be, for a measure that emcom does not know."""
+    y_limits: tuple[float, float] | None = None
+    """The ends of the axis, if they are not to follow the data."""
+    x_scale: Literal["auto", "linear", "log"] = "auto"
+    marks: dict[str, list[float]] = field(default_factory=dict)
+    """Events, such as resets, and the places along x at which each is marked by a line."""
     dots: bool = False
     """Numbers along x give small points with bars instead, and only references give lines."""
     y_names: list[str] = field(default_factory=list)
     """Names for y = 0, 1, 2 and so on, from the top."""
     width: float = 1.0
-    """In multiples of the usual."""
+    """In columns of a paper, up to the two of a page."""
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    title: str
+    x_label: str
+    y_label: str
+    columns: list[str]
+    rows: list[str]
+    values: list[list[float | None]]
+    """A list for each row."""
+    value_label: str = ""
+    limits: tuple[float, float] = (0.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -62,7 +87,7 @@ class Chart:
     name: str
     """The stem of its files."""
     title: str
-    panels: list[Panel]
+    panels: Sequence[Panel | HeatMap]
     columns: int = 3
 
 

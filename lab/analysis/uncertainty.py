@@ -18,6 +18,11 @@ class Estimate:
     low: float = math.nan
     high: float = math.nan
 
+    def within(self, least: float, most: float) -> "Estimate":
+        """With the interval cut to what is possible, which leaves its coverage as it was."""
+        low, high = np.clip([self.low, self.high], least, most).tolist()
+        return Estimate(self.mean, low, high)
+
     def text(self, percent: bool = False) -> str:
         top = min(self.high, 1) if percent else self.high
         mean, low, high = (number_text(value, percent) for value in (self.mean, self.low, top))

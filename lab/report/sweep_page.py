@@ -29,13 +29,17 @@ def sweep_content(folder: StudyFolder) -> dict[str, Any]:
         findings = folder.findings() or findings
     unused = folder.unused()
     charts = findings.charts + axis_charts(table, sweep, unused)
-    save_charts(charts, folder.path / "figures")
+    saved = save_charts(charts, folder.path / "figures")
     return {
         "facts": facts,
         "findings": findings,
         "overview": overview(table, sweep, intervals=True, unused=unused),
         "unused": unused,
         "charts": charts,
+        "drawn": {
+            chart.name: [file.read_bytes() for file in files]
+            for chart, files in zip(charts, saved, strict=True)
+        },
         "errors": errors.value_counts().head(10).to_dict(),
         "settings": sweep.settings | sweep.grid,
     }

@@ -106,7 +106,7 @@ def _panel(by_game: dict[str, pd.DataFrame], figure: tuple[str, str]) -> Panel:
         figures = {name: _published(game, key, figure) for key, name in LANGUAGES.items()}
         theirs = {name: Estimate(value) for name, value in figures.items() if value is not None}
         series += [Series.of(game, ours), Series.of(f"{game}: published", theirs, reference=True)]
-    return Panel(HEADINGS[FIGURES.index(figure)], "", "", series)
+    return Panel(HEADINGS[FIGURES.index(figure)], "", "", series, score=figure[0])
 
 
 STUDY = Study(

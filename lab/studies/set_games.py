@@ -155,7 +155,7 @@ def score_panels(
             yield Series.of(f"{label}: published", theirs, reference=True)
 
     return [
-        Panel(_heading(title).removesuffix(", %"), x, "", list(series(index, column)))
+        Panel(_heading(title).removesuffix(", %"), x, "", list(series(index, column)), column)
         for index, (column, title) in enumerate(COLUMNS.items())
     ]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from emcom.metrics.ranges import score_range
 from emcom.metrics.registry import BUILT_IN, SCORES, score_title
 
 from ..analysis.results import Chart, Panel, Series, Table
@@ -61,11 +62,15 @@ def axis_charts(table: pd.DataFrame, sweep: Sweep, unused: Collection[str] = ())
         for name, other in others.items():
             labels += f"{name} " + runs[other].astype(str) + ", "
         labels, title = labels.str.removesuffix(", "), f"Scores by {axis}"
+        x_label = axis
         if labels.nunique() > _MOST_SERIES:
-            labels[:], title = "", f"{title}, pooled over runs that differ in {', '.join(others)}"
-        panels = [Panel(_title(s), axis, "", _series(runs, labels, column, s)) for s in scores]
+            pooled = f", pooled over runs that differ in {', '.join(others)}"
+            labels[:], title, x_label = "", title + pooled, axis + pooled
+        panels = [
+            Panel(_title(s), x_label, "", _series(runs, labels, column, s), score=s) for s in scores
+        ]
         name = "by-" + re.sub(r"\W+", "-", column.removeprefix("axis "))
-        charts.append(Chart(name, title, panels, columns=4))
+        charts.append(Chart(name, title, panels))
     return charts
 
 
@@ -117,7 +122,8 @@ def _series(runs: pd.DataFrame, labels: pd.Series, column: str, score: str) -> l
 
 
 def _estimate(runs: pd.DataFrame, score: str) -> Estimate:
-    return (share_of if score == "converged" else mean_of)(runs.get(score, []))
+    estimate = (share_of if score == "converged" else mean_of)(runs.get(score, []))
+    return estimate.within(*score_range(score))
 
 
 def _has(runs: pd.DataFrame, score: str) -> bool:

@@ -113,8 +113,8 @@ def test_a_study_shows_its_verdicts_and_each_axis(visit, emcom, tmp_path):
     assert page.locator("[data-verdict]").all_inner_texts() == [c["verdict"] for c in claims]
     assert page.get_by_alt_text("Convergence rate, by hidden").count() == 1
     stems = ["by-hidden", "by-speaker", "figure-8"]
-    saved = sorted(file.name for file in (tmp_path / "study/figures").iterdir())
-    assert saved == [f"{stem}.{kind}" for stem in stems for kind in ("pdf", "png")]
+    assert sorted(file.stem for file in tmp_path.glob("study/figures/*.pdf")) == stems
+    assert (tmp_path / "study/figures/by-hidden/convergence-rate.pdf").is_file()
 
 
 def test_the_prefix_tree_keeps_the_commonest_with_their_parents():
