@@ -1,10 +1,10 @@
 """The step that `gumbel`, `ratio-pg` and `reinforce` share.
 
 `prepare_batch` does all that needs the host. From there on a step is a function of tensors: it
-reads no value back and no shape in it depends on one, so it never waits for the device.
+reads no value back and no shape in it depends on one, so it never waits for the device, and
+the batched engine can map it over seeds.
 """
 
-from abc import abstractmethod
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -29,18 +29,38 @@ _LOSSES = "[losses]"
 class Estimator(GradientLearner):
     settings: EstimatorSettings
     samples_guesses: ClassVar[bool] = False
-
-    @abstractmethod
-    def train_on(self, rounds: Rounds, number: int) -> Figures:
-        """Play the rounds, update the agents, and return figures that are still on the device."""
+    carried_arrays: ClassVar[tuple[str, ...]] = ()
+    """Attributes that one step leaves for the next."""
 
     def step(self, number: int) -> dict[str, float]:
-        return as_numbers(self.train_on(self.deal_batch(number), number))
+        figures = as_numbers(self.train_on(self.deal_batch(number), number))
+        self.carry_over(figures)
+        return figures
 
-    def deal_batch(self, number: int) -> Rounds:
-        """A batch in which each round stands `repeats` times in a row."""
+    def train_on(self, rounds: Rounds, number: int) -> Figures:
+        """Play the rounds, update the agents, and return figures that are still on the device."""
+        return self.learn_from_batch(self.prepare_batch(rounds, number))
+
+    def learn_from_batch(self, batch: Batch) -> Figures:
+        """The part of `train_on` that is a function of tensors."""
+        raise NotImplementedError(f"{type(self).__name__} must define train_on or learn_from_batch")
+
+    def step_coefficients(self, number: int) -> dict[str, Any]:
+        """The numbers that the step computes with. Mapped over seeds, they may be tensors."""
+        return {"length_cost": self.game.symbol_cost}
+
+    def carry_over(self, figures: dict[str, Any]) -> None:
+        """Update the `carried_arrays` in place from a step's figures, numbers or tensors."""
+
+    def descend_on(self, loss: Tensor, number: int) -> None:
+        self.add_gradient(loss)
+        for role in self.learning_roles:
+            self.descend(role, number)
+
+    def deal_batch(self, number: int, steps: int = 1) -> Rounds:
+        """Rounds for that many steps, in which each stands `repeats` times in a row."""
         repeats = getattr(self.settings, "repeats", 1)
-        rounds = self.deal(self.settings.batch_size // repeats, number)
+        rounds = self.deal(steps * self.settings.batch_size // repeats, number)
         return rounds if repeats == 1 else rounds[np.arange(len(rounds)).repeat(repeats)]
 
     def prepare_batch(self, rounds: Rounds, number: int, draws: bool = True) -> Batch:

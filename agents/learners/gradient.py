@@ -31,6 +31,8 @@ class GradientLearner(RetiredHelpers, Learner):
     settings: GradientSettings
     speaker: Speaker
     listener: Listener
+    withheld_roles: frozenset[Role] = frozenset()
+    """The agents that `descend` passes over, so that their gradient adds up."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -58,9 +60,11 @@ class GradientLearner(RetiredHelpers, Learner):
 
     def new_agent(self, role: Role) -> None:
         """Put an untrained network in the seat, with a new optimiser."""
-        agent = build_agent(self.game, self.settings, role, self.store)
-        setattr(self, role, agent)
-        setattr(self, f"{role}_optimizer", self._makers[role].make(agent))
+        setattr(self, role, build_agent(self.game, self.settings, role, self.store))
+        self.new_optimizer(role)
+
+    def new_optimizer(self, role: Role) -> None:
+        setattr(self, f"{role}_optimizer", self._makers[role].make(getattr(self, role)))
 
     def deal(self, count: int, number: int) -> Rounds:
         """Training rounds for batch `number`."""
@@ -89,13 +93,23 @@ class GradientLearner(RetiredHelpers, Learner):
     def tensor(self, array: np.ndarray, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.as_tensor(array, dtype=dtype, device=self.device)
 
+    def add_gradient(self, loss: Tensor, only: Role | None = None) -> None:
+        """The backward pass, for both agents or for one. Unlike `backward`, it can be mapped."""
+        weights = getattr(self, only).parameters() if only else ()
+        loss.backward(inputs=[weight for weight in weights if weight.requires_grad] or None)
+
+    def learning_rate_at(self, role: Role, number: int) -> float:
+        return float(self.settings.for_seat(role).learning_rates(np.array(number)))
+
     def descend(self, role: Role, number: int) -> None:
         """Apply one agent's gradient, and clear it."""
+        if role in self.withheld_roles:
+            return
         optimizer = self._optimizer(role)
         if self.settings.max_grad_norm:
             weights = [weight for group in optimizer.param_groups for weight in group["params"]]
             torch.nn.utils.clip_grad_norm_(weights, self.settings.max_grad_norm)
-        rate = float(self.settings.for_seat(role).learning_rates(np.array(number)))
+        rate = self.learning_rate_at(role, number)
         for group in optimizer.param_groups:
             group["lr"] = rate
         optimizer.step()

@@ -1,6 +1,7 @@
 """Straight-through Gumbel-Softmax (Jang et al., 2017)."""
 
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -53,6 +54,17 @@ class Gumbel(RetiredGumbel, Estimator):
     def step(self, number: int) -> dict[str, float]:
         return {"temperature": self.settings.temperature_at(number)} | super().step(number)
 
+    def step_coefficients(self, number: int) -> dict[str, Any]:
+        temperature = {"temperature": self.settings.temperature_at(number)}
+        return super().step_coefficients(number) | temperature
+
+    def learn_from_batch(self, batch: Batch) -> Figures:
+        temperature = self.step_coefficients(batch.number)["temperature"]
+        with mixed_precision(self.device):
+            loss, _, figures = self.batch_loss(batch, temperature)
+        self.descend_on(loss, batch.number)
+        return {"temperature": loss.new_ones(()) * temperature} | figures
+
     def train_on(self, rounds: Rounds, number: int) -> Figures:
         size = (self.device.type != "cuda" and self.settings.cpu_micro_batch) or len(rounds)
         temperature, totals = self.settings.temperature_at(number), Figures()
@@ -83,8 +95,8 @@ class Gumbel(RetiredGumbel, Estimator):
             # The listener gets exactly what the game delivers; these zeros only carry a gradient.
             gradient = (speech.one_hots - speech.one_hots.detach()) * mask[:, :, None]
             figures["speaker_entropy"] = (entropy(speech.logits.detach()) * mask).sum(1).mean()
-            if self.game.symbol_cost and settings.charges_length(batch.number):
-                cost = self.game.symbol_cost * expected_length(speech.logits).mean()
+            if self.rules.has_cost and settings.charges_length(batch.number):
+                cost = self.rules.symbol_cost * expected_length(speech.logits).mean()
 
         played = self.play_out(batch, speech, gradient)
         assert played.reply.logits is not None

@@ -1,9 +1,19 @@
 """An optimiser for each agent, which follows the agent's network if that is replaced."""
 
+from typing import Any
+
 import torch
 from torch import nn
 
 from ..settings import GradientSettings
+
+
+def make_optimizer(
+    weights: list[Any], settings: GradientSettings, device: torch.device
+) -> torch.optim.Optimizer:
+    kind = torch.optim.AdamW if settings.optimizer == "adam" else torch.optim.SGD
+    options = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
+    return kind(weights, fused=device.type != "meta", **options)  # type: ignore[arg-type]
 
 
 class OptimizerMaker:
@@ -15,10 +25,8 @@ class OptimizerMaker:
         self._made: torch.optim.Optimizer | None = None
 
     def make(self, agent: nn.Module) -> torch.optim.Optimizer:
-        settings, self._weights = self.settings, list(agent.to(self.device).parameters())
-        kind = torch.optim.AdamW if settings.optimizer == "adam" else torch.optim.SGD
-        options = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
-        self._made = kind(self._weights, fused=self.device.type != "meta", **options)  # type: ignore[arg-type]
+        self._weights = list(agent.to(self.device).parameters())
+        self._made = make_optimizer(self._weights, self.settings, self.device)
         return self._made
 
     def follow(self, agent: nn.Module, optimizer: torch.optim.Optimizer) -> torch.optim.Optimizer:

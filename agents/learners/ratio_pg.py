@@ -1,11 +1,11 @@
 """Algorithm 1 of the capacity paper: each agent in turn maximises E[r * pi / pi_old]."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from torch import Tensor
 
-from emcom.envs import Rounds
 from emcom.envs.rounds import ROLES, Role
 
 from ..devices import mixed_precision
@@ -25,6 +25,7 @@ class RatioPG(RetiredRatio, Estimator):
     settings: RatioSettings
     fixable_seats = ROLES
     samples_guesses = True
+    carried_arrays = ("mean_reward",)
 
     def build(self) -> None:
         super().build()
@@ -34,13 +35,19 @@ class RatioPG(RetiredRatio, Estimator):
     def step(self, number: int) -> dict[str, float]:
         if overrides(self, "play", "learn", "update", "speak", "frozen_listener_logits"):
             return self.learn(self.play(self.deal_batch(number)), number)
-        return self._track_reward(super().step(number))
+        return super().step(number)
 
-    def train_on(self, rounds: Rounds, number: int) -> Figures:
-        batch = self.prepare_batch(rounds, number)
+    def step_coefficients(self, number: int) -> dict[str, Any]:
+        bonuses = {f"{role}_entropy": getattr(self.settings, f"{role}_entropy") for role in ROLES}
+        return super().step_coefficients(number) | bonuses
+
+    def carry_over(self, figures: dict[str, Any]) -> None:
+        self.mean_reward += BASELINE_RATE * (figures["reward"] - self.mean_reward)
+
+    def learn_from_batch(self, batch: Batch) -> Figures:
         played = self.sample_moves(batch)
         figures = {"reward": played.reward.mean()}
-        for role in self.roles_in_turn(number):
+        for role in self.roles_in_turn(batch.number):
             figures |= self.improve_agent(role, batch, played)
         return figures
 
@@ -56,7 +63,7 @@ class RatioPG(RetiredRatio, Estimator):
 
     def improve_agent(self, role: Role, batch: Batch, played: Exchange) -> Figures:
         settings, gains = self.settings, self._gains(role, batch, played)
-        bonus = settings.speaker_entropy if role == "speaker" else settings.listener_entropy
+        bonus = self.step_coefficients(batch.number)[f"{role}_entropy"]
         for update in range(settings.updates_per_batch):
             with mixed_precision(self.device):
                 again = self.replay_moves(role, batch, played)
@@ -66,9 +73,8 @@ class RatioPG(RetiredRatio, Estimator):
                 old_log_probs = log_probs.detach()
             objective = ratio_objective(log_probs, old_log_probs, gains, settings.clip).mean()
             loss = own_loss - objective - bonus * entropies.mean() + sum(added.values())
-            loss.backward()
-            if added:  # A term on the other agent's weights counts in that agent's own update.
-                getattr(self, "listener" if role == "speaker" else "speaker").zero_grad()
+            # A term on the other agent's weights counts in that agent's own update.
+            self.add_gradient(loss, only=role if added else None)
             self.descend(role, batch.number)
         with self._frozen(getattr(self, role)):
             moved = self._divergence(role, played, self.replay_moves(role, batch, played))
@@ -89,7 +95,7 @@ class RatioPG(RetiredRatio, Estimator):
         rewards, settings = played.reward, self.settings
         if role == "listener" and self.credits_labels:
             rewards = self.rules.credit(batch.rounds, batch.answer, played.reply.guess)
-        elif self.game.symbol_cost and not settings.charges_length(batch.number):
+        elif self.rules.has_cost and not settings.charges_length(batch.number):
             rewards = rewards + self.rules.cost(played.speech.symbols)
         if settings.baseline == "repeats":
             return less_other_repeats(rewards, settings.repeats)
@@ -97,7 +103,7 @@ class RatioPG(RetiredRatio, Estimator):
             return rewards
         # In double precision where there is one, as the running mean is kept.
         precise = rewards if self.device.type == "mps" else rewards.double()
-        return (precise - float(self.mean_reward[0])).float()
+        return (precise - self.mean_reward[0]).float()
 
     def _policy(
         self, role: Role, batch: Batch, played: Exchange
@@ -119,10 +125,6 @@ class RatioPG(RetiredRatio, Estimator):
         if role == "speaker":
             return (divergence(old, new) * self.rules.mask(before.speech.symbols)).sum(1)
         return self.rules.over_guess(divergence(self.rules.options(old), self.rules.options(new)))
-
-    def _track_reward(self, figures: dict[str, float]) -> dict[str, float]:
-        self.mean_reward += BASELINE_RATE * (figures["reward"] - self.mean_reward)
-        return figures
 
 
 def _logits(role: Role, played: Exchange) -> Tensor:

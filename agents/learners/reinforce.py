@@ -1,11 +1,11 @@
 """The speaker learns by REINFORCE (Williams, 1992), and the listener by cross-entropy."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from emcom.envs import Rounds
 from emcom.envs.rounds import ROLES
 
 from ..devices import mixed_precision
@@ -22,13 +22,14 @@ class Reinforce(Estimator):
     settings: ReinforceSettings
     fixable_seats = ROLES
 
-    def train_on(self, rounds: Rounds, number: int) -> Figures:
-        batch = self.prepare_batch(rounds, number)
+    def step_coefficients(self, number: int) -> dict[str, Any]:
+        bonus = {"speaker_entropy": self.settings.entropy_at(number)}
+        return super().step_coefficients(number) | bonus
+
+    def learn_from_batch(self, batch: Batch) -> Figures:
         with mixed_precision(self.device):
             loss, _, figures = self.batch_loss(batch)
-        loss.backward()
-        for role in self.learning_roles:
-            self.descend(role, number)
+        self.descend_on(loss, batch.number)
         return figures
 
     def batch_loss(self, batch: Batch) -> tuple[Tensor, Exchange, Figures]:
@@ -51,7 +52,8 @@ class Reinforce(Estimator):
             if settings.entropy_cap < 1:
                 paid = paid.clamp(max=settings.entropy_cap * math.log(speech.logits.shape[2]))
             # A mean over the positions, since their sum would pay the speaker for long messages.
-            bonus = settings.entropy_at(batch.number) * paid.sum(dim=1) / mask.sum(dim=1)
+            weight = self.step_coefficients(batch.number)["speaker_entropy"]
+            bonus = weight * paid.sum(dim=1) / mask.sum(dim=1)
             loss = loss - (gains * log_probs + bonus).mean()
             figures["speaker_entropy"] = entropies.sum(dim=1).mean()
         own = self.own_loss("speaker", batch, speech) + self.own_loss("listener", batch, reply)

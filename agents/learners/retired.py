@@ -70,7 +70,8 @@ class RetiredRatio:
         figures = {"reward": float(paid.mean())}
         for role in self.roles_in_turn(number):
             figures |= self.update(role, played, number)
-        return self._track_reward(figures)
+        self.carry_over(figures)
+        return figures
 
     def update(self: Any, role: Role, played: Played, number: int) -> dict[str, float]:
         batch = self.prepare_batch(played.rounds, number, draws=False)

@@ -17,11 +17,16 @@ class TensorRules:
     def __init__(self, game: Game, device: torch.device) -> None:
         self.game, self.device = game, device
         self.channel, self.answer = game.channel, game.declare().answer
+        self.symbol_cost: float | Tensor = game.symbol_cost
         self.has_own_channel = type(self.channel) is not Channel
         self.has_labels = self.answer.kind == "labels"
         sizes = np.array(self.answer.values or [self.answer.size])
         self._sizes = torch.as_tensor(sizes, device=device)
         self._strides = torch.as_tensor(self.answer.size // sizes.cumprod(), device=device)
+
+    @property
+    def has_cost(self) -> bool:
+        return isinstance(self.symbol_cost, Tensor) or self.symbol_cost > 0
 
     def content(self, symbols: Tensor) -> Tensor:
         """True at each position that comes before the message's end."""
@@ -101,10 +106,10 @@ class TensorRules:
             return self._tensor(paid).float()
         credit = self.credit(rounds, answers, guesses)
         reward = credit.mean(dim=1) if self.has_labels else credit
-        return reward - self.cost(symbols) if self.game.symbol_cost else reward
+        return reward - self.cost(symbols) if self.has_cost else reward
 
     def cost(self, symbols: Tensor) -> Tensor:
-        return self.game.symbol_cost * self.content(symbols).sum(dim=1)
+        return self.symbol_cost * self.content(symbols).sum(dim=1)
 
     def _attributes(self, objects: Tensor) -> Tensor:
         return objects[:, None] // self._strides % self._sizes

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 from emcom.envs.rounds import View
 
+from ..mapping import is_mapped
+
 # Given one position's logits and its index, returns the one-hot symbols to say there.
 Chooser = Callable[[Tensor, int], Tensor]
 
@@ -55,6 +57,9 @@ class Listener(Agent):
 
 
 def one_hot(symbols: Tensor, size: int) -> Tensor:
+    if is_mapped():  # One tensor of zeros cannot take every seed's ones in place.
+        zeros = torch.zeros((), device=symbols.device).expand(*symbols.shape, size)
+        return zeros.scatter(-1, symbols.unsqueeze(-1), 1.0)
     return torch.zeros(*symbols.shape, size, device=symbols.device).scatter_(
         -1, symbols.unsqueeze(-1), 1.0
     )

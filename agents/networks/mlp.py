@@ -13,6 +13,8 @@ ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "sigmoid": nn.Sigmoid}
 class MLPSpeaker(SpeakerNetwork):
     """A softmax head for each position."""
 
+    hears_itself = False
+
     def build(self) -> None:
         self.shape = (self.length, self.symbol_count)
         self.layers = _two_layers(self, self.view_size, self.length * self.symbol_count)

@@ -1,11 +1,14 @@
 """Agents that say and read one symbol at a time. The GRUs are the generalizations paper's."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
+from .alike import Alike
 from .base import Chooser
+from .cells import Cell, State, output_of
 from .seats import ListenerNetwork, Network, SpeakerNetwork
 
 
@@ -26,18 +29,37 @@ class GRUSpeaker(SpeakerNetwork):
             self.gates = self._gates()
 
     def speak(self, seen: Tensor, choose: Chooser) -> tuple[Tensor, Tensor]:
-        view = self.first_state(seen)
-        state, previous = self._start(view), self.first_input.expand(len(view), -1)
-        logits, symbols = [], []
+        alike = self._alike_in(seen)
+        view = self.first_state(alike.pick(seen))
+        begin, hear = self._cell_steps()
+        state = begin(view)
+        logits: list[Tensor] = []
+        symbols: list[Tensor] = []
         for position in range(self.length):
-            state = self.cell(previous, state)
-            output = state[0] if isinstance(state, tuple) else state
+            if symbols:
+                alike = alike.split(symbols[-1])
+                state = hear(alike.pick(symbols[-1]), state, alike)
+            output = output_of(state)
             if self.settings.skip_connection:
+                view = alike.inherit(view) if symbols else view
                 output = output + view * self.gates[position]
-            logits.append(self.head(self.norm(output)).float())
+            logits.append(alike.spread(self.head(self.norm(output)).float()))
             symbols.append(choose(logits[-1], position))
-            previous = symbols[-1] @ self.symbols
         return torch.stack(logits, dim=1), torch.stack(symbols, dim=1)
+
+    def _cell_steps(self) -> tuple[Callable[..., State], Callable[..., State]]:
+        """The cell's first step, from the view, and a later one, from the last symbol."""
+        if not self._shares_work:
+            return (
+                lambda view: self.cell(self.first_input.expand(len(view), -1), self._start(view)),
+                lambda said, state, alike: self.cell(said @ self.symbols, state),
+            )
+        cell = Cell(self.cell)
+        project = cell.word_projector(self.symbols)
+        return (
+            lambda view: cell.advance(cell.project(self.first_input[None]), self._start(view)),
+            lambda said, state, alike: cell.advance(project(said), state, alike),
+        )
 
     def _start(self, view: Tensor) -> Any:
         return view
@@ -66,6 +88,21 @@ class GRUListener(ListenerNetwork):
         if self.settings.skip_connection:
             state = state + (states * self.gates).sum(dim=1)
         return self.query(self.norm(state))
+
+    def _listen_to_distinct(self, message: Tensor, seen: Tensor) -> Tensor:
+        """Messages that begin alike share the states of that beginning."""
+        cell, alike = Cell(self.reader), Alike.all_of(message)
+        project = cell.word_projector(self.symbols)
+        state: Any = None
+        skipped = None
+        for position, heard in enumerate(message.unbind(1)):
+            alike = alike.split(heard)
+            state = cell.advance(project(alike.pick(heard)), state, alike)
+            if self.settings.skip_connection:
+                gated = output_of(state) * self.gates[position]
+                skipped = gated if skipped is None else alike.inherit(skipped) + gated
+        last = output_of(state) if skipped is None else output_of(state) + skipped
+        return alike.spread(self.query(self.norm(last)))
 
 
 class LSTMSpeaker(GRUSpeaker):

@@ -14,9 +14,11 @@ from torch.nn import functional
 from emcom.envs import Game
 from emcom.envs.rounds import Role, View
 
-from ..plugins import overrides
+from ..mapping import is_mapped
+from ..plugins import is_outside, overrides
 from ..settings import NetworkSettings
-from .base import Agent, Chooser, Listener, Speaker
+from .alike import Alike
+from .base import Agent, Chooser, Listener, Speaker, choose_each
 from .object_store import ObjectStore
 from .sets import SetEncoder
 from .views import ViewEncoder
@@ -64,6 +66,11 @@ class _Seated(Agent):
     def encode_prepared(self, prepared: Any) -> Any:
         return self.perceive(prepared) if overrides(self, "perceive") else self._encode(prepared)
 
+    @property
+    def _shares_work(self) -> bool:
+        """A user's network may let rounds bear on each other, so it is given all of them."""
+        return is_mapped() and not is_outside(type(self))
+
     def _norm(self) -> nn.Module:
         return nn.LayerNorm(self.hidden) if self.settings.layer_norm else nn.Identity()
 
@@ -92,6 +99,8 @@ class SpeakerNetwork(_Seated, Speaker):
     """Define `build` and `speak`, from `view_size`, `hidden`, `length` and `symbol_count`."""
 
     role = "speaker"
+    hears_itself: ClassVar[bool] = True
+    """Whether a position's logits depend on the symbols before it."""
 
     @abstractmethod
     def speak(self, seen: Tensor, choose: Chooser) -> tuple[Tensor, Tensor]:
@@ -101,12 +110,21 @@ class SpeakerNetwork(_Seated, Speaker):
         """
 
     def forward(self, percept: Any, choose: Chooser) -> tuple[Tensor, Tensor]:
-        return self.speak(percept[0].means(percept[1]) if self.sees_sets else percept, choose)
+        seen = percept[0].means(percept[1]) if self.sees_sets else percept
+        if self.hears_itself or (alike := self._alike_in(seen)).group is None:
+            return self.speak(seen, choose)
+        logits, _ = self.speak(alike.pick(seen), lambda logits, position: logits)
+        return choose_each(alike.spread(logits), choose)
 
     def self_loss(self, percept: Any, labels: Tensor) -> Tensor:
         if not self.sees_sets:
             return super().self_loss(percept, labels)
         return self.sets.self_loss(percept[0], labels)
+
+    def _alike_in(self, seen: Tensor) -> Alike:
+        if not self._shares_work or self.sees_sets or sum(self.inputs.blocks) != self.view_size:
+            return Alike()
+        return Alike.all_of(seen).split(seen, self.inputs.blocks)
 
     def _set_sizes(self) -> None:
         self.view_size = 2 * self.sets.size if self.sees_sets else self.view.size
@@ -165,11 +183,22 @@ class ListenerNetwork(_Seated, Listener):
     def _answer(self, percept: Any, message: Tensor) -> Tensor:
         nothing = message.new_zeros(len(message), 0)
         if self.sees_sets:
-            return percept.scores(self.listen(message, nothing)).float()
+            return percept.scores(self._listen_once(message, nothing)).float()
         if self.view.choices is None:
-            return self.listen(message, torch.cat([nothing, *percept], dim=1)).float()
-        query = self.listen(message, torch.cat([nothing, *percept[:-1]], dim=1))
+            return self._listen_once(message, torch.cat([nothing, *percept], dim=1)).float()
+        query = self._listen_once(message, torch.cat([nothing, *percept[:-1]], dim=1))
         return self.view.choices(percept[-1], query).float()
+
+    def _listen_once(self, message: Tensor, seen: Tensor) -> Tensor:
+        """`listen`, with the work shared among rounds that have the same message."""
+        if self.view_size or not self._shares_work:
+            return self.listen(message, seen)
+        return self._listen_to_distinct(message, seen)
+
+    def _listen_to_distinct(self, message: Tensor, seen: Tensor) -> Tensor:
+        alike = Alike.all_of(message).split(message.flatten(1), [self.symbol_count] * len(message[0]))
+        distinct = alike.pick(message)
+        return alike.spread(self.listen(distinct, seen[: len(distinct)]))
 
     def _set_sizes(self) -> None:
         answer = self.game.declare().answer

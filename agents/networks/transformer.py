@@ -24,16 +24,21 @@ class TransformerSpeaker(SpeakerNetwork):
         self.head = nn.Linear(self.hidden, self.symbol_count)
 
     def speak(self, seen: Tensor, choose: Chooser) -> tuple[Tensor, Tensor]:
-        view = self.view_token(seen)
+        alike = self._alike_in(seen)
+        view = self.view_token(alike.pick(seen))
         memory: list[Tensor] = []
         logits: list[Tensor] = []
         symbols: list[Tensor] = []
         for position in range(self.length):
+            if symbols:
+                alike = alike.split(symbols[-1])
+                view, *memory = map(alike.inherit, (view, *memory))
             token = view * self.gates[position] + self.positions[position]
             if symbols:
-                token = token + symbols[-1] @ self.symbols
+                token = token + alike.pick(symbols[-1]) @ self.symbols
             memory.append(self.block.remember(token))
-            logits.append(self.head(self.block(token, torch.stack(memory, dim=1))).float())
+            output = self.block(token, torch.stack(memory, dim=1))
+            logits.append(alike.spread(self.head(output).float()))
             symbols.append(choose(logits[-1], position))
         return torch.stack(logits, dim=1), torch.stack(symbols, dim=1)
 

@@ -21,6 +21,9 @@ class FlatInputs:
         self.game = game
         self.spaces = {k: space for k, space in game.view_spaces(role).items() if k not in without}
         self.size = sum(map(spaces.flatdim, self.spaces.values()))
+        sizes = list(map(_one_hot_sizes, self.spaces.values()))
+        self.blocks = [size for each in sizes for size in each] if all(sizes) else []
+        """The sizes of the one-hots, if the view is nothing else."""
 
     def __call__(self, view: View, device: torch.device) -> list[Tensor]:
         return self.columns(self.game.observe(view), device)
@@ -29,12 +32,17 @@ class FlatInputs:
         columns: list[Tensor] = []
         for key, space in self.spaces.items():
             values = torch.as_tensor(observed[key], device=device).reshape(len(observed[key]), -1)
-            if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-                sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+            if sizes := _one_hot_sizes(space):
                 columns += map(one_hot, values.long().unbind(1), sizes)
             else:
                 columns.append(values / 255 if space.dtype == np.uint8 else values.float())
         return columns
+
+
+def _one_hot_sizes(space: spaces.Space) -> list[int]:
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.nvec.ravel().tolist()
+    return [int(space.n)] if isinstance(space, spaces.Discrete) else []
 
 
 class ViewEncoder(nn.Module):

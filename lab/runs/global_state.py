@@ -1,31 +1,12 @@
 """State that lives in libraries, and that a repeatable run has to control."""
 
-import random
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-import numpy as np
 import torch
 
-
-def global_generators(device: torch.device) -> dict[str, Any]:
-    states = {
-        "python": random.getstate(),
-        "numpy": np.random.get_state(legacy=False),
-        "cpu": torch.get_rng_state(),
-    }
-    if device.type != "cpu":
-        states[device.type] = torch.get_device_module(device).get_rng_state()
-    return states
-
-
-def set_global_generators(states: dict[str, Any], device: torch.device) -> None:
-    random.setstate(states["python"])
-    np.random.set_state(states["numpy"])
-    torch.set_rng_state(states["cpu"])
-    if device.type != "cpu" and device.type in states:
-        torch.get_device_module(device).set_rng_state(states[device.type])
+from emcom.agents.generators import global_generators as global_generators
+from emcom.agents.generators import set_global_generators as set_global_generators
 
 
 @contextmanager

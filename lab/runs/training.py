@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -81,6 +81,8 @@ def resume(
 
 
 class Trainer:
+    engine = "single"
+
     def __init__(self, config: Config, folder: RunFolder) -> None:
         if folder.config_file.exists():
             config = inputs.checked(folder, config)
@@ -97,13 +99,13 @@ class Trainer:
         config.game.warn_if_channel_is_narrow()
 
     @classmethod
-    def start(cls, config: Config, folder: RunFolder) -> "Trainer":
+    def start(cls, config: Config, folder: RunFolder) -> Self:
         """The folder is made only once the learner has accepted the settings."""
         folder.check_free()
-        if config.run.engine == "compiled":
+        if config.run.engine not in ("auto", cls.engine):
             raise InputError(
-                "a single run needs a run folder, which the compiled engine does not write; it is "
-                "for sweeps, so drop engine here"
+                f"the {config.run.engine} engine trains many seeds at once; it is for sweeps, so "
+                "give engine single here"
             )
         trainer = cls(config, folder)
         start_from_init(config, trainer.learner)  # To refuse a misfit before anything is written.
@@ -121,7 +123,7 @@ class Trainer:
     @classmethod
     def reopen(
         cls, folder: RunFolder, steps: int | None = None, patience: int | None = None, **moved: Any
-    ) -> "Trainer":
+    ) -> Self:
         """A trainer that goes on with a run. The arguments are those of `resume`."""
         plan = plan_resumption(folder, steps, patience, moved)
         trainer = cls(plan.config, folder)
@@ -141,6 +143,11 @@ class Trainer:
         # Another process may have finished `further` and moved it into place.
         is_settled = self.output != self.folder and not self.output.config_file.exists()
         return not (self.output.finished or is_settled)
+
+    @property
+    def is_done(self) -> bool:
+        settings, progress = self.config.learner, self.progress
+        return progress.step >= settings.steps or 0 < settings.patience <= progress.streak
 
     def run(self, watch: Watcher = lambda progress: None) -> dict[str, Any]:
         folder = self.folder
@@ -176,7 +183,7 @@ class Trainer:
         saved_at = time.monotonic()
         # `purge_step` hides what a killed run logged after its last checkpoint.
         with open_board(self.output.path, purge_step=progress.step + 1) as board:
-            while progress.step < settings.steps and not 0 < settings.patience <= progress.streak:
+            while not self.is_done:
                 self._step()
                 is_last = progress.step == settings.steps
                 if validates := is_last or progress.step % settings.eval_every == 0:
@@ -207,7 +214,7 @@ class Trainer:
         remedy = against_divergence(self.config)
         return InputError(f"training diverged: {symptom} at step {self.progress.step}; {remedy}")
 
-    def _validate(self, board: SummaryWriter) -> None:
+    def _validate(self, board: SummaryWriter | None = None) -> None:
         progress, validation = self.progress, self._validation
         accuracy, payoff, scores = validation.play(self.learner.pair, progress.step)
         merit = validation.merit(accuracy, payoff)
@@ -227,9 +234,10 @@ class Trainer:
         row |= {f"accuracy/{group}": share for group, share in accuracy.items()}
         row |= {f"language/{name}": score for name, score in scores.items()}
         row |= {_HOOK + k: v for k, v in self.hooks.after_validation(progress.step, row).items()}
-        for name, value in row.items():
-            board.add_scalar(name, value, progress.step)
-        board.flush()
+        if board:
+            for name, value in row.items():
+                board.add_scalar(name, value, progress.step)
+            board.flush()
         progress.history.append({"step": progress.step} | row)
         progress.unlogged = {}
 
@@ -250,7 +258,7 @@ class Trainer:
             "validation_accuracy": progress.best_accuracy,
             "validation": self._validation.rules(),
             "metrics": language_scores(log, self._scores),
-            "engine": "single",
+            "engine": self.engine,
             "unused": self.folder.record().get("unused", {}),
             "device": self.learner.device.type,
             "versions": versions(),

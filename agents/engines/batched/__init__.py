@@ -1,0 +1,1 @@
+"""Many seeds at once: the learners' own step, mapped over stacked weights."""
