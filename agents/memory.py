@@ -30,13 +30,22 @@ def values_a_round(game: Game, hidden: int = 1, by_attribute: bool = False) -> i
     return channel.length * channel.symbols + seen + answers + 8 * steps * hidden
 
 
-def check_size(game: Game, settings: NetworkSettings, share_images: bool = True) -> None:
-    world, hidden = game.declare().world, max(settings.for_seat(role).hidden for role in ROLES)
-    parameters = sum(_parameters(game, settings.for_seat(role), role) for role in ROLES)
-    batch = settings.batch_size * values_a_round(game, 0, settings.factored_guess)
+def parameter_count(game: Game, settings: NetworkSettings) -> int:
+    """Roughly, of both agents."""
+    return sum(_parameters(game, settings.for_seat(role), role) for role in ROLES)
+
+
+def state_values(game: Game, settings: NetworkSettings) -> int:
+    """Roughly how many numbers the hidden layers hold for a batch."""
+    hidden = max(settings.for_seat(role).hidden for role in ROLES)
     in_steps = any(_network(game, settings, role) not in MLPS for role in ROLES)
-    states = 8 * settings.batch_size * hidden * (game.channel.length if in_steps else 1)
-    pixels = 0
+    return 8 * settings.batch_size * hidden * (game.channel.length if in_steps else 1)
+
+
+def check_size(game: Game, settings: NetworkSettings, share_images: bool = True) -> None:
+    world, parameters = game.declare().world, parameter_count(game, settings)
+    batch = settings.batch_size * values_a_round(game, 0, settings.factored_guess)
+    states, pixels = state_values(game, settings), 0
     if world and not (share_images and world.can_pool) and settings.encoder != "features":
         objects = settings.batch_size * game.declare().answer.size
         objects = min(objects, world.fixed_objects or objects) if share_images else objects

@@ -7,20 +7,35 @@ from emcom.metrics.errors import InputError
 
 from ..learners.ratio_settings import RatioSettings
 from ..settings import LearnerSettings
+from .batched.support import why_not_batched
 from .compiled.support import why_not_compiled
 
-Engine = Literal["auto", "single", "compiled"]
+Engine = Literal["auto", "single", "batched", "compiled"]
+Chosen = Literal["single", "batched", "compiled"]
 
 
 def choose_engine(
-    wanted: Engine, game: Game, learner: str, settings: LearnerSettings, obstacle: str | None = None
-) -> Literal["single", "compiled"]:
-    """The fastest engine that takes the run. `obstacle` is what else rules the compiled one out."""
+    wanted: Engine,
+    game: Game,
+    learner: str,
+    settings: LearnerSettings,
+    obstacle: str | None = None,
+    not_batched: str | None = None,
+) -> Chosen:
+    """The fastest engine that takes many seeds of the run.
+
+    `obstacle` is what else rules the compiled one out, and `not_batched` the batched one.
+    """
     if wanted == "single":
         return wanted
     if learner != "ratio-pg" or not isinstance(settings, RatioSettings):
         obstacle = "the compiled engine takes only the learner ratio-pg"
-    reason = obstacle or why_not_compiled(game, settings)  # type: ignore[arg-type]
-    if reason and wanted == "compiled":
-        raise InputError(f"{reason}; set engine to auto or single")
-    return "single" if reason else "compiled"
+    reasons: dict[Chosen, str | None] = {
+        "compiled": obstacle or why_not_compiled(game, settings),  # type: ignore[arg-type]
+        "batched": why_not_batched(game, learner, settings) or not_batched,
+    }
+    if wanted == "auto":
+        return next((engine for engine, reason in reasons.items() if not reason), "single")
+    if reasons[wanted]:
+        raise InputError(f"{reasons[wanted]}; set engine to auto or single")
+    return wanted

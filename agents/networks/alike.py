@@ -34,9 +34,7 @@ class Alike:
         """One group, to be split."""
         if not (is_mapped() and rounds.device.type == "cpu"):
             return cls()
-        return cls(
-            torch.zeros(len(rounds), dtype=torch.int64), torch.zeros(1, dtype=torch.int64)
-        )
+        return cls(torch.zeros(len(rounds), dtype=torch.int64), torch.zeros(1, dtype=torch.int64))
 
     def split(self, one_hots: Tensor, sizes: Sequence[int] = ()) -> "Alike":
         """Part the rounds that differ in a row of `one_hots`, which has blocks of these sizes."""

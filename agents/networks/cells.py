@@ -1,4 +1,4 @@
-"""GRUs and LSTMs computed from the weights of torch's own modules, which `torch.vmap` cannot map."""
+"""GRUs and LSTMs computed from the weights of torch's modules, which `torch.vmap` cannot map."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -79,7 +79,9 @@ def recurrent_modules(network: nn.Module) -> list[nn.Module]:
 def computed_here(modules: Sequence[nn.Module]) -> Iterator[None]:
     """Within the block, calling one of the modules runs `Cell`."""
     for module in modules:
-        vars(module)["forward"] = partial(_read if isinstance(module, nn.RNNBase) else _step, module)
+        vars(module)["forward"] = partial(
+            _read if isinstance(module, nn.RNNBase) else _step, module
+        )
     try:
         yield
     finally:

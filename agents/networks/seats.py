@@ -196,7 +196,9 @@ class ListenerNetwork(_Seated, Listener):
         return self._listen_to_distinct(message, seen)
 
     def _listen_to_distinct(self, message: Tensor, seen: Tensor) -> Tensor:
-        alike = Alike.all_of(message).split(message.flatten(1), [self.symbol_count] * len(message[0]))
+        alike = Alike.all_of(message).split(
+            message.flatten(1), [self.symbol_count] * len(message[0])
+        )
         distinct = alike.pick(message)
         return alike.spread(self.listen(distinct, seen[: len(distinct)]))
 

@@ -1,5 +1,6 @@
 """Every setting of a run, resolved. Settings form one flat namespace: flag, key and sweep axis."""
 
+import json
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import Annotated, Any, Literal
 import tomli_w
 from pydantic import Field, field_validator
 
-from emcom.agents.engines import Engine, choose_engine
+from emcom.agents.engines import Chosen, Engine, choose_engine
+from emcom.agents.engines.batched.support import MAY_DIFFER, has_users_parts
 from emcom.agents.learners.reinforce_settings import REPEATS
 from emcom.agents.mentions import mentioned_by
 from emcom.agents.plugins import PartName, PartNames, import_module, is_outside
@@ -56,7 +58,7 @@ class RunSettings(Settings):
     snapshot_every: Annotated[int, Field(ge=0)] = 0
     """Keep the weights and the validation messages every so many steps; 0 keeps none."""
     engine: Engine = "auto"
-    """How a sweep trains its seeds: single, compiled, or with auto the fastest that can."""
+    """How a sweep trains its seeds: single, batched, compiled, or with auto the fastest."""
 
     @field_validator("init", mode="before")
     @classmethod
@@ -103,17 +105,30 @@ class Config:
         for name, reason in self.unused.items():
             warnings.warn(f"{name} has no effect on this run: {reason}", stacklevel=2)
 
-    def engine(self, obstacle: str | None = None) -> Literal["single", "compiled"]:
+    def engine(self, obstacle: str | None = None) -> Chosen:
         """The engine for this run in a sweep. `obstacle` is what else rules out compiling it."""
         run, seats = self.run, [self.run.speaker, self.run.listener]
         scripted = [seat == "scripted" or seat.startswith("language:") for seat in seats]
         if run.hooks:
             obstacle = "the compiled engine calls no hooks"
         elif run.init or run.snapshot_every:
-            obstacle = "only the single engine takes init and snapshot_every"
+            obstacle = "the compiled engine takes neither init nor snapshot_every"
         elif LEARNS not in seats or sum(scripted) + seats.count(LEARNS) < len(seats):
             obstacle = "the compiled engine takes no partner but a scripted one"
-        return choose_engine(run.engine, self.game, run.learner, self.learner, obstacle)
+        obstacles = (obstacle, self._why_not_batched())
+        return choose_engine(run.engine, self.game, run.learner, self.learner, *obstacles)
+
+    def batch_key(self) -> str:
+        """The same for runs that can share a batch. A user's part may read any setting."""
+        free = {"seed"} if has_users_parts(self.game, self.learner) else {"seed", *MAY_DIFFER}
+        return json.dumps({k: v for k, v in self.values().items() if k not in free}, sort_keys=True)
+
+    def _why_not_batched(self) -> str | None:
+        if self.run.hooks:
+            return "the batched engine calls no hooks"
+        if self.run.listener != LEARNS:
+            return "the batched engine cannot map a fixed listener, which answers in NumPy"
+        return "the batched engine does not run on mps" if self.run.device == "mps" else None
 
     def _dumps(self) -> dict[str, dict[str, Any]]:
         dumps = {}

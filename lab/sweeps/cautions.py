@@ -46,13 +46,21 @@ def warn_of_engines(sweep: Sweep, table: pd.DataFrame, compiled: bool) -> None:
         )
     elif "engine" not in sweep.varied:
         learners = table["learner"].fillna("") if "learner" in table else [""] * len(table)
-        if table["engine"].groupby(pd.Series(learners)).nunique().max() > 1:
+        engines = table["engine"].replace("batched", "single")  # The two run the same step.
+        if engines.groupby(pd.Series(learners)).nunique().max() > 1:
             warnings.warn(
                 f"{counts['compiled']:,} cells were trained by the compiled engine and "
-                f"{counts['single']:,} in PyTorch, which draws other random numbers; the column "
-                "`engine` tells which",
+                f"{(engines == 'single').sum():,} in PyTorch, which draws other random numbers; "
+                "the column `engine` tells which",
                 stacklevel=2,
             )
+
+
+def warn_of_not_batched(reasons: list[str]) -> None:
+    if reasons:
+        warnings.warn(
+            f"{len(reasons):,} cells were trained one by one, since {reasons[0]}", stacklevel=2
+        )
 
 
 def warn_of_failures(table: pd.DataFrame) -> None:

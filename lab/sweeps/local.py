@@ -26,7 +26,7 @@ _MOST_HANDLES = 60  # Windows waits on at most 63 at once.
 
 
 def run_locally(tasks: list[Task], runs: Path, workers: int | None) -> Iterator[list[Record]]:
-    """Yield each task's records as it ends.
+    """Yield each task's records as it ends, and a batch's as each of its cells does.
 
     A standard pool would fail every task when one worker dies; here only its own is retried.
     """
@@ -46,13 +46,17 @@ def run_locally(tasks: list[Task], runs: Path, workers: int | None) -> Iterator[
                 try:
                     records = pipe.recv()
                 except (EOFError, OSError):
-                    if deaths < RETRIES:
+                    if deaths < RETRIES and task.cells:
                         waiting.appendleft((task, deaths + 1))
                     else:
                         processes[pipe].join(timeout=5)
                         yield task.failed(_DID_NOT_START if processes[pipe].exitcode == 1 else DIED)
                 else:
-                    idle.append(pipe)
+                    if isinstance(records, dict):  # One cell of a batch, which goes on.
+                        records = [records]
+                        busy[pipe] = task.without(records), deaths
+                    else:
+                        idle.append(pipe)
                     yield records
     finally:
         for process in processes.values():
@@ -92,7 +96,19 @@ def _serve(pipe: Connection, runs: Path) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, BrokenPipeError):
         while True:
-            pipe.send(pipe.recv().run(runs))
+            task = pipe.recv()
+            pipe.send(_run_batch(task, runs, pipe) if task.batched else task.run(runs))
+
+
+def _run_batch(task: Task, runs: Path, pipe: Connection) -> list[Record]:
+    """Send each record as it comes, and return the rest."""
+    sent: list[Record] = []
+
+    def send(record: Record) -> None:
+        pipe.send(record)
+        sent.append(record)
+
+    return task.run(runs, send)[len(sent) :]
 
 
 def _die_with_parent() -> None:

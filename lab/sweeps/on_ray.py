@@ -5,6 +5,7 @@ import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -14,10 +15,13 @@ from emcom.metrics.errors import InputError
 from ..runs.folder import RunFolder
 from .copies import place_run, run_files
 from .local import DIED, RETRIES
+from .planning import spread
 from .tasks import Record, Task
 
 Files = dict[str, dict[str, bytes]]
 """By cell and by name."""
+
+SECONDS_A_TURN = 60
 
 
 def run_on_ray(
@@ -32,10 +36,19 @@ def run_on_ray(
         # Only a worker's end frees its GPU memory. `options` cannot set `max_calls`.
         on_gpu = ray.remote(**common, num_gpus=1, max_calls=1)(_run_on_gpu)
         pending = {}
-        for task in tasks:
+
+        def submit(task: Task) -> None:
             asks = not task.compiled and task.cells[0].settings.get("device") == "cuda"
-            earlier = {c.id: _contents(runs / c.earlier) for c in task.cells if c.earlier}
-            pending[(on_gpu if has_gpus and asks else on_cpu).remote(task, earlier)] = task
+            names = [c.earlier for c in task.cells if c.earlier]
+            if task.batched:  # It comes back at intervals, so that a kill loses little.
+                task = replace(task, seconds=SECONDS_A_TURN)
+                names += [c.id for c in task.cells]
+            begun = {name: _contents(runs / name) for name in names}
+            pending[(on_gpu if has_gpus and asks else on_cpu).remote(task, begun)] = task
+
+        cores = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
+        for task in spread(tasks, max(1, sum(cores)), max(1, *cores)):
+            submit(task)
         while pending:
             (done,), _ = ray.wait(list(pending))
             task = pending.pop(done)
@@ -46,6 +59,8 @@ def run_on_ray(
             except ray.exceptions.RayError as error:
                 records, files = task.failed(f"{type(error).__name__}: {error}"), {}
             _unpack(files, runs)
+            if task.batched and (rest := task.without(records)).cells:
+                submit(rest)
             yield records
 
 
@@ -120,7 +135,8 @@ def _run_and_pack(task: Task, earlier: Files) -> tuple[list[Record], Files]:
         _unpack(earlier, runs)
         records = task.run(runs)
         own = (runs / cell.id for cell in task.cells)
-        return records, {run.name: _contents(run) for run in own if RunFolder(run).finished}
+        kept = (run for run in own if task.batched or RunFolder(run).finished)
+        return records, {run.name: _contents(run) for run in kept}
 
 
 def _contents(folder: Path) -> dict[str, bytes]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from emcom.metrics import score_values
+from emcom.metrics.errors import InputError, explain_os_error
 
 from ..runs.config import Config
 from .grid import Cell
@@ -35,6 +36,16 @@ def finished_record(
 def failed_record(cell: Cell, reason: str) -> Record:
     earlier = {"earlier": cell.earlier} if cell.earlier else {}  # For the next try.
     return {"cell": cell.id, "error": " ".join(reason.split()), **earlier}
+
+
+def explained(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    return (
+        explain_os_error(error)
+        if isinstance(error, OSError)
+        else f"{type(error).__name__}: {error}"
+    )
 
 
 def engine_of(record: Record) -> str | None:

@@ -17,10 +17,11 @@ from . import cautions
 from .folder import SweepFolder
 from .grid import Sweep, parse_sweep, read_sweep
 from .growing import plan_growth
-from .local import run_locally
+from .local import run_locally, usable_cores
 from .on_ray import run_on_ray
 from .parts import Parts
-from .tasks import Measure, Task, plan
+from .planning import plan_sweep, spread
+from .tasks import Measure, Task
 
 BACKENDS = ("local", "ray")
 
@@ -44,7 +45,7 @@ class Placement:
     def run(self, tasks: list[Task], runs: Path) -> Any:
         if self.backend == "ray":
             return run_on_ray(tasks, runs, self.workers, self.address)
-        return run_locally(tasks, runs, self.workers)
+        return run_locally(spread(tasks, self.workers or usable_cores()), runs, self.workers)
 
 
 def sweep(
@@ -78,8 +79,7 @@ def run_sweep(
     with locked(folder.path):
         growth = plan_growth(sweep, folder)
         done = folder.finished() | {record["cell"] for record in growth.reused}
-        left = ([cell for cell in case if cell.id not in done] for case in growth.cases)
-        tasks = [replace(t, parts=parts) for cells in left for t in plan(cells, measure, compiled)]
+        tasks = [replace(t, parts=parts) for t in plan_sweep(growth.cases, done, measure, compiled)]
         unused = cautions.warn_of_unused(growth.cases)
         if tasks and growth.defaults:
             growth.defaults.warn()
@@ -116,6 +116,7 @@ def _check_any_raised(raised: set[str], folder: SweepFolder) -> None:
 
 def _run(tasks: list[Task], total: int, folder: SweepFolder, placement: Placement) -> None:
     done, failed = total - sum(len(task.cells) for task in tasks), 0
+    not_batched: list[str] = []
     with (
         progress_bar("Sweeping", total) as update,
         closing(placement.run(tasks, folder.runs)) as outcomes,
@@ -125,4 +126,6 @@ def _run(tasks: list[Task], total: int, folder: SweepFolder, placement: Placemen
             folder.append(records)
             done += len(records)
             failed += sum("error" in record for record in records)
+            not_batched += [record["not_batched"] for record in records if "not_batched" in record]
             update(done, f"{failed} failed" if failed else "")
+    cautions.warn_of_not_batched(not_batched)

@@ -3,33 +3,20 @@
 import math
 import time
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-from emcom.agents.plugins import load_part
-from emcom.envs.log import episode_log
-from emcom.envs.partners import scripted_pair
-from emcom.envs.rounds import ROLES
-from emcom.metrics import policy_mis, score_episodes
 from emcom.metrics.atomic import writing_to
-from emcom.metrics.errors import InputError, explain_os_error
 
-from ..runs import playing
 from ..runs.config import resolve
-from ..runs.folder import RunFolder
-from ..runs.validation import Validation
-from .copies import copy_run
+from .cell_runs import Measure as Measure
+from .cell_runs import train_alone
+from .compiled_cells import PAIRS_A_TASK, train_compiled
 from .grid import Cell
 from .parts import Parts
 from .records import Record as Record
-from .records import failed_record, finished_record
-
-Measure = Callable[[Path], dict[str, Any]]
-"""Further figures from a finished run folder, which become the record's `details`."""
-
-_PAIRS_A_TASK = 20
+from .records import explained, failed_record
 
 
 @dataclass(frozen=True)
@@ -38,85 +25,79 @@ class Task:
     compiled: bool = False
     measure: Measure | None = None
     parts: Parts = field(default_factory=Parts)
+    batched: bool = False
+    sharers: int = 1
+    """How many tasks may be using the machine's memory at once."""
+    seconds: float = math.inf
+    """After this long a batch saves its unfinished cells, and gives no record for them."""
 
-    def run(self, runs: Path) -> list[Record]:
-        """Train the cells. One that is not compiled gets a run folder in `runs`."""
+    def run(self, runs: Path, report: Callable[[Record], None] | None = None) -> list[Record]:
+        """Train the cells, with their folders in `runs`. `report` gets each record as it comes."""
+        records: list[Record] = []
         try:
             with warnings.catch_warnings(action="ignore"), writing_to(runs):
-                self.parts.install()
-                if self.compiled:
-                    return _train_compiled(self.cells)
-                return [_train(cell, runs / cell.id, self.measure) for cell in self.cells]
-        except InputError as error:
-            return self.failed(str(error))
-        except OSError as error:
-            return self.failed(explain_os_error(error))
+                for record in self._train(runs):
+                    records.append(record)
+                    if report:
+                        report(record)
         except Exception as error:  # Whatever fails, the other cells go on.
-            return self.failed(f"{type(error).__name__}: {error}")
+            records += self.without(records).failed(explained(error))
+        return records
 
     def failed(self, reason: str) -> list[Record]:
         return [failed_record(cell, reason) for cell in self.cells]
 
+    def without(self, records: list[Record]) -> "Task":
+        ended = {record["cell"] for record in records}
+        return replace(self, cells=[cell for cell in self.cells if cell.id not in ended])
+
+    def _train(self, runs: Path) -> Iterator[Record]:
+        self.parts.install()
+        if self.compiled:
+            yield from train_compiled(self.cells, runs, self.measure)
+        elif self.batched:
+            yield from self._train_batched(runs)
+        else:
+            yield from (train_alone(cell, runs / cell.id, self.measure) for cell in self.cells)
+
+    def _train_batched(self, runs: Path) -> Iterator[Record]:
+        from .batched_cells import NotBatched, train_batched
+
+        records, deadline = [], time.monotonic() + self.seconds
+        try:
+            for record in train_batched(self.cells, runs, self.measure, self.sharers, deadline):
+                records.append(record)
+                yield record
+            return
+        except NotBatched as error:
+            reason = str(error)
+        left = self.without(records)
+        if resolve(self.cells[0].values).run.engine == "batched":
+            yield from left.failed(f"{reason}; set engine to auto or single")
+            return
+        for cell in left.cells:
+            (record,) = replace(self, cells=[cell], batched=False).run(runs)
+            yield record | {"not_batched": reason}
+
+
+def why_not_compile(measure: Measure | None, compiled: bool) -> str | None:
+    """What rules the compiled engine out for a whole sweep."""
+    if measure:
+        return "this study measures run folders, and the compiled engine leaves none"
+    return None if compiled else "compiling is turned off for this sweep"
+
 
 def plan(cells: list[Cell], measure: Measure | None, compiled: bool) -> list[Task]:
-    """Tasks for cells that differ only in their seeds. One with an earlier run goes on from it."""
-    obstacle = None if compiled else "compiling is turned off for this sweep"
-    if measure:
-        obstacle = "this study measures run folders, and the compiled engine leaves none"
+    """Tasks, other than batches, for cells that differ only in their seeds.
+
+    One with an earlier run goes on from it.
+    """
     fresh = [cell for cell in cells if not cell.earlier]
-    if not fresh or resolve(fresh[0].values).engine(obstacle) != "compiled":
+    if (
+        not fresh
+        or resolve(fresh[0].values).engine(why_not_compile(measure, compiled)) != "compiled"
+    ):
         return [Task([cell], measure=measure) for cell in cells]
-    starts = range(0, len(fresh), _PAIRS_A_TASK)
-    tasks = [Task(fresh[start : start + _PAIRS_A_TASK], compiled=True) for start in starts]
+    starts = range(0, len(fresh), PAIRS_A_TASK)
+    tasks = [Task(fresh[start : start + PAIRS_A_TASK], compiled=True) for start in starts]
     return tasks + [Task([cell]) for cell in cells if cell.earlier]
-
-
-def _train(cell: Cell, path: Path, measure: Measure | None) -> Record:
-    from ..runs.training import Trainer, resume
-
-    config, folder = resolve(cell.values), RunFolder(path)
-    if cell.earlier and not folder.config_file.exists():
-        earlier = RunFolder(path.with_name(cell.earlier))
-        if earlier.finished:  # In a copy, so that the earlier table's run stays as it was.
-            copy_run(earlier.path, path)
-    if not folder.config_file.exists():
-        summary = Trainer.start(config, folder).run()
-    elif cell.earlier:
-        stopping = config.learner
-        summary = resume(path, stopping.steps, stopping.patience, device=config.run.device)
-    else:
-        summary = resume(path, device=config.run.device)
-    results = {"run": f"{path.parent.name}/{path.name}", "engine": "single"}
-    details = {"wall_time": summary["wall_time"]} | (measure(path) if measure else {})
-    return finished_record(cell, resolve(folder.settings(), stored=True), summary, results, details)
-
-
-def _train_compiled(cells: list[Cell]) -> list[Record]:
-    from emcom.agents.engines.compiled.pairs import PairTrainer
-
-    config: Any = resolve(cells[0].values)
-    game, settings = config.game, config.learner
-    seats = {role: scripted_pair(game, getattr(config.run, role)) for role in ROLES}
-    trainer = PairTrainer(game, settings, {role: pair for role, pair in seats.items() if pair})
-    started = time.monotonic()
-    pairs = trainer.train_many([int(cell.settings["seed"]) for cell in cells], threads=1)
-    seconds = (time.monotonic() - started) / len(cells)
-
-    validation, exam = Validation(config), playing.deal_test(game, settings.test_rounds)
-    meanings = trainer.objects.speaker["object"]
-    own_scores = [load_part(name, "scores") for name in config.run.scores]
-    records = []
-    for cell, pair in zip(cells, pairs, strict=True):
-        played = playing.play(game, pair, exam)
-        log = episode_log(game, config.run.env, played, pair.best_step)
-        summary = {
-            "converged": bool(validation.is_converged({"seen": pair.accuracies.max()})),
-            "steps": pair.steps,
-            "accuracy": playing.accuracy_by_group(game, played),
-            "metrics": score_episodes(log, scores=own_scores),
-        }
-        exact = policy_mis(meanings, pair.messages, pair.speaker, pair.listener)
-        results = {"policy_mis": None if math.isnan(exact) else exact, "engine": "compiled"}
-        details = {"wall_time": seconds, "curve": pair.accuracies.round(4).tolist()}
-        records.append(finished_record(cell, config, summary, results, details))
-    return records

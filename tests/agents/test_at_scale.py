@@ -70,5 +70,5 @@ class Newer(RatioSettings):
 def test_the_compiled_engine_takes_only_the_settings_that_it_knows(change):
     plain = resolve({"env": "RefGame-v0"})
     assert plain.engine() == "compiled"
-    assert resolve({"env": "RefGame-v0", "learner": "ratio-pg"} | change).engine() == "single"
+    assert resolve({"env": "RefGame-v0", "learner": "ratio-pg"} | change).engine() != "compiled"
     assert "momentum" in why_not_compiled(plain.game, Newer(momentum=0.9))

@@ -1,8 +1,5 @@
 """The batched engine's step is the single one's."""
 
-import copy
-
-import numpy as np
 import pytest
 import torch
 
@@ -37,7 +34,8 @@ def build(seed, device="cpu", **settings):
 
 
 def stack_of(cells, seeds=None, device="cpu"):
-    built = [build(seed, device, **cell) for seed, cell in zip(seeds or range(99), cells)]
+    seeds = seeds or range(len(cells))
+    built = [build(seed, device, **cell) for seed, cell in zip(seeds, cells, strict=True)]
     return StackedLearners(*zip(*built, strict=True))
 
 

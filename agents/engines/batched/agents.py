@@ -102,10 +102,14 @@ class AgentStack:
 
     def _take_moments(self, optimizers: list[Any], own: list[dict[str, nn.Parameter]]) -> None:
         for index, (name, stacked) in enumerate(self.weights.items()):
-            states = [each.state[weights[name]] for each, weights in zip(optimizers, own, strict=True)]
+            states = [
+                each.state[weights[name]] for each, weights in zip(optimizers, own, strict=True)
+            ]
             zeros, moments = torch.zeros_like(own[0][name]), {}
             for key in _MOMENTS:
-                moments[key], rows = self._stacked(name, [state.get(key, zeros) for state in states])
+                moments[key], rows = self._stacked(
+                    name, [state.get(key, zeros) for state in states]
+                )
                 for state, row in zip(states, rows, strict=True):
                     state[key] = row
             for group, (_, seeds) in zip(self._optimizer.param_groups, self._spans, strict=True):

@@ -1,0 +1,46 @@
+"""Which runs the batched engine takes, and which of them can share a batch. This needs no torch."""
+
+from typing import Any
+
+from emcom.envs import Game
+from emcom.envs.channel import Channel
+from emcom.envs.rounds import ROLES
+
+from ...plugins import is_outside
+from ...settings import EstimatorSettings, LearnerSettings
+
+LEARNERS = ("gumbel", "ratio-pg", "reinforce")
+
+# The mapped step reads none of these, or only through `step_coefficients`.
+MAY_DIFFER = {
+    *("learning_rate", "speaker_learning_rate", "listener_learning_rate", "decay_share"),
+    *("weight_decay", "max_grad_norm", "init_std", "input_std", "target_accuracy", "patience"),
+    *("speaker_entropy", "listener_entropy", "entropy_fade", "length_cost", "data_seed"),
+    *("temperature", "temperature_decay", "temperature_every", "min_temperature"),
+}
+_NOT_TAKEN = {
+    "dropout": "its masks would come from one generator for all seeds",
+    "base_games": "an epoch's last batch has another size",
+    "cpu_micro_batch": "it does not split a batch",
+}
+
+
+def why_not_batched(game: Game, learner: str, settings: LearnerSettings) -> str | None:
+    """What the settings alone can tell. A user's parts are also tried, by `trial`."""
+    if learner not in LEARNERS or not isinstance(settings, EstimatorSettings):
+        return f"the batched engine takes only the learners {', '.join(LEARNERS)}"
+    declared = game.declare()
+    if any(declared.sight(role).kind == "images" for role in ROLES):
+        return "the batched engine takes no images, as one pair's already fill a device"
+    if declared.answer.reward == "own" or type(game.channel) is not Channel:
+        return "the batched engine cannot map a game's own reward or channel, which are in NumPy"
+    for name, reason in _NOT_TAKEN.items():
+        if declared.objects and getattr(settings, name, 0):
+            return f"the batched engine does not take {name}: {reason}"
+    return None
+
+
+def has_users_parts(game: Game, settings: Any) -> bool:
+    networks = [getattr(settings, f"{role}_network") or settings.network for role in ROLES]
+    names = [name for name in (*networks, *settings.losses) if ":" in name]
+    return is_outside(type(game)) or not all(name.startswith("emcom.") for name in names)
