@@ -8,6 +8,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from emcom.envs import Game
 from emcom.metrics.errors import InputError
 
 from .plugins import load_part, part_title
@@ -40,6 +41,9 @@ class Trace:
     step: int
     settings: Any
     """The learner's settings, and those that the term declares in its `Settings`."""
+    game: Game | None = None
+    listener_error: Callable[[Tensor], Tensor] | None = None
+    """From other symbols than `received` to the listener's cross-entropy in each round."""
 
 
 class LossTerms:

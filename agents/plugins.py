@@ -22,6 +22,7 @@ PART_SETTINGS = (
     *("learner", "network", "speaker_network", "listener_network"),
     *("losses", "hooks", "scores"),
 )
+_LOSSES = {"lazy": "emcom.agents.brevity:Lazy", "impatient": "emcom.agents.brevity:Impatient"}
 _passed: dict[str, Any] = {}
 
 
@@ -84,9 +85,11 @@ def load_part(name: str, setting: str) -> Any:
     """The class or function behind `module:name`, which is the value of `setting`."""
     if name in _passed:
         return _passed[name]
-    module, colon, path = name.partition(":")
+    built_in = _LOSSES if setting == "losses" else {}
+    module, colon, path = built_in.get(name, name).partition(":")
     if not (module and colon and path):
-        raise InputError(f"{setting} cannot be {name!r}: write it as module:name")
+        others = f", or give {' or '.join(built_in)}" if built_in else ""
+        raise InputError(f"{setting} cannot be {name!r}: write it as module:name{others}")
     found = None if "#" in name else _attribute(import_module(module), path)
     if found is not None:
         return found

@@ -51,6 +51,7 @@ class LearnerSettings(Settings):
     """Stop after this many validations in a row at the target; 0 runs all the steps."""
     select_on: Literal["all", "seen"] = "all"
     """The validation rounds that pick the checkpoint; seen leaves out the test's concepts."""
+    _cycles: int = 1
 
     @classmethod
     def preset(cls, name: Preset, game: Game) -> dict[str, Any]:
@@ -61,6 +62,17 @@ class LearnerSettings(Settings):
     def suited(cls, name: Preset, game: Game, given: dict[str, Any]) -> dict[str, Any]:
         """The preset, adapted to the settings that the user gave, such as the network."""
         return ({"select_on": "seen"} if name == "fast" else {}) | cls.preset(name, game)
+
+    def in_cycles(self, count: int) -> Self:
+        """These settings, with every schedule over the steps run `count` times in a row."""
+        settings = self.model_copy()
+        settings._cycles = count
+        return settings
+
+    def place(self, step: Any) -> tuple[Any, Any]:
+        """The steps before `step` in its cycle, such as a generation, and the length of that."""
+        start, end = cycle_of(step, self.steps, self._cycles)
+        return step - start, end - start
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         """The settings that nothing reads in such a run, each with the reason."""
@@ -175,7 +187,7 @@ class GradientSettings(NetworkSettings):
 
     def learning_rates(self, steps: np.ndarray) -> np.ndarray:
         """The learning rate at each of these steps."""
-        return falling(self.learning_rate, steps, self.steps, self.decay_share)
+        return falling(self.learning_rate, *self.place(steps), self.decay_share)
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         return idle_for_the_networks(game, self, learning) | super().idle_settings(game, learning)
@@ -185,19 +197,28 @@ class EstimatorSettings(GradientSettings):
     """What `gumbel`, `ratio-pg` and `reinforce` share."""
 
     losses: PartNames = ()
-    """module:function, one or several. Each gets a Trace, and its result is added to the loss."""
+    """lazy, impatient or module:function, one or several. Each adds a term to the loss."""
     cost_delay: Share = 0.0
     """First share of the steps, in which the speaker does not yet learn from length_cost."""
 
     def charges_length(self, step: int) -> bool:
-        return step >= self.cost_delay * self.steps
+        done, total = self.place(step)
+        return done >= self.cost_delay * total
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         idle = {} if game.symbol_cost else because("length_cost is 0", "cost_delay")
         return super().idle_settings(game, learning) | idle
 
 
-def falling(value: float, done: Any, total: int, share: float) -> Any:
+def cycle_of(step: Any, steps: int, cycles: int) -> tuple[Any, Any]:
+    """The start and the end of the cycle that has `step`, of `cycles` that share `steps` evenly."""
+    if cycles == 1:
+        return 0, steps
+    index = ((step + 1) * cycles - 1) // steps
+    return index * steps // cycles, (index + 1) * steps // cycles
+
+
+def falling(value: float, done: Any, total: Any, share: float) -> Any:
     """`value` after `done` of `total` steps, if over their last `share` it falls linearly to 0."""
     left = (total - done) / total
     return value * left / np.maximum(left, share)

@@ -1,8 +1,10 @@
 from .report.pages import write_report as write_report
 from .runs.acre import acre as acre
 from .runs.acre import load_acre as load_acre
+from .runs.crossplay import crossplay as crossplay
 from .runs.evaluation import evaluate as evaluate
 from .runs.players import load_pair as load_pair
+from .runs.players import load_population as load_population
 from .runs.training import resume as resume
 from .runs.training import train as train
 from .studies.reproduction import reproduce as reproduce

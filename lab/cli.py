@@ -13,9 +13,10 @@ from emcom.metrics.shell import exit_code
 COMMANDS = {
     "train": "train a speaker and a listener, and write a run folder",
     "evaluate": "test a trained pair: on another game, with another listener, without its channel",
+    "crossplay": "play each speaker with each listener, within a population or across runs",
     "score": "score the language in a run folder or a log file",
     "sweep": "train a grid of settings by seeds into one table",
-    "reproduce": "run a study from one of the two papers, and judge its claims",
+    "reproduce": "run a study from a paper, and judge its claims",
     "acre": "fit compositional language models to a ShapeWorld speaker",
     "report": "write an HTML page about a run, a sweep, a study or a log file",
     "check": "test your own game or learner against emcom's contracts",

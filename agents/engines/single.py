@@ -23,6 +23,9 @@ class OneLearner:
     def withheld(self, roles: Collection[Role]) -> None:
         self.learner.withheld_roles = frozenset(roles)
 
+    def step(self, number: int) -> dict[str, float]:
+        return self.learner.step(number)
+
     def each(self, work: Callable[[Estimator], T]) -> list[T]:
         return [work(self.learner)]
 

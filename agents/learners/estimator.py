@@ -143,6 +143,12 @@ class Estimator(GradientLearner):
         if speech.logits is not None and speech.one_hots is not None:
             soft = speech.one_hots if relaxed else speech.logits.softmax(dim=2)
             message = message + (soft - soft.detach())
+
+        def listener_error(symbols: Tensor) -> Tensor:
+            heard = one_hot(symbols, self.game.channel.symbols)
+            logits = self.listener.guess_logits(reply.percept, heard)
+            return self.rules.cross_entropy(logits, batch.answer)
+
         trace = Trace(
             speaker_logits=speech.logits,
             message=message,
@@ -157,6 +163,8 @@ class Estimator(GradientLearner):
             listener=self.listener,
             step=batch.number,
             settings=self.settings,
+            game=self.game,
+            listener_error=None if reply.logits is None else listener_error,
         )
         return self._loss_terms(trace)
 

@@ -101,7 +101,8 @@ class GumbelSettings(EstimatorSettings):
         return values | {"weight_decay": 0.3} | ({"learning_rate": 1.5e-2} if is_recurrent else {})
 
     def temperature_at(self, step: int) -> float:
-        decayed = self.temperature * self.temperature_decay ** (step // self.temperature_every)
+        done, _ = self.place(step)
+        decayed = self.temperature * self.temperature_decay ** (done // self.temperature_every)
         return max(decayed, min(self.min_temperature, self.temperature))
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:

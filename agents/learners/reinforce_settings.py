@@ -70,7 +70,7 @@ class ReinforceSettings(EstimatorSettings):
         return values | {"repeats": fitting_repeats(given, values, usual, *REPEATS)}
 
     def entropy_at(self, step: int) -> float:
-        return float(falling(self.speaker_entropy, step, self.steps, self.entropy_fade))
+        return float(falling(self.speaker_entropy, *self.place(step), self.entropy_fade))
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         idle = super().idle_settings(game, learning)

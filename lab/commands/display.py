@@ -14,6 +14,7 @@ from emcom.metrics.printing import printable
 from ..analysis.terminal import plain_table, progress_bar
 from ..runs.config import Config
 from ..runs.folder import RunFolder
+from .population_display import society_lines, society_report
 
 # Past this, permutations would take a good part of the run's time; `emcom score` has them.
 _MOST_CONCEPTS_TO_PERMUTE = 1_000
@@ -54,6 +55,7 @@ def opening_lines(config: Config, learner: Any) -> RenderableType:
         *([f"Data: {declared.world.summary}"] if declared.world and declared.world.summary else []),
         f"Learner: {_short(config.run.learner)} (preset {', '.join([config.run.preset, *parts])})",
         f"Training: {steps} of {values['batch_size']:,} rounds, on {learner.device.type}",
+        *society_lines(config.society),
     )
 
 
@@ -81,6 +83,7 @@ def run_report(config: Config, folder: RunFolder, summary: dict[str, Any]) -> Re
         score_table(_with_chance_levels(summary["metrics"], log)),
         Text(),
         plain_table(language.headings, language.rows, language.title),
+        society_report(summary),
         _verdict(config, summary),
         _lines(*advice, style="yellow"),
         _lines(*_accuracy_lines("Test accuracy", summary), f"Run folder: {folder.path}"),
@@ -140,11 +143,15 @@ def _verdict(config: Config, summary: dict[str, Any]) -> Text:
     if converged:
         return Text(f"Converged in {steps}.{noisy}", "bold green")
     reached, constant = summary["validation_accuracy"]["seen"], rules["constant_guess"]
+    whose = ""
+    if "population" in summary:
+        whose, reached = "the worst pair's ", summary["population"]["least_validation_accuracy"]
     goal = f"the target {rules['target']:.1%}"
     if rules["target"] > config.learner.target_accuracy or reached >= rules["target"]:
         goal += f", since the best constant guess gets {constant:.1%}"
     return Text(
-        f"Did not converge in {steps}: validation accuracy is {reached:.1%}, and {goal}.{noisy}",
+        f"Did not converge in {steps}: {whose}validation accuracy is {reached:.1%}, and "
+        f"{goal}.{noisy}",
         "bold yellow",
     )
 

@@ -21,6 +21,8 @@ def advise(
         return _on_generalization(config, summary)
     if narrow := _on_channel(config, summary):
         return [narrow]
+    if config.society.is_active:
+        return [_on_society(config, summary)]
     curve = np.array([row["accuracy/seen"] for row in history])
     longer = f"go on with `emcom train --resume RUN --steps {2 * summary['steps']}`"
     if len(curve) < _FEWEST_VALIDATIONS:
@@ -58,6 +60,26 @@ def _on_channel(config: Config, summary: dict[str, Any]) -> str | None:
     return (
         f"The channel is too small: it has {capacity:,} messages for {concepts:,} concepts, and "
         "no amount of training can mend that. Raise --vocab-size or --message-length."
+    )
+
+
+def _on_society(config: Config, summary: dict[str, Any]) -> str:
+    """Newcomers make accuracy fall by design, so the curve's shape tells nothing."""
+    society, steps = config.society, summary["steps"]
+    if society.generations > 1:
+        length = steps // society.generations - society.schooling
+        return (
+            f"The last generation had {length:,} steps of play. Try more --steps, which all "
+            "generations share, or a higher --imitation-rounds."
+        )
+    if resets := summary.get("resets"):
+        return (
+            f"The result is the state at the end, {steps - resets[-1]:,} steps after the last "
+            "reset. Try a higher --reset-every, with --steps a multiple of it."
+        )
+    return (
+        "Each agent learns in only a share of the steps: go on with "
+        f"`emcom train --resume RUN --steps {2 * steps}`."
     )
 
 

@@ -16,9 +16,10 @@ from emcom.agents.mentions import mentioned_by
 from emcom.agents.plugins import PartName, PartNames, import_module, is_outside
 from emcom.agents.registry import LEARNERS, default_learner, learner_class, learner_settings
 from emcom.agents.settings import LearnerSettings, Preset, fitting_repeats
+from emcom.agents.society.settings import SocietySettings
 from emcom.envs import Game, make_game
 from emcom.envs.registry import game_spec
-from emcom.envs.rounds import ROLES
+from emcom.envs.rounds import ROLES, Role
 from emcom.envs.settings import Seed, Settings
 from emcom.metrics.errors import InputError, unknown_name
 
@@ -84,10 +85,16 @@ class Config:
     """The given settings that no part of the run reads, each with the reason."""
     unclaimed: dict[str, Any] = field(default_factory=dict)
     """A stored run's settings of parts that cannot be found here."""
+    society: SocietySettings = field(default_factory=SocietySettings)
 
     @property
     def sections(self) -> dict[str, Settings]:
-        return {"run": self.run, "game": self.game, "learner": self.learner}
+        return {
+            "run": self.run,
+            "game": self.game,
+            "learner": self.learner,
+            "society": self.society,
+        }
 
     @property
     def flags(self) -> dict[str, dict[str, str]]:
@@ -113,6 +120,8 @@ class Config:
             obstacle = "the compiled engine calls no hooks"
         elif run.init or run.snapshot_every:
             obstacle = "the compiled engine takes neither init nor snapshot_every"
+        elif self.society.is_active:
+            obstacle = "the compiled engine takes no populations, speeds, resets or generations"
         elif LEARNS not in seats or sum(scripted) + seats.count(LEARNS) < len(seats):
             obstacle = "the compiled engine takes no partner but a scripted one"
         obstacles = (obstacle, self._why_not_batched())
@@ -151,6 +160,7 @@ def resolve(values: dict[str, Any], stored: bool = False) -> Config:
     sections: dict[str, Any] = {"run": RunSettings, "game": game_spec(game_id).rules}
     # The default learner follows the game, whose settings any built-in learner leaves alike.
     sections["learner"] = learner_settings(first.learner or "gumbel")
+    sections["society"] = SocietySettings
     parts, found_all = load_parts(_naming_parts(values, sections), may_be_missing=stored)
     sections["learner"] = with_own_settings(sections["learner"], parts)
     of_the_game = _by_section(values, sections)["game"]
@@ -168,11 +178,23 @@ def resolve(values: dict[str, Any], stored: bool = False) -> Config:
     run = RunSettings(**given["run"]).model_copy(update={"learner": learner})
     preset = {} if stored else sections["learner"].suited(run.preset, game, given["learner"])
     settings = sections["learner"](**preset | given["learner"])
+    society, fixed = SocietySettings(**given["society"]), _fixed_seats(run)
+    if society.is_active:
+        if not stored and "steps" not in given["learner"]:
+            steps = society.steps_for(settings, is_fast=run.preset == "fast")
+            settings = settings.model_copy(update={"steps": steps})
+        society = society.completed(game, settings.steps)
+        society.check(learner, settings, fixed)
+        settings = settings.model_copy(update={"patience": 0}).in_cycles(society.generations)
+        if run.init and society.is_population:
+            raise InputError("init has the weights of one pair, so it cannot start a population")
     if stored:
-        return Config(run, game, settings, unclaimed=unclaimed)
-    idle = _idle(run, game, settings, parts)
+        return Config(run, game, settings, unclaimed=unclaimed, society=society)
+    idle = _idle(run, game, settings, parts) | society.idle_settings(settings.steps, fixed)
+    if not given["learner"].get("patience"):
+        idle.pop("patience", None)
     unused = {flags[s][name]: idle[name] for s in given for name in given[s] if name in idle}
-    return Config(run, game, settings, unused)
+    return Config(run, game, settings, unused, society=society)
 
 
 def load_game_id(env: str) -> str:
@@ -181,6 +203,10 @@ def load_game_id(env: str) -> str:
     if module:
         import_module(module)
     return game_id
+
+
+def _fixed_seats(run: RunSettings) -> list[Role]:
+    return [role for role in ROLES if getattr(run, role) != LEARNS]
 
 
 def _by_section(values: dict[str, Any], sections: dict[str, Any]) -> dict[str, dict[str, Any]]:

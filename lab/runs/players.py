@@ -1,12 +1,15 @@
 """Build a learner with its partners, or load the trained pair from a run folder."""
 
 import warnings
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from emcom.agents import Learner, learner_class
 from emcom.agents.devices import pick_device
+from emcom.agents.society.roster import Roster
+from emcom.agents.society.settings import SocietySettings
 from emcom.envs import Game, Pair
 from emcom.envs.partners import scripted_pair
 from emcom.envs.rounds import ROLES, SPLITS, Role
@@ -18,6 +21,7 @@ from . import inputs
 from .config import LEARNS, Config
 from .folder import CAPTIONS, RunFolder
 from .global_state import own_generators
+from .society import Population, build_roster
 
 
 def build_learner(config: Config, game: Game | None = None) -> Learner:
@@ -47,6 +51,35 @@ def load_pair(
     parts that cannot be found by name, as in `network=MyNet`.
     """
     folder = RunFolder(Path(run))
+    _, learner, state = _open(folder, game, device, moved)
+    restore(learner, state["best"] or state["learner"], folder)
+    return learner.pair
+
+
+def load_population(
+    run: str | PathLike[str], game: Game | None = None, device: str = "cpu", **moved: Any
+) -> Population:
+    """As `load_pair`, with a list of all its `speakers` and one of all its `listeners`.
+
+    A snapshot has only speaker 0 and listener 0.
+    """
+    folder = RunFolder(Path(run))
+    config, learner, state = _open(folder, game, device, moved)
+    if not (config.society.is_population and "roster" in state):
+        restore(learner, state["best"] or state["learner"], folder)
+        return Population.of(replace(config, society=SocietySettings()), learner, None)
+    with own_generators(learner.device.type):
+        roster = build_roster(config, learner)
+    assert roster is not None
+    restore(learner, state["learner"], folder)
+    restore(roster, state["roster"], folder)
+    return Population.of(config, learner, roster)
+
+
+def _open(
+    folder: RunFolder, game: Game | None, device: str, moved: dict[str, Any]
+) -> tuple[Config, Learner, dict[str, Any]]:
+    """The run's config, an untrained learner, and the checkpoint."""
     inputs.refuse_other_changes(folder, moved)
     if game is None:
         config = inputs.checked(folder, folder.config(device=device, **moved))
@@ -59,9 +92,7 @@ def load_pair(
     state = load_checkpoint(folder.checkpoint())
     inputs.check_weights(folder, config)
     with own_generators(pick_device(device)):  # Building a learner reseeds the global ones.
-        learner = build_learner(config, game)
-    restore(learner, state["best"] or state["learner"], folder)
-    return learner.pair
+        return config, build_learner(config, game), state
 
 
 def load_other(
@@ -80,7 +111,7 @@ def load_other(
     return load_pair(run, game, device, **moved)
 
 
-def restore(learner: Learner, state: dict[str, Any], folder: RunFolder) -> None:
+def restore(learner: Learner | Roster, state: dict[str, Any], folder: RunFolder) -> None:
     try:
         learner.load_state_dict(state)
     except (RuntimeError, ValueError, KeyError, AttributeError):

@@ -56,6 +56,11 @@ def plan_resumption(
         wanted = own  # That is the result which the folder holds.
 
     output = folder.further if folder.finished and wanted != own else folder
+    if wanted["steps"] != own["steps"] and config.society.generations > 1:
+        raise InputError(
+            f"the generations of {folder.path} share its {own['steps']:,} steps, so other steps "
+            f"would move them all; start a new run from its last pair with --init {folder.path}"
+        )
     if wanted != own:
         done, streak = _progress(folder, output)
         # A kill may come after the last step, with only the test left to play.

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from typing import Any
 from weakref import WeakValueDictionary
@@ -14,6 +14,7 @@ import torch
 from emcom.agents.engines.batched.dealing import next_pause
 from emcom.agents.engines.batched.learners import StackedLearners
 from emcom.agents.generators import Stream
+from emcom.agents.society.steps import Society
 from emcom.envs import Game
 
 from .config import Config
@@ -49,7 +50,7 @@ class SeedTrainer(Trainer):
 
     def catch_up(self, step: int, curves: Curves, seconds: float) -> None:
         """Note the steps that were taken for this seed, which took that share of the time."""
-        progress, settings = self.progress, self.config.learner
+        progress = self.progress
         progress.seconds += seconds
         faults = [
             (numbers[at], f"{name} is {values[at]}")
@@ -62,7 +63,7 @@ class SeedTrainer(Trainer):
         progress.step = step
         for name, (_, values) in curves.items():
             progress.unlogged.setdefault(name, []).extend(values.tolist())
-        if step == settings.steps or step % settings.eval_every == 0:
+        if self.validates_at(step):
             self._validate()
 
     def take_snapshot(self, step: int) -> None:
@@ -101,8 +102,10 @@ def train_together(
             learners: list[Any] = [trainer.learner for trainer in group]
             if stack is None or stack.learners != learners:
                 stack = StackedLearners(learners, [trainer.stream for trainer in group])
+                rosters = [trainer.roster for trainer in group if trainer.roster]
+                take_step = (Society(stack, rosters) if rosters else stack).step
             due = min(saved_at + SECONDS_BETWEEN_CHECKPOINTS, deadline)
-            _advance(group, stack, due)
+            _advance(group, stack, take_step, due)
             if (now := time.monotonic()) > due:
                 for trainer in trainers:
                     if not (trainer.error or trainer.is_done):
@@ -127,19 +130,21 @@ def _let_go(trainers: list[SeedTrainer]) -> Generator[SeedTrainer, None, list[Se
     return staying
 
 
-def _advance(group: list[SeedTrainer], stack: StackedLearners, due: float) -> None:
+def _advance(
+    group: list[SeedTrainer], stack: StackedLearners, take_step: Callable[[int], Any], due: float
+) -> None:
     """Train up to the next validation or checkpoint. Only then is anything read from the device."""
     started, config, step = time.monotonic(), group[0].config, group[0].progress.step
-    settings, logged = config.learner, defaultdict(dict)  # type: ignore[var-annotated]
+    logged: dict[str, dict[int, torch.Tensor]] = defaultdict(dict)
     while True:
         for number in range(step, step := next_pause(stack.learners[0], step)):
-            figures = stack.step(number)
+            figures = take_step(number)
             for name, values in figures.items():
                 logged[name][number] = values
             if config.run.snapshot_every:
                 for trainer in group:
                     trainer.take_snapshot(number + 1)
-        if step == settings.steps or step % settings.eval_every == 0 or time.monotonic() > due:
+        if group[0].validates_at(step) or time.monotonic() > due:
             break
     stack.hand_back()
     tables = {k: torch.stack([*by.values()], dim=1).cpu().numpy() for k, by in logged.items()}

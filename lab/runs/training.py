@@ -14,7 +14,9 @@ import pandas as pd
 from torch.utils.tensorboard import SummaryWriter
 
 from emcom.agents import Learner
+from emcom.agents.engines.single import OneLearner
 from emcom.agents.hooks import Hooks
+from emcom.agents.society.steps import Society
 from emcom.envs.log import episode_log
 from emcom.metrics import write_episodes
 from emcom.metrics.atomic import writing_to
@@ -33,6 +35,7 @@ from .novelty import warn_if_partner_knows_more
 from .players import build_learner, restore
 from .resuming import plan_resumption
 from .snapshots import Snapshots
+from .society import Population, build_roster, timeline
 from .summary import accuracies, language_scores, score_functions, versions
 from .validation import Validation
 from .warm_start import start_from_init, warn_of_seats_without_weights
@@ -93,6 +96,8 @@ class Trainer:
         self.output = folder
         """Where training writes: the run's folder, or its `further`."""
         self.learner: Learner = build_learner(config)
+        self.roster = build_roster(config, self.learner)
+        """The agents who take turns in the learner's seats, unless there is only ever one pair."""
         self.progress = Progress()
         self.best: dict[str, Any] = {}
         self._hooks: Hooks | None = None
@@ -118,6 +123,7 @@ class Trainer:
         trainer.config = create_run(folder, replace(config, run=run))
         if trainer.config.run != run:  # Train with the very partners that the run keeps.
             trainer.learner, trainer._hooks = build_learner(trainer.config), None
+            trainer.roster = build_roster(trainer.config, trainer.learner)
         return trainer
 
     @classmethod
@@ -149,6 +155,12 @@ class Trainer:
         settings, progress = self.config.learner, self.progress
         return progress.step >= settings.steps or 0 < settings.patience <= progress.streak
 
+    def validates_at(self, step: int) -> bool:
+        """Each generation ends on a validation, and so does the run."""
+        settings = self.config.learner
+        done, total = settings.place(step - 1)
+        return step % settings.eval_every == 0 or done + 1 == total
+
     def run(self, watch: Watcher = lambda progress: None) -> dict[str, Any]:
         folder = self.folder
         with locked(folder.path), torch_threads(self.config.run.threads):
@@ -179,14 +191,15 @@ class Trainer:
             set_global_generators(state["generators"], self.learner.device)
 
     def _train(self, watch: Watcher) -> None:
-        settings, progress = self.config.learner, self.progress
-        saved_at = time.monotonic()
+        progress, saved_at = self.progress, time.monotonic()
+        roster, take_step = self.roster, self.learner.step
+        if roster:
+            take_step = Society(OneLearner(roster.learner), [roster]).step
         # `purge_step` hides what a killed run logged after its last checkpoint.
         with open_board(self.output.path, purge_step=progress.step + 1) as board:
             while not self.is_done:
-                self._step()
-                is_last = progress.step == settings.steps
-                if validates := is_last or progress.step % settings.eval_every == 0:
+                self._step(take_step)
+                if validates := self.validates_at(progress.step):
                     self._validate(board)
                 self._snapshots.after_step(self.learner, progress.step)
                 if validates or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
@@ -194,18 +207,19 @@ class Trainer:
                     saved_at = time.monotonic()
                 watch(progress)
 
-    def _step(self) -> None:
+    def _step(self, take_step: Callable[[int], dict[str, float]]) -> None:
         progress = self.progress
         try:
-            figures = self.learner.step(progress.step) or {}
+            figures = take_step(progress.step) or {}
         except (ValueError, RuntimeError) as error:
             if isinstance(error, InputError) or not _TORCH_ON_DIVERGENCE.search(str(error)):
                 raise
             raise self._diverged("the weights are out of range") from error
+        figures = {name: float(value) for name, value in figures.items()}
         for name, value in figures.items():
             if not np.isfinite(value):
                 raise self._diverged(f"{name} is {value}")
-            progress.unlogged.setdefault(name, []).append(float(value))
+            progress.unlogged.setdefault(name, []).append(value)
         progress.step += 1
         for name, value in self.hooks.after_step(progress.step, figures).items():
             progress.unlogged.setdefault(_HOOK + name, []).append(value)
@@ -222,7 +236,7 @@ class Trainer:
         # Accuracy can be perfect long before the messages have stopped getting shorter.
         is_settled = validation.is_converged(accuracy) and not (payoff and merit > record)
         progress.streak = progress.streak + 1 if is_settled else 0
-        if merit >= record:
+        if merit >= record or self.roster:  # An earlier checkpoint would undo what came after it.
             progress.best_step, progress.best_accuracy = progress.step, accuracy
             progress.best_payoff = payoff
             self.best = copy.deepcopy(self.learner.state_dict())
@@ -233,6 +247,7 @@ class Trainer:
         }
         row |= {f"accuracy/{group}": share for group, share in accuracy.items()}
         row |= {f"language/{name}": score for name, score in scores.items()}
+        row |= self._population().curve_row(validation.exam)
         row |= {_HOOK + k: v for k, v in self.hooks.after_validation(progress.step, row).items()}
         if board:
             for name, value in row.items():
@@ -264,10 +279,18 @@ class Trainer:
             "versions": versions(),
             "wall_time": round(time.monotonic() - self._started, 2),
         }
+        summary |= timeline(config, progress.history)
+        if config.society.is_population:
+            found = self._population().summary(self._validation.exam, exam, self._scores)
+            least = {"seen": found["least_validation_accuracy"]}
+            summary |= {"population": found, "converged": self._validation.is_converged(least)}
         if self.output != self.folder:
             summary["extended_from"] = self._earlier_ends()
         summary["advice"] = advise(config, summary, progress.history, played)
         self.output.write_summary(summary)
+
+    def _population(self) -> Population:
+        return Population.of(self.config, self.learner, self.roster)
 
     def _earlier_ends(self) -> list[int]:
         earlier = self.folder.summary()
@@ -283,10 +306,14 @@ class Trainer:
             "hooks": self.hooks.state(),
             "generators": global_generators(self.learner.device),
         }
+        if self.roster:
+            state["roster"] = self.roster.state_dict()
         save_checkpoint(self.output.checkpoint_file, state)
 
     def _load(self, source: RunFolder) -> dict[str, Any]:
         state = load_checkpoint(source.checkpoint_file)
         self.progress, self.best = Progress(**state["progress"]), state["best"]
         restore(self.learner, state["learner"], self.folder)
+        if self.roster:
+            restore(self.roster, state.get("roster", {}), self.folder)
         return state

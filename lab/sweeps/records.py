@@ -6,6 +6,7 @@ from emcom.metrics import score_values
 from emcom.metrics.errors import InputError, explain_os_error
 
 from ..runs.config import Config
+from ..runs.population_table import population_columns
 from .grid import Cell
 
 Record = dict[str, Any]
@@ -23,6 +24,8 @@ def finished_record(
         **{f"accuracy_{group}": share for group, share in accuracy.items()},
         **{k: v for k, v in score_values(summary["metrics"]).items() if k != "accuracy"},
     }
+    columns |= population_columns(summary)
+    details = details | {key: summary[key] for key in ("generations",) if key in summary}
     if earlier := summary.get("extended_from"):
         columns["extended_from"] = earlier[-1]
     return {

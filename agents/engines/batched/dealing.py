@@ -25,7 +25,8 @@ def next_pause(learner: Estimator, number: int) -> int:
     settings, ahead = learner.settings, steps_ahead(learner.game, learner.settings)
     done = number % settings.eval_every
     pause = number - done + min(done - done % ahead + ahead, settings.eval_every)
-    return min(pause, settings.steps) if number < settings.steps else pause
+    before, length = settings.place(number)  # The run, or a generation, may end sooner.
+    return min(pause, number - before + length) if number < settings.steps else pause
 
 
 def deal_ahead(learner: Estimator, numbers: range) -> list[Batch]:

@@ -1,0 +1,49 @@
+"""A new speaker learns from a fixed sample of the last one's views and messages."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from emcom.envs import Rounds
+
+from ..devices import mixed_precision
+from ..learners.batch import Batch, Figures
+from ..learners.estimator import Estimator
+from ..networks.base import one_hot
+from ..objectives import log_prob
+from .settings import SocietySettings
+
+Lesson = dict[str, Any]
+"""One batch of the sample, as plain arrays: `rounds`, and the `messages` said in them."""
+
+
+def record_lessons(teacher: Estimator, settings: SocietySettings, number: int) -> list[Lesson]:
+    """Training rounds with what the seated speaker says in them, in even batches."""
+    count = settings.imitation_rounds
+    assert count is not None
+    batches = np.array_split(np.arange(count), -(-count // teacher.settings.batch_size))
+    dealt = [teacher.deal(len(batch), number + place) for place, batch in enumerate(batches)]
+    sample = settings.imitation_messages == "sampled"
+    return [{"rounds": vars(each), "messages": teacher.speak(each, sample)} for each in dealt]
+
+
+def lesson_batch(pupil: Estimator, lesson: Lesson) -> Batch:
+    batch = pupil.prepare_batch(Rounds(**lesson["rounds"]), 0, draws=False)
+    return replace(batch, said=pupil.tensor(lesson["messages"], torch.int64))
+
+
+def imitate(pupil: Estimator, batch: Batch) -> Figures:
+    """One update towards the batch's messages, with each position given the right ones before."""
+    assert batch.said is not None
+    said = one_hot(batch.said, pupil.game.channel.symbols)
+    with mixed_precision(pupil.device):
+        speech = pupil.speaker_move(batch, lambda _, position: said[:, position])
+        assert speech.logits is not None
+        log_probs = log_prob(speech.logits, batch.said) * pupil.rules.mask(batch.said)
+        loss = -log_probs.sum(dim=1).mean()
+        own = pupil.own_loss("speaker", batch, speech)
+    pupil.add_gradient(loss + own)
+    pupil.descend("speaker", batch.number)
+    return {"imitation_loss": loss.detach()}
