@@ -9,6 +9,7 @@ from emcom.envs.declaration import holds_images
 from emcom.envs.rounds import ROLES, Role
 from emcom.metrics.errors import InputError
 
+from .encoder_names import is_frozen
 from .network_names import MLPS, network_name
 from .settings import NetworkSettings
 
@@ -46,7 +47,7 @@ def check_size(game: Game, settings: NetworkSettings, share_images: bool = True)
     world, parameters = game.declare().world, parameter_count(game, settings)
     batch = settings.batch_size * values_a_round(game, 0, settings.factored_guess)
     states, pixels = state_values(game, settings), 0
-    if world and not (share_images and world.can_pool) and settings.encoder != "features":
+    if world and not (share_images and world.can_pool) and not is_frozen(settings.encoder):
         objects = settings.batch_size * game.declare().answer.size
         objects = min(objects, world.fixed_objects or objects) if share_images else objects
         pixels = objects * math.prod(world.object_space.shape)

@@ -18,8 +18,9 @@ class NetworkSpec:
 
 
 _MLP = ("activation", "layer_norm", "input_std")
-_READER = ("embedding", "layer_norm", "skip_connection")
-_TALKER = (*_READER, "input_std")
+_RECURRENT = ("embedding", "layer_norm", "skip_connection")
+_TALKER = (*_RECURRENT, "input_std")
+_READER = (*_RECURRENT, "listener_stops", "listener_bias")
 
 NETWORKS = {
     "mlp": NetworkSpec("emcom.agents.networks.mlp:MLP", "one hidden layer", _MLP, _MLP),

@@ -16,6 +16,8 @@ from emcom.envs.rounds import Role
 from emcom.envs.settings import Settings, Share
 from emcom.metrics.errors import unknown_name
 
+from .encoder_names import Encoder as Encoder
+from .encoder_names import EncoderName
 from .network_names import NETWORKS, usual_network
 from .plugins import PartName, PartNames
 from .presets import chosen_networks, for_networks
@@ -29,7 +31,6 @@ WidthOrShared = Annotated[int, Field(ge=0, le=65_536)]
 BatchSize = Annotated[int, Field(ge=1, le=1_000_000)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
-Encoder = Literal["linear", "cnn", "crop", "conv4", "resnet18", "features"]
 
 
 class LearnerSettings(Settings):
@@ -106,10 +107,12 @@ class NetworkSettings(LearnerSettings):
     """The listener has a head for each attribute, so it can name objects that it never saw."""
     match_objects: bool = False
     """A listener that chooses among objects scores each on its own, as in the set games."""
-    encoder: Encoder = "linear"
-    """How an agent embeds an object of a set, or an image."""
+    encoder: EncoderName = "linear"
+    """linear, cnn, crop, conv4, resnet18, features, or a Hugging Face model's name or folder."""
     encoder_size: Width = 64
-    """Size of the embedding from the linear, cnn, crop or features encoder."""
+    """Size of an object's embedding, from any encoder but conv4 and resnet18."""
+    he_normal: bool = False
+    """conv4: draw the first weights from He's normal, by the number of outputs."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """Set games: dropout on object embeddings."""
     resnet_weights: str = "timm/resnet18.a1_in1k"
@@ -165,6 +168,16 @@ class GradientSettings(NetworkSettings):
     """Set games: weight of a loss by which each agent labels its own objects."""
     share_encodings: bool = True
     """Set games: encode an object once a batch, however many rounds show it."""
+    dropout_after_means: bool = False
+    """Set games: the speaker's dropout is on its two means, not on each object."""
+    listener_stops: bool = False
+    """gru and lstm: the listener reads a start symbol, the message and its end, and no padding."""
+    listener_bias: bool = True
+    """gru and lstm: the listener's last layer has a bias."""
+    augment_photos: bool = False
+    """Photographs as pixels: train on random crops, flips and jitter, and test on a fixed crop."""
+    invented_classes: Share = 0.0
+    """Photographs as features: share of the training classes that each step moves elsewhere."""
     image_pool: CountOrOff = 0
     """ShapeWorld: draw a batch's images from a fresh pool of this many a kind; 0 does not."""
     base_games: Annotated[int, Field(ge=0, le=1_000_000)] = 0

@@ -6,12 +6,14 @@ from typing import Any
 from emcom.envs import Game
 from emcom.envs.rounds import ROLES, Role
 
+from .encoder_names import is_frozen
 from .mentions import mentioned_by
 from .network_names import NETWORKS, network_name, usual_network
 from .plugins import load_part, part_title
 
 _OF_SETS = ("dropout", "self_supervision", "share_encodings", "image_pool", "base_games")
 _OF_SOME_NETWORKS = ("activation", "embedding", "layer_norm", "input_std", "skip_connection")
+_OF_A_READER = ("listener_stops", "listener_bias")
 
 
 def because(reason: str, *names: str) -> dict[str, str]:
@@ -41,7 +43,17 @@ def idle_for_the_game(game: Game, settings: Any) -> dict[str, str]:
         idle |= because(f"the {settings.encoder} encoder has a size of its own", "encoder_size")
     if settings.encoder not in ("features", "resnet18"):
         idle |= because("only the features and resnet18 encoders use them", "resnet_weights")
-    return idle
+    if settings.encoder != "conv4":
+        idle |= because("it is for the conv4 encoder", "he_normal")
+    if objects is None or not settings.dropout:
+        idle |= because("there is no dropout", "dropout_after_means")
+    if not game.channel.has_end:
+        idle |= because("this game's messages have no end symbol", "listener_stops")
+    if objects != "photos":
+        return idle | because("this game has no photographs", "augment_photos", "invented_classes")
+    if is_frozen(settings.encoder):
+        return idle | because("a frozen encoder sees each photograph only once", "augment_photos")
+    return idle | because("it needs the features of a frozen encoder", "invented_classes")
 
 
 def idle_for_the_seats(settings: Any, learning: Collection[Role]) -> dict[str, str]:
@@ -49,7 +61,9 @@ def idle_for_the_seats(settings: Any, learning: Collection[Role]) -> dict[str, s
     idle: dict[str, str] = {}
     for role in set(ROLES) - set(learning):
         own = [name for name in type(settings).model_fields if name.startswith(f"{role}_")]
-        idle |= because(f"the {role} is a fixed partner", *own)
+        idle |= because(f"the {role} is a fixed partner", *own, "invented_classes")
+    if "speaker" not in learning:
+        idle |= because("the speaker is a fixed partner", "dropout_after_means")
     for name in ("hidden", "learning_rate", "network"):
         if all(getattr(settings, f"{role}_{name}", None) for role in learning):
             idle |= because("each agent that learns has its own", name)
@@ -64,7 +78,9 @@ def idle_for_the_networks(game: Game, settings: Any, learning: Collection[Role])
             read |= set(getattr(spec, f"{role}_reads"))
     titles = dict.fromkeys(map(part_title, names.values()))
     reason = f"the network {' and '.join(titles)} has no use for it"
-    idle = because(reason, *(name for name in _OF_SOME_NETWORKS if name not in read))
+    idle = because(
+        reason, *(name for name in (*_OF_SOME_NETWORKS, *_OF_A_READER) if name not in read)
+    )
     if not game.declare().objects:  # The encoder of sets has a use for the size.
         sizeless = [role for role, name in names.items() if not _reads_size(name, role)]
         shared = all(role in sizeless or getattr(settings, f"{role}_hidden") for role in learning)

@@ -35,6 +35,8 @@ class World(ABC):
     """Each image is one small figure on black."""
     object_meanings: np.ndarray | None = None
     """A meaning for each of the fixed objects, which a round about one object logs."""
+    object_classes: np.ndarray | None = None
+    """The one concept that each fixed object belongs to. It comes with `trained_objects`."""
     trained_concepts: np.ndarray | None = None
     """A mask of the concepts that training deals."""
     trained_objects: np.ndarray | None = None

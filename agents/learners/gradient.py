@@ -72,6 +72,8 @@ class GradientLearner(RetiredHelpers, Learner):
             rounds = self.base_games.deal(self.rng, count, number)
         else:
             rounds = self.game.deal(self.rng, count, "train")
+        if store := getattr(self, "store", None):
+            rounds = store.varied(self.rng, rounds, both_learn=not self.partners)
         if self.settings.image_pool:
             return self.game.pooled(self.rng, rounds, self.settings.image_pool)
         return rounds

@@ -66,7 +66,7 @@ class Gumbel(RetiredGumbel, Estimator):
         return {"temperature": loss.new_ones(()) * temperature} | figures
 
     def train_on(self, rounds: Rounds, number: int) -> Figures:
-        size = (self.device.type != "cuda" and self.settings.cpu_micro_batch) or len(rounds)
+        size = self.settings.rounds_at_once(self.device.type) or len(rounds)
         temperature, totals = self.settings.temperature_at(number), Figures()
         for start in range(0, len(rounds), size):
             part = rounds[start : start + size]

@@ -31,6 +31,9 @@ _PAPER_SETS = {
     "learning_rate": 1e-4,
     "dropout": 0.1,
     "max_grad_norm": 100.0,
+    "dropout_after_means": True,
+    "listener_stops": True,
+    "listener_bias": False,
     "share_encodings": False,
     "target_accuracy": 0.85,
     "patience": 0,
@@ -39,18 +42,20 @@ _PAPER_SHAPEWORLD = _PAPER_SETS | {
     "exploration": 0.1,
     "base_games": 20_000,
     "batch_size": 128,
+    "max_grad_norm": 25.0,  # They clip a sum of four batches' gradients to 100; ours is the mean.
     "eval_every": 157,
     "steps": 15_700,
 }
 _PAPER: dict[str, dict[str, Any]] = {
     "flat": {"learning_rate": 1e-4},
     "vectors": _PAPER_SHAPEWORLD,
-    "images": _PAPER_SHAPEWORLD | {"encoder": "conv4", "cpu_micro_batch": 8},
+    "images": _PAPER_SHAPEWORLD | {"encoder": "conv4", "he_normal": True, "micro_batch": 32},
     "photos": _PAPER_SETS
     | {
         "encoder": "resnet18",
+        "resnet_weights": "timm/resnet18.tv_in1k",
+        "augment_photos": True,
         "batch_size": 16,
-        "cpu_micro_batch": 2,
         "eval_every": 63,
         "steps": 6_300,
         "eval_rounds": 400,
@@ -70,8 +75,10 @@ class GumbelSettings(EstimatorSettings):
     """The temperature decays no further than this."""
     exploration: Share = 0.0
     """In training, the weight of a uniform distribution mixed into the speaker's."""
+    micro_batch: CountOrOff = 0
+    """Sum gradients over this many rounds at a time, which batch normalisation sees; 0 does not."""
     cpu_micro_batch: CountOrOff = 0
-    """Without CUDA, sum gradients over this many rounds at a time to save memory; 0 does not."""
+    """The same without CUDA, to save memory; 0 takes micro_batch."""
 
     @classmethod
     def preset(cls, name: Preset, game: Game) -> dict[str, Any]:
@@ -99,6 +106,10 @@ class GumbelSettings(EstimatorSettings):
             return values | {"weight_decay": 0.5}
         is_recurrent = networks <= {"gru", "lstm"} and presets.sees_only_attributes(game)
         return values | {"weight_decay": 0.3} | ({"learning_rate": 1.5e-2} if is_recurrent else {})
+
+    def rounds_at_once(self, device: str) -> int:
+        """0 stands for the whole batch."""
+        return (device != "cuda" and self.cpu_micro_batch) or self.micro_batch
 
     def temperature_at(self, step: int) -> float:
         done, _ = self.place(step)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from emcom.envs.declaration import holds_images
 from emcom.metrics.errors import InputError
 
+from ..encoder_names import is_frozen
 from ..settings import NetworkSettings
 from .resnet import FEATURES, ResNet18, resnet_weights_file
 
@@ -21,9 +22,11 @@ _WAVES = 4
 def make_encoder(space: spaces.Box, settings: NetworkSettings) -> tuple[nn.Module, int]:
     """The encoder that `settings` names, and the size of its embedding."""
     name, size = settings.encoder, settings.encoder_size
-    if name == "features":
-        return _feature_head(size), size
     shape = space.shape
+    if is_frozen(name) and len(shape) == 1:
+        return _feature_head(shape[0], size), size
+    if name == "features":
+        return _feature_head(FEATURES, size), size
     is_rgb = len(shape) == 3 and shape[0] == 3 and min(shape[1:]) >= CROP
     fitting = ["cnn"] if holds_images(space) else ["linear"]
     fitting += ["crop", "conv4", "resnet18"] if is_rgb else []
@@ -38,7 +41,7 @@ def make_encoder(space: spaces.Box, settings: NetworkSettings) -> tuple[nn.Modul
     if name == "crop":
         return CropEncoder(space.shape[1], size), size
     if name == "conv4":
-        return _conv4(), 64 * (space.shape[1] // 16) * (space.shape[2] // 16)
+        return _conv4(settings.he_normal), 64 * (space.shape[1] // 16) * (space.shape[2] // 16)
     return ResNet18.pretrained(resnet_weights_file(settings.resnet_weights)), FEATURES
 
 
@@ -132,20 +135,18 @@ def _mlp(*sizes: int) -> nn.Sequential:
     return nn.Sequential(*layers, nn.Linear(sizes[-2], sizes[-1]))
 
 
-def _feature_head(size: int) -> nn.Sequential:
+def _feature_head(features: int, size: int) -> nn.Sequential:
     return nn.Sequential(
-        nn.LayerNorm(FEATURES, elementwise_affine=False), nn.Linear(FEATURES, size)
+        nn.LayerNorm(features, elementwise_affine=False), nn.Linear(features, size)
     )
 
 
-def _conv4() -> nn.Sequential:
+def _conv4(he_normal: bool) -> nn.Sequential:
     layers: list[nn.Module] = [UnitPixels()]
     for channels in (3, 64, 64, 64):
+        convolution = nn.Conv2d(channels, 64, 3, padding=1)
+        if he_normal:
+            nn.init.kaiming_normal_(convolution.weight, mode="fan_out")
         # Pooling before the ReLU gives the same result from a quarter of the work.
-        layers += [
-            nn.Conv2d(channels, 64, 3, padding=1),
-            nn.BatchNorm2d(64),
-            nn.MaxPool2d(2),
-            nn.ReLU(),
-        ]
+        layers += [convolution, nn.BatchNorm2d(64), nn.MaxPool2d(2), nn.ReLU()]
     return nn.Sequential(*layers, nn.Flatten())

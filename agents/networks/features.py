@@ -1,4 +1,7 @@
-"""Frozen ResNet-18 features of photographs, computed once and cached."""
+"""A frozen network's features of photographs, computed once and cached.
+
+The network is named by its `weights`: a ResNet-18's file, or the folder of an `ImageModel`.
+"""
 
 import hashlib
 import sqlite3
@@ -11,16 +14,39 @@ import torch
 from filelock import FileLock
 from rich.console import Console
 from rich.progress import track
+from torch import nn
 
 from emcom.envs.cache import cache_dir
 from emcom.envs.worlds.photos.images import read_photo
 from emcom.metrics.errors import InputError
 
-from .resnet import FEATURES, ResNet18
+from ..settings import NetworkSettings
+from .image_model import ImageModel, model_files, model_folder
+from .resnet import ResNet18, resnet_weights_file
 
 # Raise this when `read_photo` or the network comes to give other values.
 CACHE_FORMAT = 1
 _BATCH = 16
+
+
+def frozen_weights(settings: NetworkSettings) -> Path:
+    """The weights of the frozen encoder that `settings` names, fetched if need be."""
+    if settings.encoder == "features":
+        return resnet_weights_file(settings.resnet_weights)
+    return model_folder(settings.encoder)
+
+
+def frozen_network(weights: Path, device: torch.device) -> nn.Module:
+    # Building it draws random numbers. A run must not depend on a cold or warm cache.
+    with torch.random.fork_rng(devices=[]):
+        network = ImageModel(weights) if weights.is_dir() else ResNet18.pretrained(weights)
+    return network.to(device).eval().requires_grad_(False)
+
+
+def digest_weights(weights: Path) -> str:
+    if not weights.is_dir():
+        return _digest(weights)
+    return hashlib.sha256("".join(map(_digest, model_files(weights))).encode()).hexdigest()
 
 
 def photo_features(paths: Sequence[Path], weights: Path, device: torch.device) -> np.ndarray:
@@ -32,7 +58,7 @@ def photo_features(paths: Sequence[Path], weights: Path, device: torch.device) -
     """
     folder = cache_dir() / "features"
     folder.mkdir(parents=True, exist_ok=True)
-    database = folder / f"v{CACHE_FORMAT}-{_digest(weights)[:16]}.sqlite"
+    database = folder / f"v{CACHE_FORMAT}-{digest_weights(weights)[:16]}.sqlite"
     keys = [_digest(path) for path in paths]
     with FileLock(database.with_suffix(".lock")):
         try:
@@ -55,11 +81,9 @@ def _look_up(
         known = {key for (key,) in cache.execute("SELECT image FROM features")}
         if missing := [key for key in paths if key not in known]:
             _compute(cache, missing, paths, weights, device)
-        features = np.empty((len(keys), FEATURES), dtype=np.float32)
-        for row, key in zip(features, keys, strict=True):
-            found = cache.execute("SELECT row FROM features WHERE image = ?", [key]).fetchone()
-            row[:] = np.frombuffer(found[0], dtype="<f4")
-    return features
+        query = "SELECT row FROM features WHERE image = ?"
+        rows = [cache.execute(query, [key]).fetchone()[0] for key in keys]
+    return np.stack([np.frombuffer(row, dtype="<f4") for row in rows])
 
 
 @torch.no_grad()
@@ -70,9 +94,7 @@ def _compute(
     weights: Path,
     device: torch.device,
 ) -> None:
-    # Building the network draws random numbers. A run must not depend on a cold or warm cache.
-    with torch.random.fork_rng(devices=[]):
-        network = ResNet18.pretrained(weights).to(device).eval()
+    network = frozen_network(weights, device)
     starts = range(0, len(keys), _BATCH)
     title = f"Encoding {len(keys):,} photographs"
     for start in track(starts, title, console=Console(stderr=True), transient=True):

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from .alike import Alike
 from .base import Chooser
 from .cells import Cell, State, output_of
+from .framing import framed, up_to_the_end
 from .seats import ListenerNetwork, Network, SpeakerNetwork
 
 
@@ -74,23 +75,28 @@ class GRUListener(ListenerNetwork):
         embedding = self.settings.embedding
         self.symbols = nn.Parameter(torch.randn(self.symbol_count, embedding))
         self.reader = self.reader_type(embedding + self.view_size, self.hidden, batch_first=True)
-        self.query = nn.Linear(self.hidden, self.answer_size)
+        self.query = nn.Linear(self.hidden, self.answer_size, self.settings.listener_bias)
         self.norm = self._norm()
         if self.settings.skip_connection:
             self.gates = self._gates()
 
     def listen(self, message: Tensor, seen: Tensor) -> Tensor:
-        words = message @ self.symbols
+        stops = self.settings.listener_stops and self.game.channel.has_end
+        words = (framed(message) if stops else message) @ self.symbols
         if self.view_size:
-            words = torch.cat([words, seen[:, None].expand(-1, self.length, -1)], dim=2)
+            words = torch.cat([words, seen[:, None].expand(-1, words.shape[1], -1)], dim=2)
         states, last = self.reader(words)
         state = (last[0] if isinstance(last, tuple) else last)[0]
+        if stops:
+            state, states = up_to_the_end(states, message)
         if self.settings.skip_connection:
             state = state + (states * self.gates).sum(dim=1)
         return self.query(self.norm(state))
 
     def _listen_to_distinct(self, message: Tensor, seen: Tensor) -> Tensor:
         """Messages that begin alike share the states of that beginning."""
+        if self.settings.listener_stops:
+            return self.listen(message, seen)
         cell, alike = Cell(self.reader), Alike.all_of(message)
         project = cell.word_projector(self.symbols)
         state: Any = None

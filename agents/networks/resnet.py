@@ -14,6 +14,7 @@ from torch.nn import functional
 from emcom.metrics.errors import InputError
 
 FEATURES = 512
+USUAL_WEIGHTS = "timm/resnet18.a1_in1k"
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -82,7 +83,9 @@ def resnet_weights_file(source: str) -> Path:
     try:
         return Path(hf_hub_download(source, "model.safetensors"))
     except Exception as error:  # The client's errors differ by version and by transport.
+        other = "" if source == USUAL_WEIGHTS else f"{USUAL_WEIGHTS} or "
         raise InputError(
             f"cannot fetch {source} from Hugging Face ({type(error).__name__}); check the name "
-            "and the network, or set resnet_weights to a local safetensors file"
+            f"and the network, or set resnet_weights (--resnet-weights) to {other}a local "
+            "safetensors file. A run's config.toml says which weights it had"
         ) from None

@@ -44,7 +44,7 @@ class _Seated(Agent):
         self.length, self.symbol_count = game.channel.length, game.channel.symbols
         self.sees_sets = store is not None
         if store is not None:
-            self.sets = SetEncoder(game, self.settings, store)
+            self.sets = SetEncoder(game, self.settings, store, pools=self.role == "speaker")
         else:
             among = game.declare().answer.among
             matches = self.role == "listener" and settings.match_objects
@@ -110,7 +110,7 @@ class SpeakerNetwork(_Seated, Speaker):
         """
 
     def forward(self, percept: Any, choose: Chooser) -> tuple[Tensor, Tensor]:
-        seen = percept[0].means(percept[1]) if self.sees_sets else percept
+        seen = self.sets.means(*percept) if self.sees_sets else percept
         if self.hears_itself or (alike := self._alike_in(seen)).group is None:
             return self.speak(seen, choose)
         logits, _ = self.speak(alike.pick(seen), lambda logits, position: logits)

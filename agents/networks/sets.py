@@ -46,12 +46,17 @@ class EmbeddedSets(NamedTuple):
 
 
 class SetEncoder(nn.Module):
-    def __init__(self, game: Game, settings: GradientSettings, store: ObjectStore) -> None:
+    def __init__(
+        self, game: Game, settings: GradientSettings, store: ObjectStore, pools: bool = False
+    ) -> None:
+        """With `pools`, the agent goes on from `means`, as a speaker does."""
         super().__init__()
         self.store = store
         self.share_encodings = settings.share_encodings
-        self.encoder, self.size = make_encoder(store.world.object_space, settings)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.encoder, self.size = make_encoder(store.input_space, settings)
+        late = pools and settings.dropout_after_means
+        self.dropout = nn.Dropout(0.0 if late else settings.dropout)
+        self.means_dropout = nn.Dropout(settings.dropout if late else 0.0)
         if settings.self_supervision:
             self.own_query = nn.Sequential(
                 nn.Linear(2 * self.size, settings.hidden),
@@ -66,12 +71,15 @@ class SetEncoder(nn.Module):
         """The objects' inputs in pieces, and each object's row among them."""
         if not self.training:
             return self.store.fetch_in_chunks(view["objects"])
-        inputs, rows = self.store.fetch(view["objects"], distinct=self.share_encodings)
+        inputs, rows = self.store.fetch_view(view, distinct=self.share_encodings)
         return [inputs], rows
 
     def encode(self, pieces: Iterable[Tensor], rows: Tensor) -> EmbeddedSets:
         table = torch.cat([self.encoder(piece) for piece in pieces])
         return EmbeddedSets(self.dropout(table), rows)
+
+    def means(self, sets: EmbeddedSets, labels: Tensor) -> Tensor:
+        return self.means_dropout(sets.means(labels))
 
     def self_loss(self, sets: EmbeddedSets, labels: Tensor) -> Tensor:
         logits = sets.scores(self.own_query(sets.means(labels)))

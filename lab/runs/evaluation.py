@@ -175,7 +175,9 @@ def _experience(
 
 
 def _only_parts(moved: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in moved.items() if name != inputs.WEIGHTS}
+    return {
+        name: value for name, value in moved.items() if name not in (inputs.WEIGHTS, inputs.ENCODER)
+    }
 
 
 def _warn_if_changed(folder: RunFolder, then: dict[str, float], now: dict[str, float]) -> None:

@@ -1,6 +1,5 @@
 """Check what a run takes from outside its folder against its record, wherever that now lies."""
 
-import hashlib
 import json
 import warnings
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
+from emcom.agents.encoder_names import is_frozen, is_model
 from emcom.agents.plugins import PART_SETTINGS, load_part, names_of, part_title, remember_parts
 from emcom.envs import Game
 from emcom.envs.registry import game_spec
@@ -19,6 +19,7 @@ from .config import LEARNS, Config, load_game_id
 from .folder import CAPTIONS, RunFolder
 
 WEIGHTS = "resnet_weights"
+ENCODER = "encoder"
 _CHANGES_SHOWN = 3
 
 
@@ -41,7 +42,7 @@ def as_recorded(folder: RunFolder, config: Config) -> tuple[Config, str]:
 
 
 def data_changed(folder: RunFolder, changes: str) -> InputError:
-    flags = [f"--{name.replace('_', '-')}" for name in locations(folder) if name != WEIGHTS]
+    flags = [_flag(name) for name in _path_settings(_rules(folder))]
     point = f", or point {' or '.join(flags)} at a copy as it was" if flags else ""
     return InputError(
         f"the data have changed since {folder.path} began ({changes}); restore them{point}"
@@ -51,9 +52,10 @@ def data_changed(folder: RunFolder, changes: str) -> InputError:
 def check_weights(folder: RunFolder, config: Config) -> None:
     then = folder.record().get(WEIGHTS)
     if then and then != weights_digest(config):
+        name = _weights_setting(config.learner.model_dump())
         raise InputError(
-            f"the weights {getattr(config.learner, WEIGHTS, '')} have changed since {folder.path} "
-            "began; restore them, or point --resnet-weights at a copy as it was"
+            f"the weights {getattr(config.learner, name, '')} have changed since {folder.path} "
+            f"began; restore them, or point {_flag(name)} at a copy as it was"
         )
 
 
@@ -79,7 +81,9 @@ def warn_of_unchecked(folder: RunFolder, config: Config) -> None:
 
 def locations(folder: RunFolder) -> list[str]:
     """The settings of a run that only say where a file lies, and so may be pointed elsewhere."""
-    return _path_settings(_rules(folder)) + [WEIGHTS] * (WEIGHTS in folder.settings())
+    stored = folder.settings()
+    weights = dict.fromkeys([WEIGHTS, _weights_setting(stored)]) if WEIGHTS in stored else {}
+    return [*_path_settings(_rules(folder)), *weights]
 
 
 def take_moved(folder: RunFolder, given: dict[str, Any], *others: RunFolder) -> dict[str, Any]:
@@ -171,20 +175,26 @@ def _path_settings(rules: type[Game]) -> list[str]:
 
 def _uses_frozen_weights(config: Config) -> bool:
     """A ResNet that is trained is in the checkpoint. One that only gives features is not."""
-    world = config.game.declare().world
-    return (
-        bool(world and world.photographs)
-        and config.learner.model_dump().get("encoder") == "features"
-    )
+    world, encoder = config.game.declare().world, config.learner.model_dump().get(ENCODER)
+    is_ours = hasattr(config.learner, WEIGHTS)  # A user's learner may have its own `encoder`.
+    return bool(world and world.photographs) and is_ours and is_frozen(str(encoder))
+
+
+def _weights_setting(settings: dict[str, Any]) -> str:
+    """The setting that says where a frozen encoder's weights are."""
+    return ENCODER if WEIGHTS in settings and is_model(settings.get(ENCODER, "linear")) else WEIGHTS
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def weights_digest(config: Config) -> str | None:
-    if not (_uses_frozen_weights(config) and hasattr(config.learner, WEIGHTS)):
+    if not _uses_frozen_weights(config):
         return None
-    from emcom.agents.networks.resnet import resnet_weights_file
+    from emcom.agents.networks.features import digest_weights, frozen_weights
 
-    with resnet_weights_file(getattr(config.learner, WEIGHTS)).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return digest_weights(frozen_weights(config.learner))  # type: ignore[arg-type]
 
 
 def _differences(then: Any, now: Any, where: str = "") -> Iterator[str]:

@@ -52,7 +52,7 @@ def test_the_real_weights_know_a_goldfinch(cub_sample, real_weights):
 
 def test_the_paper_preset_fine_tunes_both_resnets(cub_sample, real_weights):
     settings = {"env": "BirdsSetRef-v0", "data_dir": cub_sample, "preset": "paper", "batch_size": 1}
-    learner = build_learner(resolve(settings))
+    learner = build_learner(resolve(settings | {"resnet_weights": str(real_weights)}))
     learner.step(0)
     start = load_file(real_weights)["conv1.weight"]
     for agent in (learner.speaker, learner.listener):

@@ -21,6 +21,7 @@ MAY_DIFFER = {
 _NOT_TAKEN = {
     "dropout": "its masks would come from one generator for all seeds",
     "base_games": "an epoch's last batch has another size",
+    "micro_batch": "it does not split a batch",
     "cpu_micro_batch": "it does not split a batch",
 }
 

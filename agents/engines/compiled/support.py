@@ -22,6 +22,8 @@ _OF_THE_LEARNER = {
 # No engine reads these on such a game.
 _IDLE = {
     *("embedding", "skip_connection", "match_objects", "encoder", "encoder_size", "dropout"),
+    *("he_normal", "dropout_after_means", "listener_stops", "listener_bias", "augment_photos"),
+    "invented_classes",
     *("resnet_weights", "self_supervision", "share_encodings", "image_pool", "base_games"),
     *("label_credit", "cost_delay"),
 }

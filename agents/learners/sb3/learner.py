@@ -10,12 +10,12 @@ from stable_baselines3.common.callbacks import CallbackList
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
+from emcom.agents.encoder_names import is_frozen
 from emcom.agents.learner import Learner
 from emcom.agents.memory import check_size
 from emcom.agents.networks.building import draw_weights
 from emcom.agents.networks.mlp import ACTIVATIONS
 from emcom.agents.networks.object_store import ObjectStore
-from emcom.agents.networks.resnet import FEATURES
 from emcom.envs import Rounds
 from emcom.envs.faces.seat import Seat
 from emcom.envs.observations import observations
@@ -43,7 +43,7 @@ class SB3Pair(Learner):
         check_size(self.game, self.settings, share_images=False)
         self.features: ObjectStore | None = None
         self.has_sets = self.game.declare().world is not None
-        if self.has_sets and self.settings.encoder == "features":
+        if self.has_sets and is_frozen(self.settings.encoder):
             self.features = ObjectStore(self.game, self.settings, torch.device("cpu"))
         self.envs = {role: self._env(role) for role in self.learning_roles}
         self.models = {role: self._model(role) for role in self.learning_roles}
@@ -110,7 +110,8 @@ class SB3Pair(Learner):
         partner = self.partners.get(other) or _Sampling(self)  # type: ignore[call-overload]
         space = self.game.observation_space(role)
         if self.features:
-            space["objects"] = spaces.Box(0, np.inf, (self.game.declare().answer.size, FEATURES))
+            shape = (self.game.declare().answer.size, *self.features.input_space.shape)
+            space["objects"] = spaces.Box(-np.inf, np.inf, shape)
         return SeatVecEnv(
             Seat(self.game, role, partner),
             self.settings.batch_size,

@@ -1,6 +1,7 @@
 """Read a photograph, however it was saved, as upright 224 x 224 RGB."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,11 @@ SUFFIXES = {".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", "
 
 def read_photo(path: Path) -> np.ndarray:
     """The largest centred square, as (3, 224, 224) bytes."""
+    return read_photo_as(path, lambda image: ImageOps.fit(image, (PHOTO_SIZE, PHOTO_SIZE)))
+
+
+def read_photo_as(path: Path, squared: Callable[[Image.Image], Image.Image]) -> np.ndarray:
+    """What `squared` makes of the upright RGB image, as bytes with the channels first."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
@@ -24,7 +30,7 @@ def read_photo(path: Path) -> np.ndarray:
                 # A JPEG can be decoded at a fraction of its size, in a fraction of the time.
                 image.draft(None, (2 * PHOTO_SIZE, 2 * PHOTO_SIZE))
                 ImageOps.exif_transpose(image, in_place=True)
-                square = ImageOps.fit(_as_rgb(image), (PHOTO_SIZE, PHOTO_SIZE))
+                square = squared(_as_rgb(image))
     except Image.DecompressionBombError:
         raise InputError(
             f"{path} is too large: the limit is {MAX_PIXELS:,} pixels; shrink or remove it"

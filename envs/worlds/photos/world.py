@@ -37,6 +37,7 @@ class PhotoWorld(World):
         self.paths = [path for photos in catalog.photos for path in photos]
         self.photographs, self.fixed_objects = self.paths, len(self.paths)
         self.classes = np.repeat(np.arange(len(catalog.names)), list(map(len, catalog.photos)))
+        self.object_classes = self.classes
         self.held_out_photos = held_out_photos
 
         rng = np.random.default_rng(seed)
