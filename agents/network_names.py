@@ -32,7 +32,11 @@ NETWORKS = {
     "transformer": NetworkSpec(
         "emcom.agents.networks.transformer:Transformer", "one Transformer block", ("input_std",), ()
     ),
+    "pursuit": NetworkSpec(
+        "emcom.agents.networks.pursuit:Pursuit", "searches for words; set games only", (), ()
+    ),
 }
+ON_EVERY_GAME = tuple(name for name in NETWORKS if name != "pursuit")
 MLPS = frozenset({"mlp", "split-mlp"})
 
 

@@ -39,6 +39,10 @@ class EmbeddedSets(NamedTuple):
             return (queries @ self.table.T).gather(1, self.rows)
         return (functional.embedding(self.rows, self.table) * queries[:, None]).sum(dim=2)
 
+    def scores_against(self, vectors: Tensor) -> Tensor:
+        """The dot product of each object with each vector: (rounds, objects, vectors)."""
+        return functional.embedding(self.rows, self.table @ vectors.T)
+
     @property
     def _is_small(self) -> bool:
         """A product with a small table is quicker than picking its rows."""

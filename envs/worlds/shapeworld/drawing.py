@@ -1,5 +1,7 @@
 """Draw objects as 64 x 64 images. An image is a pure function of its object's id and the seed."""
 
+from functools import cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -33,6 +35,9 @@ SIZES = {
     "ellipse": 2 * np.array(_elongated(_RADII)),
     "rectangle": np.array(_elongated(_SIDES)),
 }
+_SIZE_COUNTS = np.array([len(SIZES[shape]) for shape in SHAPES])
+_FIRST_SIZE = _SIZE_COUNTS.cumsum() - _SIZE_COUNTS
+_ANGLES = 90
 
 
 def object_ids(kinds: np.ndarray, split: int | np.ndarray, instances: np.ndarray) -> np.ndarray:
@@ -52,21 +57,15 @@ def draw(objects: np.ndarray, seed: int, jitter: bool = False) -> np.ndarray:
     draws = _draws(objects, seed, 8)
     size_draw, angle_draw, column_draw, row_draw, lane_draw = draws[:5]
 
-    cover = np.empty((len(objects), _SPRITE_SIZE, _SPRITE_SIZE), dtype=np.uint16)
-    corner = np.full((len(objects), 2), -_SPRITE_SIZE // 2)
-    for index, shape in enumerate(SHAPES):
-        rows = np.flatnonzero(KIND_SHAPE[kinds] == index)
-        size = SIZES[shape][size_draw[rows] % len(SIZES[shape])]
-        cover[rows] = _cover(shape, size, angle_draw[rows] % 90)
-        if shape not in ("circle", "ellipse"):  # These are placed by a corner, not by the centre.
-            corner[rows] += size // 2
+    sprites, shapes = _sprites(), KIND_SHAPE[kinds]
+    sizes = _FIRST_SIZE[shapes] + size_draw % _SIZE_COUNTS[shapes]
+    cover, corner, lit = (part[sizes * _ANGLES + angle_draw % _ANGLES] for part in sprites)
 
     # The splits keep to different diagonal lanes of the top-left lit pixel's position. The lane
     # can be read from the pixels, so no image can occur in two splits, not even by chance.
     top = corner[:, 1] + 8 + row_draw % 40
     left = corner[:, 0] + 8 + 5 * (column_draw % 8)
-    lit_top = top + cover.any(axis=2).argmax(axis=1)
-    lit_left = left + cover.any(axis=1).argmax(axis=1)
+    lit_left, lit_top = left + lit[:, 0], top + lit[:, 1]
     lane = np.where(split == 0, lane_draw % 3, split + 2)
     left += (lane - lit_left - 2 * lit_top) % 5
 
@@ -76,6 +75,20 @@ def draw(objects: np.ndarray, seed: int, jitter: bool = False) -> np.ndarray:
     colour = _to_rgb(_HSV[KIND_COLOUR[kinds]] + shifts)[:, :, None, None]
     windows[np.arange(len(objects)), :, top, left] = cover[:, None] * colour // _EDGE_LEVELS
     return images
+
+
+@cache
+def _sprites() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each shape, size and angle: the cover, its corner's offset, and where it is first lit."""
+    covers, corners = [], []
+    for shape in SHAPES:
+        size = SIZES[shape].repeat(_ANGLES, axis=0)
+        covers.append(_cover(shape, size, np.arange(len(size)) % _ANGLES))
+        is_placed_by_corner = shape not in ("circle", "ellipse")
+        corners.append(is_placed_by_corner * (size // 2) - _SPRITE_SIZE // 2)
+    cover = np.concatenate(covers).astype(np.uint16)
+    lit = np.stack([cover.any(axis=axis).argmax(axis=1) for axis in (1, 2)], axis=1)
+    return cover, np.concatenate(corners), lit
 
 
 def _to_rgb(hsv: np.ndarray) -> np.ndarray:
