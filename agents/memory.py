@@ -39,6 +39,9 @@ def parameter_count(game: Game, settings: NetworkSettings) -> int:
 def state_values(game: Game, settings: NetworkSettings) -> int:
     """Roughly how many numbers the hidden layers hold for a batch."""
     hidden = max(settings.for_seat(role).hidden for role in ROLES)
+    if _network(game, settings, "speaker") == "pursuit":  # It tries each word on each object.
+        tried = game.channel.length * game.channel.symbols * game.declare().answer.size
+        batch += settings.batch_size * tried // 2
     in_steps = any(_network(game, settings, role) not in MLPS for role in ROLES)
     return 8 * settings.batch_size * hidden * (game.channel.length if in_steps else 1)
 

@@ -10,6 +10,11 @@ from .network_names import MLPS, NETWORKS
 
 _MOST_SMALL_ANSWERS = 12
 _MOST_TEST_ROUNDS = 100_000
+_MOST_WORDS_TO_TRY = 500
+_FOR_OTHER_NETWORKS = {
+    *(f"{seat}{name}" for seat in ("", "speaker_", "listener_") for name in ("network", "hidden")),
+    *NETWORKS["gru"].speaker_reads,
+}
 
 SUPERVISED_SETS = {
     "batch_size": 128,
@@ -116,6 +121,18 @@ def for_own_images(game: Game) -> dict[str, Any]:
         return {}
     sizes = {"steps": 2_000, "eval_every": 250, "eval_rounds": 400, "test_rounds": 1_000}
     return sizes | {"batch_size": 32 if declared.listener.in_set else 64, "learning_rate": 1e-3}
+
+
+def suits_pursuit(game: Game, given: dict[str, Any]) -> bool:
+    """Whether `pursuit` can stand in for the GRUs: nothing given is meant for those."""
+    is_ours = ":" not in str(given.get("learner", ""))
+    both_learn = all(given.get(role, "learn") == "learn" for role in ROLES)
+    if not (game.declare().objects in ("sprites", "vectors") and is_ours and both_learn):
+        return False
+    if "pursuit" in (given.get("speaker_network"), given.get("network")):
+        return True
+    is_affordable = game.channel.length * game.channel.symbols <= _MOST_WORDS_TO_TRY
+    return is_affordable and not game.symbol_cost and not given.keys() & _FOR_OTHER_NETWORKS
 
 
 def chosen_networks(game: Game, given: dict[str, Any]) -> set[str]:

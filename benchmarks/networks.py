@@ -5,12 +5,12 @@ import tempfile
 
 import numpy as np
 
-from emcom.agents import NETWORKS
+from emcom.agents import ON_EVERY_GAME
 from emcom.lab import train
 
 if __name__ == "__main__":
     counts = []
-    for network in NETWORKS:
+    for network in ON_EVERY_GAME:
         with tempfile.TemporaryDirectory() as folder:
             settings = {"env": "RefGame-v0", "learner": "gumbel", "network": network}
             runs = [train(f"{folder}/{seed}", **settings, seed=seed) for seed in range(10)]

@@ -22,6 +22,13 @@ _FAST: dict[str, dict[str, Any]] = {
 }
 # A high rate with a strong decay keeps the speaker unsure, so objects that share a message part.
 _ON_ATTRIBUTES = {"learning_rate": 3e-2, "weight_decay": 0.5}
+_PURSUIT = {
+    "network": "pursuit",
+    "self_supervision": 0.0,
+    "exploration": 0.03,
+    "weight_decay": 0.1,
+    "steps": 2_000,
+}
 _TABLES = {"temperature": 2.0, "exploration": 0.0, "weight_decay": 0.1}
 
 # Appendix A of Mu and Goodman (2021): 100 epochs, each followed by a validation.
@@ -100,6 +107,8 @@ class GumbelSettings(EstimatorSettings):
     @classmethod
     def suited(cls, name: Preset, game: Game, given: dict[str, Any]) -> dict[str, Any]:
         values, networks = super().suited(name, game, given), presets.chosen_networks(game, given)
+        if name == "fast" and presets.suits_pursuit(game, given):
+            return values | _PURSUIT
         if name == "paper" or not networks:
             return values
         if presets.is_small(game):

@@ -36,7 +36,7 @@ class PursuitSpeaker(SpeakerNetwork):
         self.words = nn.Parameter(0.1 * torch.randn(self.symbol_count - 1, self.sets.size))
         # With alternating signs, a word can count against an object as well as for it.
         self.weights = nn.Parameter(1.0 - 2 * (torch.arange(self.length) % 2))
-        self.log_sharpness = nn.Parameter(torch.zeros(self.length))
+        self.log_sharpness = nn.Parameter(torch.ones(self.length))
         self.ending = nn.Parameter(-torch.ones(self.length))
 
     def forward(self, percept: Any, choose: Chooser) -> tuple[Tensor, Tensor]:

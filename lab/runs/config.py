@@ -176,7 +176,9 @@ def resolve(values: dict[str, Any], stored: bool = False) -> Config:
         raise _unknown_setting(next(iter(unclaimed)), game_id, learner, known)
 
     run = RunSettings(**given["run"]).model_copy(update={"learner": learner})
-    preset = {} if stored else sections["learner"].suited(run.preset, game, given["learner"])
+    players = {key: value for key, value in given["run"].items() if key in ("learner", *ROLES)}
+    wishes = players | given["learner"]
+    preset = {} if stored else sections["learner"].suited(run.preset, game, wishes)
     settings = sections["learner"](**preset | given["learner"])
     society, fixed = SocietySettings(**given["society"]), _fixed_seats(run)
     if society.is_active:

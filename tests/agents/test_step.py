@@ -6,7 +6,7 @@ import torch
 from scipy.special import softmax
 from scipy.stats import entropy
 
-from emcom.agents import NETWORKS, learner_class
+from emcom.agents import ON_EVERY_GAME, learner_class
 from emcom.agents.learners.rules import TensorRules
 from emcom.agents.objectives import expected_length, less_other_repeats
 from emcom.envs import Channel, ReconstructionGame, make_game
@@ -36,7 +36,7 @@ def longest_message(trace):
 @pytest.mark.parametrize("name", LEARNERS)
 @pytest.mark.parametrize(
     "game, network",
-    [*((game, "") for game in GAMES), *(("lengths", network) for network in NETWORKS)],
+    [*((game, "") for game in GAMES), *(("lengths", network) for network in ON_EVERY_GAME)],
 )
 def test_a_step_runs_where_there_are_no_values(name, game, network):
     """On the meta device `.item()`, NumPy and a shape that depends on data all raise."""
@@ -49,7 +49,7 @@ def test_a_step_runs_where_there_are_no_values(name, game, network):
 
 
 @pytest.mark.parametrize("name", LEARNERS)
-@pytest.mark.parametrize("network", list(NETWORKS))
+@pytest.mark.parametrize("network", ON_EVERY_GAME)
 @pytest.mark.parametrize("game", ["attributes", "candidates", "vector sets", "images"])
 def test_every_network_trains_with_every_learner(name, network, game):
     learner = build(learner=name, network=network, weight_decay=0, **GAMES[game])
