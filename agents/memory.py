@@ -41,7 +41,7 @@ def state_values(game: Game, settings: NetworkSettings) -> int:
     hidden = max(settings.for_seat(role).hidden for role in ROLES)
     if _network(game, settings, "speaker") == "pursuit":  # It tries each word on each object.
         tried = game.channel.length * game.channel.symbols * game.declare().answer.size
-        batch += settings.batch_size * tried // 2
+        return 2 * settings.batch_size * tried
     in_steps = any(_network(game, settings, role) not in MLPS for role in ROLES)
     return 8 * settings.batch_size * hidden * (game.channel.length if in_steps else 1)
 

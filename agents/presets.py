@@ -129,7 +129,7 @@ def suits_pursuit(game: Game, given: dict[str, Any]) -> bool:
     both_learn = all(given.get(role, "learn") == "learn" for role in ROLES)
     if not (game.declare().objects in ("sprites", "vectors") and is_ours and both_learn):
         return False
-    if "pursuit" in (given.get("speaker_network"), given.get("network")):
+    if (given.get("speaker_network") or given.get("network")) == "pursuit":
         return True
     is_affordable = game.channel.length * game.channel.symbols <= _MOST_WORDS_TO_TRY
     return is_affordable and not game.symbol_cost and not given.keys() & _FOR_OTHER_NETWORKS

@@ -158,6 +158,8 @@ def _verdict(config: Config, summary: dict[str, Any]) -> Text:
 
 def _accuracy_lines(title: str, result: dict[str, Any]) -> Iterator[str]:
     yield f"{title}: {_shares(result['accuracy'] | result['accuracy_by_family'])}"
+    if "sampled_accuracy" in result:
+        yield f"With sampled messages: {_shares(result['sampled_accuracy'])}"
     if "constant_guess" in result:
         yield f"Best constant guess: {_shares(result['constant_guess'])}"
     if groups := result.get("coverage"):

@@ -116,13 +116,16 @@ def evaluate(
     return result
 
 
-def sampled_language(run: Path, rounds: int) -> pd.DataFrame:
-    """A log of what the speaker says on test rounds, sampling from its policy, with no guesses."""
+def sampled_language(run: Path, rounds: int, seen_share: float | None = None) -> pd.DataFrame:
+    """A log of what the speaker says on test rounds, sampling from its policy, with no guesses.
+
+    With `seen_share`, that share are training rounds, and the rest are about unseen concepts.
+    """
     config = inputs.checked(RunFolder(run), RunFolder(run).config())
     game, device = config.game, pick_device("auto")
     with own_generators(device), torch_threads(config.run.threads):
         speak = partial(load_pair(run, game, device).speak, sample=True)
-        said = [(batch, speak(batch)) for batch in playing.deal_exam(game, "test", rounds)]
+        said = [(batch, speak(batch)) for batch in playing.deal_sample(game, rounds, seen_share)]
     played = [Played(batch, messages, messages, batch.answer) for batch, messages in said]
     return episode_log(game, config.run.env, played, 0).drop(columns=["guess", "answer", "reward"])
 

@@ -50,6 +50,16 @@ def deal_test(game: Game, count: int, by_attribute: bool = False) -> list[Rounds
     return only_groups(exam, set(GROUPS) - replaced) + in_batches(game, rounds, rng, by_attribute)
 
 
+def deal_sample(game: Game, count: int, seen_share: float | None) -> list[Rounds]:
+    """Test rounds; or `seen_share` of training rounds, and test rounds on unseen concepts."""
+    if seen_share is None:
+        return deal_exam(game, "test", count)
+    rng, wanted = np.random.default_rng(count), round((1 - seen_share) * count)
+    test = game.deal(rng, len(GROUPS) * wanted, "test")  # Each group has an equal share of them.
+    unseen = test[np.flatnonzero(test.group_names == "unseen")[:wanted]]
+    return deal_exam(game, "train", count - len(unseen)) + in_batches(game, unseen, rng)
+
+
 def in_batches(
     game: Game, rounds: Rounds, rng: np.random.Generator, by_attribute: bool = False
 ) -> list[Rounds]:

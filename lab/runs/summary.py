@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from emcom.agents.plugins import MissingPart, load_part, part_title
-from emcom.envs import Game
+from emcom.envs import Game, Pair, Rounds
 from emcom.envs.log import Played
 from emcom.metrics import score_episodes
 from emcom.metrics.registry import with_user_scores
@@ -16,6 +16,7 @@ from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
 
 from . import playing
 from .config import Config
+from .global_state import own_generators
 
 _LIBRARIES = ["emcom", "torch", "numpy", "gymnasium", "pettingzoo", "stable-baselines3"]
 
@@ -29,6 +30,12 @@ def accuracies(game: Game, played: list[Played], own_groups: bool = True) -> dic
         "constant_guess": playing.constant_accuracy(game, exam),
         "coverage": playing.coverage(game, exam, own_groups),
     }
+
+
+def sampled_accuracy(game: Game, pair: Pair, exam: list[Rounds], device: str) -> dict[str, float]:
+    """With messages drawn from the speaker's policy, as `evaluate` draws them."""
+    with own_generators(device):
+        return playing.accuracy_by_group(game, playing.play(game, pair, exam, sample=True))
 
 
 def language_scores(log: pd.DataFrame, functions: list[Callable[..., Any]]) -> dict[str, Any]:

@@ -36,7 +36,7 @@ from .players import build_learner, restore
 from .resuming import plan_resumption
 from .snapshots import Snapshots
 from .society import Population, build_roster, timeline
-from .summary import accuracies, language_scores, score_functions, versions
+from .summary import accuracies, language_scores, sampled_accuracy, score_functions, versions
 from .validation import Validation
 from .warm_start import start_from_init, warn_of_seats_without_weights
 
@@ -284,6 +284,9 @@ class Trainer:
             found = self._population().summary(self._validation.exam, exam, self._scores)
             least = {"seen": found["least_validation_accuracy"]}
             summary |= {"population": found, "converged": self._validation.is_converged(least)}
+        if game.declare().objects:  # The figures published for set games are of sampled messages.
+            pair, device = self.learner.pair, self.learner.device.type
+            summary["sampled_accuracy"] = sampled_accuracy(game, pair, exam, device)
         if self.output != self.folder:
             summary["extended_from"] = self._earlier_ends()
         summary["advice"] = advise(config, summary, progress.history, played)

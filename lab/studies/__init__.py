@@ -15,6 +15,7 @@ STUDIES = {
     "channel-size": "the same games over four sizes of channel",
     "ideal-language": "a listener that is told the true concept",
     "cross-entropy": "the single-target ref game beside the standard one",
+    "ablation": "what each addition of the fast preset is worth on the concept game",
     "acre": "can compositional models imitate a speaker on held-out concepts?",
 }
 

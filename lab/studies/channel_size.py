@@ -12,24 +12,36 @@ from .set_games import COLUMNS, KINDS
 from .study import Options, Study
 
 CHANNELS = {"S": (3, 3), "M": (5, 5), "L": (100, 20), "XL": (1000, 20)}
+"""The paper's vocabularies and lengths. Its speaker has two more symbols, and its length seems to
+count the start and the end, which -v1 follows."""
+_UNCOUNTED = 2
 _KEYS = ["data", "game", "channel"]
 _LEARNED = 0.55
 _NOTE = (
     "A claim's interval is over pairs of runs that differ only in what it compares: over games "
-    "and seeds for a change of channel, and over channels and seeds for a change of game."
+    "and seeds for a change of channel, and over channels and seeds for a change of game. The "
+    "published H(M|C) at L and XL is only the logarithm of the authors' sample, which seems to "
+    "have had about 100,000 messages."
 )
 
 
 def _sweep(options: Options) -> Sweep:
     options.check_free("vocab_size", "message_length")
     pairs = product(set_games.data_sets(options), KINDS)
-    games = [set_games.game_case(options, data, kind) for data, kind in pairs]
-    channels = [{"vocab_size": v, "message_length": length} for v, length in CHANNELS.values()]
+    shift = _UNCOUNTED * options.game_version
+    # One network at every size, which the preset would not keep to.
+    network = {"network": "gru"} if options.game_version else {}
+    games = [set_games.game_case(options, data, kind, **network) for data, kind in pairs]
+    channels = [
+        {"vocab_size": size + shift, "message_length": length - shift}
+        for size, length in CHANNELS.values()
+    ]
     return options.sweep({}, {"game": games, "channel": channels}, seeds=1, quick_seeds=1)
 
 
 def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
-    names = {vocab_size: name for name, (vocab_size, _) in CHANNELS.items()}
+    shift = 0 if set_games.is_on_v0(table) else _UNCOUNTED
+    names = {size + shift: name for name, (size, _) in CHANNELS.items()}
     table = set_games.labelled(table).assign(channel=table["vocab_size"].map(names))
     claims, charts = [], []
     for data, runs in table.groupby("data", sort=False):
@@ -37,7 +49,7 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
         panels = set_games.score_panels(runs, _KEYS, published.CHANNELS, "channel", "game")
         charts.append(Chart(f"channel-size-{data.lower()}", f"{data}, by channel", panels))
     tables = [set_games.score_table("Accuracy and language", table, _KEYS, published.CHANNELS)]
-    return Findings(claims, tables, charts, [*set_games.LANGUAGE_NOTES, _NOTE])
+    return Findings(claims, tables, charts, [*set_games.language_notes(table), _NOTE])
 
 
 def _claims(data: str, runs: pd.DataFrame) -> list[Claim]:

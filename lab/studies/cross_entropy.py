@@ -36,7 +36,7 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
     tables = [set_games.score_table("Accuracy and language", table, _KEYS, published.MAIN)]
     panels = set_games.score_panels(table, _KEYS, published.MAIN, x="game", colour="data")
     charts = [Chart("cross-entropy", "The standard ref game and the single-target one", panels)]
-    return Findings(claims, tables, charts, [*set_games.LANGUAGE_NOTES, _NOTE])
+    return Findings(claims, tables, charts, [*set_games.language_notes(table), _NOTE])
 
 
 def _claims(data: str, runs: pd.DataFrame) -> list[Claim]:

@@ -13,7 +13,7 @@ from ..analysis.uncertainty import difference, mean_of, number_text
 from ..runs.folder import RunFolder
 from ..sweeps.grid import Sweep
 from . import published, set_games
-from .set_games import COLUMNS, IDS, KINDS
+from .set_games import COLUMNS, KINDS
 from .study import Options, Study
 
 _KEYS = ["data", "game"]
@@ -33,15 +33,17 @@ def measure(run: Path, messages: int) -> dict[str, Any]:
     from ..runs.evaluation import evaluate
 
     figures = set_games.measure_language(run, messages)
-    own = RunFolder(run).settings()["env"]
-    data = next(data for (data, _), game_id in IDS.items() if game_id == own)
+    data, own, version = set_games.id_parts(RunFolder(run).settings()["env"])
     for kind in KINDS:
-        is_own = IDS[data, kind] == own
-        result = evaluate(run, IDS[data, kind], controls=is_own, scores=False, regroup=False)
+        env, is_own = set_games.game_id(data, kind, version), kind == own
+        result = evaluate(
+            run, env, sample=version > 0, controls=is_own, scores=False, regroup=False
+        )
         shares = [share for group, share in result["accuracy"].items() if group != "held_out"]
         figures[f"accuracy_on_{kind}"] = float(np.mean(shares))
         if is_own:
             figures["accuracy_muted"] = result["muted"]["all"]
+            figures["accuracy_shuffled"] = result["shuffled"]["all"]
     return figures
 
 
@@ -63,7 +65,7 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
     panels = set_games.score_panels(table, _KEYS, published.MAIN, x="game", colour="data")
     claims = [claim for data, runs in by_data.items() for claim in _claims(data, runs)]
     charts = [Chart("generalization", "Accuracy and language, by game", panels)]
-    return Findings(claims, tables, charts, set_games.LANGUAGE_NOTES)
+    return Findings(claims, tables, charts, set_games.language_notes(table))
 
 
 def _claims(data: str, runs: pd.DataFrame) -> list[Claim]:
@@ -72,7 +74,7 @@ def _claims(data: str, runs: pd.DataFrame) -> list[Claim]:
 
     claims = []
     for column, higher, lower in _ORDERINGS:
-        if data == "Birds" and column == "rho_hausdorff":
+        if data == "Birds" and column == "rho_hausdorff" and runs[column].isna().all():
             continue
         index, percent = list(COLUMNS).index(column), column.startswith("accuracy")
         gap = published.MAIN[data, higher][index] - published.MAIN[data, lower][index]
@@ -116,10 +118,13 @@ def _cross_game(table: pd.DataFrame) -> Table:
 
 def _checks(table: pd.DataFrame) -> Table:
     columns = {
-        "accuracy_colour_only": "Colour-only concepts",
-        "accuracy_shape": "Shape concepts",
-        "accuracy_held_out": "Held-out photographs",
+        "likeliest_seen": "Seen, likeliest",
+        "likeliest_unseen": "Unseen, likeliest",
+        "accuracy_colour_only": "Colour-only concepts, likeliest",
+        "accuracy_shape": "Shape concepts, likeliest",
+        "accuracy_held_out": "Held-out photographs, likeliest",
         "accuracy_muted": "Channel muted",
+        "accuracy_shuffled": "Messages shuffled",
     }
     shown = {column: title for column, title in columns.items() if column in table}
     rows = [

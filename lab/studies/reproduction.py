@@ -66,9 +66,12 @@ def reproduce(
     plan, placement = find_study(study), Placement(backend, address, workers)
     plain = {k: str(v) if isinstance(v, PathLike) else v for k, v in settings.items()}
     options = Options(quick, preset, seeds, data, str(captions) if captions else None, plain)
+    folder = StudyFolder(Path(out))
+    begun = folder.stored()["options"] if folder.study_file.exists() else None
+    if begun and (quick or not begun["quick"]):
+        options = replace(options, game_version=begun.get("game_version", 0))
     sweep = plan.sweep(options)
     sweep.check(with_data=address is None)  # A cluster may have data that we lack.
-    folder = StudyFolder(Path(out))
     if not is_free(folder.path) and not (
         folder.study_file.exists() and folder.stored()["study"] == study
     ):

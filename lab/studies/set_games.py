@@ -18,6 +18,7 @@ from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
 
 from ..analysis.results import Panel, Series, Table
 from ..analysis.uncertainty import Estimate, mean_of, number_text
+from ..runs.folder import RunFolder
 from ..sweeps.tasks import Measure
 from .study import Options
 
@@ -27,6 +28,7 @@ IDS = {
     for data in ("ShapeWorld", "Birds")
     for kind, name in zip(KINDS, ("Ref", "SetRef", "Concept"), strict=True)
 }
+"""The first version's ids; `game_id` gives any version's."""
 COLUMNS = {
     "accuracy_seen": "Seen, %",
     "accuracy_unseen": "Unseen, %",
@@ -36,13 +38,21 @@ COLUMNS = {
     "rho_hausdorff": "rho, Hausdorff",
 }
 LANGUAGE_NOTES = [
-    "Accuracy is on the test rounds, with the likeliest messages. H(M|C) and AMI are over 200,000 "
-    "sampled messages. rho is the mean of seen and unseen concepts, over 10,000 of those messages "
-    "for each, and counts all pairs of them as the paper does, so repeated concepts raise it. "
+    "Accuracy is on the test rounds, with sampled messages as in the paper. H(M|C) and AMI are "
+    "over 200,000 sampled messages, of which 83% on ShapeWorld and two thirds on Birds are about "
+    "seen concepts. rho is the mean of seen and unseen concepts, over 10,000 of those messages for "
+    "each, and counts all pairs of them as the paper does, so repeated concepts raise it. "
     "Intervals are 95%, over seeds; the published figure is in parentheses.",
-    "On Birds, rho is over class attributes. Hausdorff rho needs each photograph's own attributes, "
-    "which emcom does not read.",
+    "On Birds, rho is over class attributes. Ref's rho and Hausdorff rho take each photograph's "
+    "own attributes, where the data has them.",
 ]
+_ON_V0 = (
+    "This folder was begun on the -v0 games, which differ from the paper's. Its accuracy is from "
+    "the likeliest messages, and its language is sampled evenly from seen and unseen concepts, so "
+    "no figure is like for like with the published one. A new --out gets the -v1 games."
+)
+# The authors weigh the two by numbers of concepts: 312 to 63, and 100 to 50.
+_SEEN_SHARES = {"ShapeWorld": 312 / 375, "Birds": 100 / 150}
 QUICK_SETTINGS = {
     "steps": 6,
     "eval_every": 6,
@@ -54,6 +64,15 @@ QUICK_SETTINGS = {
 _RULES: dict[str, type[Game]] = {"ShapeWorld": ShapeWorldGame, "Birds": PhotoGame}
 
 Published = Mapping[Any, Sequence[float | None]]
+
+
+def game_id(data: str, kind: str, version: int) -> str:
+    return f"{IDS[data, kind].removesuffix('0')}{version}"
+
+
+def id_parts(env: str) -> tuple[str, str, int]:
+    """The arguments of `game_id` that give `env`."""
+    return next((*key, v) for key in IDS for v in (0, 1) if game_id(*key, v) == env)
 
 
 def data_sets(options: Options) -> list[str]:
@@ -77,19 +96,34 @@ def game_case(options: Options, data: str, kind: str, **settings: Any) -> dict[s
     if "data_dir" in changes:
         changes["data_dir"] = str(Path(changes["data_dir"]).expanduser().absolute())
     quick = QUICK_SETTINGS if options.quick else {}
-    return {"env": IDS[data, kind]} | quick | settings | changes
+    return {"env": game_id(data, kind, options.game_version)} | quick | settings | changes
 
 
 def labelled(table: pd.DataFrame) -> pd.DataFrame:
-    """With the columns `data` and `game`."""
-    keys = table["env"].map({game_id: key for key, game_id in IDS.items()})
-    return table.assign(data=keys.str[0], game=keys.str[1])
+    """With the columns `data` and `game`, and on -v1 with sampled messages' accuracy as such."""
+    keys = table["env"].map(id_parts)
+    table = table.assign(data=keys.str[0], game=keys.str[1])
+    if is_on_v0(table):
+        return table
+    for group in ("seen", "unseen"):
+        table[f"likeliest_{group}"] = table.get(f"accuracy_{group}")
+        table[f"accuracy_{group}"] = table.get(f"sampled_accuracy_{group}")
+    return table
+
+
+def is_on_v0(table: pd.DataFrame) -> bool:
+    return bool(table["env"].str.endswith("-v0").any())
+
+
+def language_notes(table: pd.DataFrame) -> list[str]:
+    return [_ON_V0] if is_on_v0(table) else LANGUAGE_NOTES
 
 
 def measure_language(run: Path, messages: int) -> dict[str, Any]:
     from ..runs.evaluation import sampled_language
 
-    log = sampled_language(run, messages)
+    data, _, version = id_parts(RunFolder(run).settings()["env"])
+    log = sampled_language(run, messages, _SEEN_SHARES[data] if version else None)
     log = log[log["split"] != "held_out"]
     whole = score_episodes(log.drop(columns="split"), only=["conditional_entropy", "ami"])
     has_formulas = "formulas" in log.attrs["emcom"]

@@ -27,6 +27,8 @@ class Options:
     captions: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     """Changes to the runs' settings."""
+    game_version: int = 1
+    """Of the set games' ids. A folder that was begun on -v0 goes on with those."""
 
     def sweep(
         self,

@@ -29,6 +29,7 @@ _HEADLINES = [
 _OLDER_RHO = {"topsim_distinct": "topsim", "topsim_edit_distinct": "topsim_edit"}
 _CHANCE = {"mis": "mis_chance", "policy_mis": "mis_chance", "speaker_mis": "speaker_mis_chance"}
 _NO_SCORES = {*_TITLES, "seed", "steps_trained", "extended_from", "cell", "error"}
+_ACCURACIES = ("accuracy_", "sampled_accuracy_")
 _MOST_ROWS, _MOST_SERIES, _MOST_CHARTS = 60, 8, 8
 
 
@@ -104,7 +105,7 @@ def _present(runs: pd.DataFrame, scores: list[str]) -> list[str]:
 def _users_scores(table: pd.DataFrame, sweep: Sweep) -> list[str]:
     known = {*BUILT_IN, *_NO_SCORES, *sweep.varied}
     columns = (name for name in table.select_dtypes("number") if name not in known)
-    return [name for name in columns if not name.startswith("accuracy_") and _has(table, name)]
+    return [name for name in columns if not name.startswith(_ACCURACIES) and _has(table, name)]
 
 
 def _series(runs: pd.DataFrame, labels: pd.Series, column: str, score: str) -> list[Series]:

@@ -22,6 +22,7 @@ def finished_record(
         "converged": summary["converged"],
         "steps_trained": summary["steps"],
         **{f"accuracy_{group}": share for group, share in accuracy.items()},
+        **{f"sampled_accuracy_{g}": s for g, s in summary.get("sampled_accuracy", {}).items()},
         **{k: v for k, v in score_values(summary["metrics"]).items() if k != "accuracy"},
     }
     columns |= population_columns(summary)

@@ -6,8 +6,9 @@ import torch
 from scipy.special import softmax
 from scipy.stats import entropy
 
-from emcom.agents import ON_EVERY_GAME, learner_class
+from emcom.agents import learner_class
 from emcom.agents.learners.rules import TensorRules
+from emcom.agents.network_names import ON_EVERY_GAME
 from emcom.agents.objectives import expected_length, less_other_repeats
 from emcom.envs import Channel, ReconstructionGame, make_game
 from emcom.lab.runs.config import resolve
