@@ -29,6 +29,7 @@ class Score:
     direction: int | None = 1
     needs_info: str | None = None
     brief: bool = True
+    or_info: str = ""
 
 
 def _mis(rounds: Rounds) -> float:
@@ -80,8 +81,17 @@ SCORES = {
     "topsim_edit": _Concept(
         "Formula rho (all pairs)", lambda r: r.rho(r.log.formula_side), needs_info="formulas"
     ),
+    "topsim_edit_scaled": _Concept(
+        "Formula rho (by length, all pairs)",
+        lambda r: r.rho(r.log.scaled_formula_side),
+        needs_info="formulas",
+        brief=False,
+    ),
     "topsim_hausdorff": _Concept(
-        "Hausdorff rho (all pairs)", lambda r: r.rho(r.log.extension_side), needs_info="extensions"
+        "Hausdorff rho (all pairs)",
+        lambda r: r.rho(r.log.extension_side),
+        needs_info="extensions",
+        or_info="extension_distances",
     ),
     "accuracy": Score("Accuracy", Rounds.accuracy, cautions.ACCURACY),
     "mis": Score("MIS", _mis, cautions.BY_POSITION),

@@ -36,7 +36,7 @@ def chosen_scores(
         key: score
         for key, score in scores.items()
         if key in wanted
-        or (f"{key}?" in wanted and info.get(score.needs_info or ""))
+        or (f"{key}?" in wanted and (info.get(score.needs_info or "") or info.get(score.or_info)))
         or score is not SCORES.get(key)
     }
 

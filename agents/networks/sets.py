@@ -12,7 +12,7 @@ from emcom.envs.rounds import View
 
 from ..settings import GradientSettings
 from .encoders import make_encoder
-from .object_store import ObjectStore
+from .object_store import SEEDS, ObjectStore
 
 
 class EmbeddedSets(NamedTuple):
@@ -73,7 +73,7 @@ class SetEncoder(nn.Module):
 
     def prepare(self, view: View) -> tuple[Iterable[Tensor], Tensor]:
         """The objects' inputs in pieces, and each object's row among them."""
-        if not self.training:
+        if not self.training and SEEDS not in view:  # A training round is varied for all alike.
             return self.store.fetch_in_chunks(view["objects"])
         inputs, rows = self.store.fetch_view(view, distinct=self.share_encodings)
         return [inputs], rows

@@ -65,10 +65,7 @@ def between_meanings(meanings: Any, distance: DistanceSpec) -> tuple[Distance, n
         items, index = distinct_items(meanings, "meanings")
         return _function(items, distance), index
     if distance == "edit":
-        items, index = distinct_items(meanings, "meanings")
-        spelled = items if is_numeric(items) else layouts.formulas(items)
-        formulas = encode_messages(spelled, name="meanings")
-        return _edit(formulas), formulas.index[index]
+        return between_formulas(meanings)
     if distance == "hausdorff":
         sets, index = distinct_items(meanings, "meanings")
         between_sets = _hausdorff(sets)
@@ -80,6 +77,27 @@ def between_meanings(meanings: Any, distance: DistanceSpec) -> tuple[Distance, n
     if not isinstance(meanings, Meanings):
         meanings = encode_meanings(meanings, magnitudes=distance == "euclidean")
     return ATTRIBUTE_DISTANCES[distance](meanings), meanings.index
+
+
+def between_formulas(meanings: Any, scaled: bool = False) -> tuple[Distance, np.ndarray]:
+    """`scaled` divides by the mean length with a start and an end, as Mu and Goodman do."""
+    items, index = distinct_items(meanings, "meanings")
+    spelled = items if is_numeric(items) else layouts.formulas(items)
+    formulas = encode_messages(spelled, name="meanings")
+    distance = _scaled_edit(formulas, np.add, factor=2, extra=2) if scaled else _edit(formulas)
+    return distance, formulas.index[index]
+
+
+def between_listed(rows: list[str]) -> tuple[Distance, np.ndarray]:
+    """From each item's distances to all items in their order, as whole numbers in a text."""
+    try:
+        table = np.array([row.split() for row in rows], dtype=np.uint32)
+    except (AttributeError, ValueError, OverflowError):
+        raise InputError("the log's distances are not rows of whole numbers") from None
+    if not np.array_equal(table, table.T) or table.ndim != 2:
+        raise InputError("the log's distances are not a symmetric table")
+    table = table.astype(np.min_scalar_type(table.max()))
+    return Distance(len(table), partial(_look_up, table)), np.arange(len(table))
 
 
 def _look_up(table: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -139,10 +157,10 @@ def _edit(messages: Messages) -> Distance:
     return Distance(len(lengths), block)
 
 
-def _scaled_edit(messages: Messages, combine: np.ufunc, factor: int) -> Distance:
-    """factor * edit / combine(the two lengths); one code holds numerator and denominator."""
+def _scaled_edit(messages: Messages, combine: np.ufunc, factor: int, extra: int = 0) -> Distance:
+    """factor * edit / combine(the lengths + extra); one code holds numerator and denominator."""
     edits = _edit(messages)
-    lengths, kinds = np.unique(messages.lengths, return_inverse=True)
+    lengths, kinds = np.unique(messages.lengths + extra, return_inverse=True)
     # Numbering the denominators that occur keeps the codes small beside one very long message.
     divisors, numbers = np.unique(combine.outer(lengths, lengths), return_inverse=True)
     base = len(divisors)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +20,8 @@ from .distances import (
     ATTRIBUTE_DISTANCES,
     VECTOR_DISTANCES,
     DistanceSpec,
+    between_formulas,
+    between_listed,
     between_meanings,
     between_messages,
 )
@@ -149,11 +151,17 @@ class Log:
 
     @cached_property
     def formula_side(self) -> Side:
-        return self._concept_side("formulas", "edit")
+        return self._concept_side("formulas", between_formulas)
+
+    @cached_property
+    def scaled_formula_side(self) -> Side:
+        return self._concept_side("formulas", partial(between_formulas, scaled=True))
 
     @cached_property
     def extension_side(self) -> Side:
-        return self._concept_side("extensions", "hausdorff")
+        if self.info.get("extension_distances"):
+            return self._concept_side("extension_distances", between_listed, whole=True)
+        return self._concept_side("extensions", partial(between_meanings, distance="hausdorff"))
 
     @cached_property
     def has_real_distances(self) -> bool:
@@ -171,13 +179,18 @@ class Log:
             return _REAL_ROWS if distinct > _REAL_ROWS else self.max_rows
         return self.max_rows
 
-    def _concept_side(self, table: str, name: str) -> Side:
+    def _concept_side(
+        self, table: str, between: Callable[[Any], Side], whole: bool = False
+    ) -> Side:
+        """With `whole`, `between` also gets the table's concepts that no round is about."""
         if not self.info.get(table):
             raise Undefined(f"the log does not record its concepts' {table}")
         index, concepts = pd.factorize(self.column("concept"), use_na_sentinel=False)
         try:
-            described = [self.info[table][concept] for concept in concepts]
-            distance, items = between_meanings(described, name)
+            names = list(self.info[table] if whole else concepts)
+            distance, items = between([self.info[table][name] for name in names])
+            item_of = dict(zip(names, items, strict=True))
+            items = np.array([item_of[concept] for concept in concepts])
         except KeyError as absent:
             raise Undefined(f"the log's {table} lack the concept {absent}") from None
         except InputError as error:

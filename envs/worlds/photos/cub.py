@@ -33,7 +33,7 @@ def read_cub(root: Path) -> Catalog:
                 f"{root}: image {image} has no class in image_class_labels.txt and classes.txt; "
                 "restore those files"
             )
-        photos[int(label)].append(root / "images" / file.replace("\\", "/"))
+        photos[int(label)].append(_image_path(root, file))
     present = sorted(label for label, files in photos.items() if files[0].parent.is_dir())
     if not present:
         raise InputError(f"none of the images in {root / 'images.txt'} is there; restore them")
@@ -44,6 +44,15 @@ def read_cub(root: Path) -> Catalog:
         _class_attributes(root, sorted(names), present),
         np.searchsorted([_LAST_TRAIN_CLASS, _LAST_VAL_CLASS], present),
     )
+
+
+def image_ids(root: Path) -> dict[Path, int]:
+    listed = _numbered(root / "images.txt")
+    return {_image_path(root, file): image for image, file in listed.items()}
+
+
+def _image_path(root: Path, file: str) -> Path:
+    return root / "images" / file.replace("\\", "/")
 
 
 def _numbered(path: Path) -> dict[int, str]:

@@ -22,6 +22,7 @@ from .cub import FOLDER, find_cub, read_cub
 from .fingerprint import Listing, digest_listing, file_name, without_additions
 from .images import PHOTO_SIZE, read_photo
 from .listing import Catalog, read_folder
+from .photo_attributes import hausdorff_distances, read_photo_attributes
 
 _FEWEST_CLASSES = 2
 
@@ -29,8 +30,11 @@ _FEWEST_CLASSES = 2
 class PhotoWorld(World):
     """An object's id is its photograph's index in `paths`."""
 
-    def __init__(self, catalog: Catalog, held_out_photos: int, seed: int) -> None:
+    def __init__(
+        self, catalog: Catalog, held_out_photos: int, seed: int, photo_attributes: bool = False
+    ) -> None:
         self.catalog = catalog
+        self.photo_attributes = photo_attributes
         self.concept_names = catalog.names
         self.meanings = catalog.meanings
         self.object_space = spaces.Box(0, 255, (3, PHOTO_SIZE, PHOTO_SIZE), np.uint8)
@@ -98,6 +102,30 @@ class PhotoWorld(World):
 
     def describe(self, object_id: int) -> str:
         return f"{self.concept_names[self.classes[object_id]]}/{self.paths[object_id].name}"
+
+    @cached_property
+    def object_meanings(self) -> np.ndarray | None:  # type: ignore[override]
+        """Read only once a log needs them, since CUB's file has millions of lines."""
+        if not self.photo_attributes:
+            return None
+        return read_photo_attributes(self.catalog.root, self.paths)
+
+    def log_info(self) -> dict[str, Any]:
+        return {"extension_distances": self._distances} if self._distances else {}
+
+    @cached_property
+    def _distances(self) -> dict[str, str]:
+        """In place of the extensions, which would be megabytes in each log.
+
+        A row is text because pandas copies a log's info, item by item, with every column.
+        """
+        if self.object_meanings is None:
+            return {}
+        rows = hausdorff_distances(self.object_meanings, self.classes)
+        return {
+            name: " ".join(map(str, row))
+            for name, row in zip(self.concept_names, rows, strict=True)
+        }
 
     def fingerprint(self) -> dict[str, Any]:
         names, held_out = self.concept_names, self.shelves["held_out"].objects
@@ -169,6 +197,8 @@ class PhotoGame(SetGame):
     """How CUB's classes are split. Other folders are always split by data_seed."""
     held_out_photos: Annotated[int, Field(ge=0)] = 0
     """Photographs of each training class that only the test split deals."""
+    photo_attributes: bool = False
+    """Read each photograph's own attributes, if CUB has them, for ref's rho and Hausdorff rho."""
 
     @field_validator("data_dir", "class_attributes")
     @classmethod
@@ -213,7 +243,7 @@ class PhotoGame(SetGame):
             catalog = replace(catalog, meanings=read_class_attributes(table, catalog.names))
         if self.class_split == "seeded":
             catalog = replace(catalog, official_splits=None)
-        return PhotoWorld(catalog, self.held_out_photos, self.data_seed)
+        return PhotoWorld(catalog, self.held_out_photos, self.data_seed, self.photo_attributes)
 
 
 class PhotoGameV1(PhotoGame):
@@ -221,6 +251,8 @@ class PhotoGameV1(PhotoGame):
 
     vocab_size: VocabSize = 22
     """Number of content symbols."""
+    photo_attributes: bool = True
+    """Read each photograph's own attributes, if CUB has them, for ref's rho and Hausdorff rho."""
 
 
 def _seeded_splits(rng: np.random.Generator, classes: int) -> np.ndarray:
