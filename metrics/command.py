@@ -16,6 +16,10 @@ _READING = (
     *("meaning", "message", "guess", "concept", "eos", "chars"),
     *("where", "encoding", "decimal", "meaning_separator"),
 )
+SCORING = (
+    *("group_by", "meaning_distance", "message_distance", "correlation"),
+    *("max_rows", "permutations", "seed", "segment_threshold"),
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -86,12 +90,27 @@ def add_scoring_arguments(parser: argparse.ArgumentParser) -> Any:
         metavar="MODULE:FUNCTION",
         help="your own score, a function of (meanings, messages); it can be repeated",
     )
+    add(
+        "--permutations",
+        type=int,
+        metavar="N",
+        help="for chance levels and p-values (default: up to 199 for a table, 0 with --json)",
+    )
+    add("--seed", type=int, help="for permutations and samples (default: 0)")
+    add("--max-rows", type=int, metavar="N", help="take rho over a seeded sample of N rows")
+    add("--correlation", choices=["spearman", "pearson"], help="for rho (default: spearman)")
+    add(
+        "--segment-threshold",
+        type=float,
+        metavar="BITS",
+        help="the rise in branching entropy that ends a segment (default: 0.5)",
+    )
     return group
 
 
 def scoring_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords that `add_scoring_arguments` gives to `score_episodes`."""
-    options = _given(args, "group_by", "meaning_distance", "message_distance")
+    options = {name: value for name in SCORING if (value := getattr(args, name, None)) is not None}
     functions = [_function(name) for name in getattr(args, "score", None) or []]
     return options | ({"scores": functions} if functions else {})
 
@@ -108,21 +127,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY,KEY",
         help="just these scores, such as ami,tre, or all (default: the main ones; all with --json)",
     )
-    add(
-        "--permutations",
-        type=int,
-        metavar="N",
-        help="for chance levels and p-values (default: up to 199 for a table, 0 with --json)",
-    )
-    add("--seed", type=int, default=0, help="for permutations and samples (default: 0)")
-    add("--max-rows", type=int, metavar="N", help="take rho over a seeded sample of N rows")
-    add("--correlation", default="spearman", choices=["spearman", "pearson"], help="for rho")
-    add(
-        "--segment-threshold",
-        type=float,
-        metavar="BITS",
-        help="the rise in branching entropy that ends a segment (default: 0.5)",
-    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -135,7 +139,6 @@ def run(args: argparse.Namespace) -> None:
     options = {
         "only": table_keys(asked) if asked or not args.json else None,
         "permutations": 0 if args.json else "auto",
-        **_given(args, "permutations", "seed", "max_rows", "correlation", "segment_threshold"),
         **scoring_options(args),
     }
     with Console(stderr=True).status("Scoring (on a large log, --max-rows makes rho quick)"):
@@ -149,10 +152,6 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(scores, indent=2, allow_nan=False))
     else:
         Console().print(score_table(scores, everything=bool(asked)))
-
-
-def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
 
 
 def _function(name: str) -> Any:

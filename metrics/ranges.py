@@ -13,12 +13,10 @@ _SCALES = {
     "ami": (r"(sampled_)?ami", -inf, 1),
     "entropy": (r"(conditional|message|sampled)_entropy|mutual_information", 0, inf),
     "length": (r"(shortest_)?mean_length(_by_type)?", 0, inf),
+    "synchronisation": ("synchronisation(_chance)?", 0, 1),
     "length_frequency": ("length_frequency", -1, 1),
     "context_independence": (r"(symbol_)?context_independence", 0, 1),
-    **{
-        key: (key, 0, 1)
-        for key in ("concept_best_match", "synchronisation", "ease_of_teaching", "bleu1")
-    },
+    **{key: (key, 0, 1) for key in ("concept_best_match", "ease_of_teaching", "bleu1")},
     **{
         key: (key, 0, inf)
         for key in ("tre", "segments", "segment_vocabulary", "positive_listening")
@@ -28,9 +26,11 @@ _SCALES = {
 
 def scale_of(key: str) -> str:
     """A name that scores share if they measure alike, as seen and unseen accuracy do."""
-    return next((name for name, row in _SCALES.items() if re.fullmatch(row[0], key)), key)
+    own = key.removeprefix("population_")
+    return next((name for name, row in _SCALES.items() if re.fullmatch(row[0], own)), key)
 
 
 def score_range(key: str) -> tuple[float, float]:
     """The least and the most that a score can be. A user's own score has no known ends."""
-    return next((row[1:] for row in _SCALES.values() if re.fullmatch(row[0], key)), (-inf, inf))
+    pattern, least, most = _SCALES.get(scale_of(key), ("", 0, 0))
+    return (least, most) if re.fullmatch(pattern, key.removeprefix("population_")) else (-inf, inf)

@@ -1,5 +1,6 @@
 """The result of `score_episodes` or `summarize_runs`, as tables and notes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from rich.console import RenderableType
@@ -39,7 +40,7 @@ def tables_and_notes(
         tables = [_table(keys, scores, [])]
         tables += [_table(keys, None, splits[at : at + _SPLITS_IN_A_TABLE]) for at in starts]
     if "concept_best_match" in keys and scores.get("dictionary"):
-        tables.append(_dictionary(scores["dictionary"]))
+        tables.append(dictionary_table(scores["dictionary"]))
     return tables, _footnotes(keys, scores)
 
 
@@ -83,11 +84,14 @@ def _total_columns(keys: list[str], scores: dict[str, Any]) -> list[tuple[str, l
     return columns
 
 
-def _dictionary(words: list[dict[str, Any]]) -> Table:
+def dictionary_table(words: list[dict[str, Any]], attributes: Sequence[str] = ()) -> Table:
+    """The matching of concept best match. `attributes` are names to show in place of numbers."""
+    if attributes:
+        words = [word | {"attribute": attributes[word["attribute"]]} for word in words]
     kept = sorted(words, key=lambda word: -word["rounds"])[:_MOST_WORDS]
     cut = f": the {len(kept)} commonest of {len(words):,} symbols" if len(kept) < len(words) else ""
     rows = [
-        [*(str(word[name])[:60] for name in ("symbol", "attribute", "value"))]
+        [*(str(word[name])[:60].strip() or "(space)" for name in ("symbol", "attribute", "value"))]
         + [f"{word[name]:.0%}" for name in ("precision", "recall")]
         for word in words
         if word in kept

@@ -73,7 +73,7 @@ def score_episodes(
     bare = pd.DataFrame(frame, copy=False)
     log = Log(bare, info, *distances, correlation, max_rows, seed, segment_threshold)
     chosen = chosen_scores(only, scores, info)
-    groups = _groups(bare, group_by)
+    groups = group_rows(bare, group_by)
     draws = _automatic_draws(log, len(groups), chosen) if permutations == "auto" else permutations
     result = _score(Rounds(log, np.arange(len(bare))), chosen, draws)
     if log_notes := cautions.about_the_log(log):
@@ -105,7 +105,8 @@ def _distances(
     return meaning, message
 
 
-def _groups(frame: pd.DataFrame, group_by: Names) -> dict[str, np.ndarray]:
+def group_rows(frame: pd.DataFrame, group_by: Names) -> dict[str, np.ndarray]:
+    """The rows of each group, under its name in `splits`."""
     if not group_by and "split" not in frame:
         return {}
     whole = isinstance(group_by, str) and group_by in frame  # A column's name may have a comma.

@@ -61,7 +61,7 @@ def panel_figure(
     panel: Panel | HeatMap, width: float | None = None, order: Sequence[str] = ()
 ) -> Figure:
     """One panel alone, a column or `width` inches wide. Labels take their colours from `order`."""
-    return _figure([panel], 1, width, "", order)
+    return _figure([panel], 1, width, "", order if result_labels([panel]) else ())
 
 
 def chart_figure(chart: Chart, width: float | None = None) -> Figure:
@@ -111,6 +111,12 @@ def save_charts(charts: list[Chart], folder: str | PathLike[str]) -> list[list[P
 def panel_svg(panel: Panel | HeatMap, order: Sequence[str] = ()) -> bytes:
     """One panel alone, so that a page can lay panels out to fit its width."""
     return _rendered(panel_figure(panel, order=order), "svg")
+
+
+def chart_svgs(chart: Chart) -> list[bytes]:
+    """Each panel alone, with the chart's colours and scales."""
+    order = result_labels(chart.panels)
+    return [panel_svg(panel, order) for panel in on_shared_scales(chart.panels)]
 
 
 def heat_map_svg(matrix: np.ndarray, rows: str, columns: str) -> bytes:

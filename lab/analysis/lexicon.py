@@ -1,5 +1,6 @@
 """What a log says each concept is called."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -30,11 +31,11 @@ class Entry:
     accuracy: float | None = None
 
 
-def lexicon(log: pd.DataFrame) -> dict[str, Entry]:
+def lexicon(log: pd.DataFrame, most: int = MAX_CONCEPTS) -> dict[str, Entry]:
     """An entry for each of the commonest concepts, in the order of their names."""
     concepts = concept_codes(log)
-    entries = _entries(log, concepts, _commonest(concepts, MAX_CONCEPTS))
-    return {name: entries[name] for name in sorted(entries)}
+    entries = _entries(log, concepts, _commonest(concepts, most))
+    return {name: entries[name] for name in sorted(entries, key=_in_reading_order)}
 
 
 def language_table(log: pd.DataFrame, rows: int = 16) -> Table:
@@ -47,7 +48,7 @@ def language_table(log: pd.DataFrame, rows: int = 16) -> Table:
     lines = []
     for name, entry in entries.items():
         message, times = entry.messages.most_common(1)[0]
-        said = shortened(message_text(message), _LONGEST_CELL)
+        said = shortened(message_text(message, symbol_gap(log)), _LONGEST_CELL)
         if names_objects:
             guess = Counter(map(cell_text, log["guess"].iloc[entry.rows])).most_common(1)[0][0]
         else:
@@ -80,13 +81,23 @@ def cell_text(cell: Any) -> str:
     return str(cell)
 
 
-def message_text(message: Any) -> str:
+def message_text(message: Any, gap: str = " ") -> str:
     words = (f"{symbol:.3g}" if isinstance(symbol, float) else str(symbol) for symbol in message)
-    return " ".join(words) or "(empty)"
+    return gap.join(words) or "(empty)"
+
+
+def symbol_gap(log: pd.DataFrame) -> str:
+    """What stands between symbols: nothing, where they are the characters of a word."""
+    return "" if log.attrs.get("emcom", {}).get("chars") else " "
 
 
 def shortened(text: str, longest: int = 200) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def _in_reading_order(name: str) -> str:
+    """So that 9 comes before 10."""
+    return re.sub(r"(?<![\d.])\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def _naming_column(log: pd.DataFrame) -> pd.Series | None:

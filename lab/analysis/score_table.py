@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from emcom.metrics.registry import BUILT_IN
 from emcom.metrics.result_tables import score_table as score_table
 from emcom.metrics.result_tables import tables_and_notes
+from emcom.metrics.scores.cautions import ALSO
+from emcom.metrics.selection import score_values
 
 from .results import Findings
 
@@ -11,3 +14,22 @@ from .results import Findings
 def score_findings(scores: dict[str, Any], everything: bool = False) -> Findings:
     tables, notes = tables_and_notes(scores, everything)
     return Findings(tables=tables, notes=notes)
+
+
+def with_stored_scores(scores: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
+    """Add the user's scores from another result for the same log, such as a run's summary."""
+    own = {k: v for k, v in score_values(stored).items() if k not in {*scores, *BUILT_IN}}
+    notes = {key: note for key, note in stored.get("notes", {}).items() if key in own}
+    chance = {key: level for key, level in stored.get("chance", {}).items() if key in own}
+    if chance and stored["permutations"] != scores.get("permutations"):
+        draws = f"its chance level is over {stored['permutations']} permutations"
+        notes |= {key: ALSO.join(filter(None, [notes.get(key), draws])) for key in chance}
+    merged = scores | own | {"notes": scores["notes"] | notes}
+    merged |= {"chance": scores.get("chance", {}) | chance} if chance else {}
+    if "splits" in scores:
+        theirs = stored.get("splits", {})
+        merged["splits"] = {
+            name: with_stored_scores(split, theirs.get(name, {}))
+            for name, split in scores["splits"].items()
+        }
+    return merged

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -80,7 +81,7 @@ def run_report(config: Config, folder: RunFolder, summary: dict[str, Any]) -> Re
     )
     language = language_table(log)
     return Group(
-        score_table(_with_chance_levels(summary["metrics"], log)),
+        score_table(_with_chance_levels(config, summary["metrics"], log)),
         Text(),
         plain_table(language.headings, language.rows, language.title),
         society_report(summary),
@@ -108,24 +109,22 @@ def evaluation_report(result: dict[str, Any]) -> RenderableType:
     )
 
 
-def _with_chance_levels(stored: dict[str, Any], log: Any) -> dict[str, Any]:
-    """The main scores anew, beside the values that the run stored for a user's own."""
-    from emcom.metrics import score_episodes, score_values, table_keys
-    from emcom.metrics.registry import SCORES
+def _with_chance_levels(config: Config, stored: dict[str, Any], log: Any) -> dict[str, Any]:
+    """The main scores and the user's own anew, each beside its chance level."""
+    from emcom.metrics import score_episodes, table_keys
     from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
+
+    from ..analysis.score_table import with_stored_scores
+    from ..runs.summary import score_functions
 
     is_large = log["concept"].nunique() > _MOST_CONCEPTS_TO_PERMUTE
     if is_large and "topsim_distinct" in stored:
         return stored
-    scores = score_episodes(
-        log, permutations=0 if is_large else "auto", max_rows=MAX_ROWS_FOR_RHO, only=table_keys()
-    )
-    splits = [(new, stored["splits"][name]) for name, new in scores.get("splits", {}).items()]
-    for new, old in [(scores, stored), *splits]:
-        own = [key for key in score_values(old) if key not in SCORES]
-        new |= {key: old[key] for key in own}
-        new["notes"] |= {key: old["notes"][key] for key in own if key in old["notes"]}
-    return scores
+    score = partial(score_episodes, log, permutations=0 if is_large else "auto")
+    scores = score(max_rows=MAX_ROWS_FOR_RHO, only=table_keys())
+    if functions := score_functions(config):  # Apart, since they get fewer permutations.
+        scores = with_stored_scores(scores, score(only=[], scores=functions))
+    return with_stored_scores(scores, stored)
 
 
 def _verdict(config: Config, summary: dict[str, Any]) -> Text:

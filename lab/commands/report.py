@@ -21,6 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE.html",
         help="default: report.html in the folder, or NAME.report.html beside the file",
     )
+    parser.add_argument(
+        "--figures",
+        type=Path,
+        metavar="DIR",
+        help="save each chart there as PDF, SVG, PNG and CSV (default for a sweep: its figures/)",
+    )
     add_log_arguments(parser)
     add_scoring_arguments(parser)
 
@@ -32,5 +38,5 @@ def run(args: argparse.Namespace) -> None:
 
     options = reading_options(args) | scoring_options(args)
     with Console(stderr=True).status("Writing the report"):
-        page = write_report(args.source, args.out, **options)
+        page = write_report(args.source, args.out, getattr(args, "figures", None), **options)
     print(page)

@@ -6,30 +6,29 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from plotly.offline import get_plotlyjs
 
 from emcom.metrics import read_episodes
 from emcom.metrics.atomic import write_text
+from emcom.metrics.command import SCORING
 from emcom.metrics.errors import InputError
 
-from ..analysis.figures import panel_svg
+from ..analysis.figures import chart_svgs, save_charts
 from ..runs.folder import RunFolder
 from ..studies.reproduction import StudyFolder
 from .log_page import log_content, run_content
 from .sweep_page import sweep_content
 
-_SCORING = (
-    *("group_by", "scores", "meaning_distance", "message_distance", "correlation"),
-    *("max_rows", "permutations", "seed", "segment_threshold"),
-)
-
 
 def write_report(
-    source: str | PathLike[str], out: str | PathLike[str] | None = None, **reading: Any
+    source: str | PathLike[str],
+    out: str | PathLike[str] | None = None,
+    figures: str | PathLike[str] | None = None,
+    **reading: Any,
 ) -> Path:
     """Write the page about a run, a sweep, a study or a log file, and return its path.
 
     By default it is `report.html` in the folder, or `NAME.report.html` beside the file.
+    `figures` is a folder to save the charts in for print; a sweep has its own by default.
     `group_by`, `scores` and the other options of `score_episodes` go to it, and the rest of
     `reading` to `read_episodes`.
     """
@@ -40,23 +39,40 @@ def write_report(
         page /= default.name
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"cannot write the report to {page}; give a name that ends in .html")
+    folder = Path(figures) if figures else None
+    if folder and folder.exists() and not folder.is_dir():
+        raise InputError(f"cannot save the figures in {folder}, which is a file; name a folder")
     given = {k: v for k, v in reading.items() if v is not None and v is not False and v != []}
-    scoring = {name: given.pop(name) for name in _SCORING if name in given}
+    scoring = {name: given.pop(name) for name in (*SCORING, "scores") if name in given}
     if StudyFolder(path).sweep_file.is_file():
-        if names := [f"--{name.replace('_', '-')}" for name in given | scoring]:
+        if names := [_flag(name) for name in given | scoring]:
             raise InputError(
                 f"{path} is a sweep, and {names[0]} is for a run or a log; drop it, or give one "
                 "of the sweep's runs"
             )
-        template, content = "sweep.html", sweep_content(StudyFolder(path))
+        template, content = "sweep.html", sweep_content(StudyFolder(path), folder)
     elif RunFolder(path).config_file.is_file():
         template, content = "log.html", run_content(RunFolder(path), given, **scoring)
     else:
         template, content = "log.html", log_content(read_episodes(path, **given), **scoring)
+    if folder:
+        save_charts(content.get("figures", []), folder)
+    flags = [_flag(name) + _value(value) for name, value in (given | scoring).items()]
+    content["facts"] |= {"Flags": " ".join(flags)} if flags else {}
     page.parent.mkdir(parents=True, exist_ok=True)
     html = _templates().get_template(template).render(content, title=path.resolve().name)
     write_text(page, html.encode("utf-8", "backslashreplace").decode())  # for lone surrogates
     return page
+
+
+def _flag(name: str) -> str:
+    return "--score" if name == "scores" else f"--{name.replace('_', '-')}"
+
+
+def _value(value: Any) -> str:
+    values = value if isinstance(value, list | tuple) else [value]
+    text = ",".join(getattr(each, "__name__", None) or str(each) for each in values)
+    return "" if value is True else f" {text or repr(text)}"
 
 
 def _templates() -> jinja2.Environment:
@@ -67,8 +83,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.filters |= {"data_url": _data_url, "svg": panel_svg}
-    templates.globals["plotly_js"] = get_plotlyjs
+    templates.filters |= {"data_url": _data_url, "svgs": chart_svgs}
     return templates
 
 

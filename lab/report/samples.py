@@ -1,7 +1,7 @@
 """A few rounds, to show beside the scores."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,9 @@ from PIL import Image
 
 from emcom.envs import Game, Rounds
 from emcom.envs.rendering import render_image
+from emcom.metrics.encoding.inputs import is_sequence
 
-from ..analysis.lexicon import cell_text, concept_names, message_text, shortened
+from ..analysis.lexicon import cell_text, concept_names, message_text, shortened, symbol_gap
 from ..analysis.results import Table
 from ..runs.playing import deal_exam
 
@@ -25,13 +26,26 @@ class Picture(NamedTuple):
 
 
 def sample_table(log: pd.DataFrame) -> Table:
-    first = log.head(_ROWS)
-    columns = {"Concept": concept_names(first), "Message": map(message_text, first["message"])}
+    first, gap = log.head(_ROWS), symbol_gap(log)
+    columns: dict[str, Iterable[str]] = {"Concept": concept_names(first)}
+    said = [message_text(message, gap) for message in first["message"]]
+    if changed_in_transit(log):
+        columns |= {"Said": said, "Received": map(message_text, first["received"])}
+    else:
+        columns["Message"] = said
     for name in ("guess", "answer"):
         if name in first and first[name].notna().any():
             columns[name.capitalize()] = map(cell_text, first[name])
     rows = [list(map(shortened, row)) for row in zip(*columns.values(), strict=True)]
     return Table("The first rounds of the log", list(columns), rows)
+
+
+def changed_in_transit(log: pd.DataFrame) -> float:
+    """The share of messages that the listener did not get as they were said."""
+    if "received" not in log or not log["received"].map(is_sequence).all():
+        return 0.0
+    rounds = zip(log["message"], log["received"], strict=True)
+    return float(np.mean([list(said) != list(received) for said, received in rounds]))
 
 
 def sample_pictures(
@@ -62,6 +76,8 @@ def sample_pictures(
         Image.fromarray(render_image(game, rounds[row], message, guess)).save(
             file, kind, quality=90
         )
-        caption = f"{played['concept']} ({played['split']}): {message_text(heard)}"
+        caption = f"{played['concept']} ({played['split']}): said {message_text(played['message'])}"
+        if "received" in played:
+            caption += f", received {message_text(heard)}"
         pictures.append(Picture(caption, kind, file.getvalue()))
     return pictures

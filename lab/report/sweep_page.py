@@ -1,45 +1,81 @@
 """What the page of a sweep or of a study shows."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from emcom.metrics.errors import InputError
+from emcom.metrics.registry import BUILT_IN
 
 from ..analysis.figures import save_charts
-from ..analysis.results import Findings
-from ..studies import STUDIES
+from ..analysis.results import Chart, Findings, Panel
+from ..studies import STUDIES, find_study
 from ..studies.reproduction import StudyFolder
-from ..sweeps.overview import axis_charts, overview
+from ..sweeps.grid import Sweep
+from ..sweeps.overview import axis_charts, overview, score_heading
+
+_FROM_THE_LOG = ", likeliest messages"
 
 
-def sweep_content(folder: StudyFolder) -> dict[str, Any]:
-    """Also saves the figures."""
+def sweep_content(folder: StudyFolder, figures: Path | None = None) -> dict[str, Any]:
+    """Also saves the figures, by default in the folder's `figures`."""
     sweep, table = folder.sweep(), folder.table()
     errors = table["error"].dropna()
     if len(errors) == len(table):
         raise InputError(f"no cell of {folder.path} has finished; run its command again")
-    cells = len(sweep.cases) * len(sweep.seeds)
-    facts = {
-        "Finished cells": f"{len(table) - len(errors):,} of {cells:,}",
-        "Seeds": len(sweep.seeds),
-    }
-    findings = Findings()
-    if folder.study_file.exists():
+    finished, cells = len(table) - len(errors), len(sweep.cases) * len(sweep.seeds)
+    facts = {"Finished cells": f"{finished:,} of {cells:,}", "Seeds": len(sweep.seeds)}
+    unused, findings = folder.unused(), Findings()
+    means = overview(table, sweep, intervals=True, unused=unused)
+    charts = axis_charts(table, sweep, unused)
+    if is_study := folder.study_file.exists():
         name = folder.stored()["study"]
         facts = {"Study": f"{name}: {STUDIES.get(name, '')}"} | facts
-        findings = folder.findings() or findings
-    unused = folder.unused()
-    charts = findings.charts + axis_charts(table, sweep, unused)
-    saved = save_charts(charts, folder.path / "figures")
+        findings = folder.findings() or _findings_so_far(folder, sweep, facts["Finished cells"])
+        # The study may give a score of the same name for other runs, or from other messages.
+        language = set(map(score_heading, BUILT_IN))
+        headings = [name + _FROM_THE_LOG * (name in language) for name in means.headings]
+        means = replace(means, title=f"{means.title}, all runs", headings=headings)
+        charts = list(map(_of_all_runs, charts))
+    figures = figures or folder.path / "figures"
+    saved = save_charts(findings.charts + charts, figures)
+    drawn = [[file.read_bytes() for file in files] for files in saved]
     return {
         "facts": facts,
+        "is_study": is_study,
         "findings": findings,
-        "overview": overview(table, sweep, intervals=True, unused=unused),
+        "overview": means,
         "unused": unused,
-        "charts": charts,
-        "drawn": {
-            chart.name: [file.read_bytes() for file in files]
-            for chart, files in zip(charts, saved, strict=True)
-        },
+        "charts": findings.charts + charts,
+        "drawn": drawn,
+        "folder_of_figures": figures.name,
         "errors": errors.value_counts().head(10).to_dict(),
         "settings": sweep.settings | sweep.grid,
     }
+
+
+def _findings_so_far(folder: StudyFolder, sweep: Sweep, count: str) -> Findings:
+    stored, table = folder.stored(), folder.table(details=True)
+    finished: pd.DataFrame = table[table["error"].isna()]
+    stopped = f"This study has not finished: {count} runs are done. Run its command again to go on."
+    quick = ["This is the quick version, whose figures mean little."] * stored["options"]["quick"]
+    try:
+        findings = find_study(stored["study"]).read(finished, sweep)
+    except (LookupError, ValueError, TypeError, AttributeError):  # A condition has no run yet.
+        return Findings(notes=[stopped, *quick, "Its claims need runs that are still to come."])
+    caution = (
+        "The claims and figures cover the finished runs alone, and may change: those are the first "
+        "conditions of the grid, and the runs that ended soonest."
+    )
+    return replace(findings, notes=[stopped, caution, *quick, *findings.notes])
+
+
+def _of_all_runs(chart: Chart) -> Chart:
+    panels = [
+        replace(panel, title=f"{panel.title}{_FROM_THE_LOG * (panel.score in BUILT_IN)}, all runs")
+        for panel in chart.panels
+        if isinstance(panel, Panel)
+    ]
+    return replace(chart, panels=panels)

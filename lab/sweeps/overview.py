@@ -47,7 +47,7 @@ def overview(
         cells = [_cell(part, name, intervals and name != "mis_chance") for name in shown]
         rows.append([*map(str, key[: len(axes)]), str(len(part)), *cells])
     cut = f": the first {_MOST_ROWS} of {len(points):,} points" if len(points) > _MOST_ROWS else ""
-    return Table(f"Means over seeds{cut}", [*axes, "Seeds", *map(_heading, shown)], rows)
+    return Table(f"Means over seeds{cut}", [*axes, "Seeds", *map(score_heading, shown)], rows)
 
 
 def axis_charts(table: pd.DataFrame, sweep: Sweep, unused: Collection[str] = ()) -> list[Chart]:
@@ -79,7 +79,7 @@ def _title(score: str) -> str:
     return _TITLES.get(score) or score_title(score)
 
 
-def _heading(score: str) -> str:
+def score_heading(score: str) -> str:
     """Short enough for a terminal of 80 columns."""
     return "Converged" if score == "converged" else _title(score).replace("Topographic rho", "Rho")
 

@@ -44,6 +44,8 @@ def standardize(
         refuse_gaps(meanings)
         log["meaning"] = meanings.rows
         info["notes"] += meaning_notes(meanings, meaning_separator, decimal)
+        if len(columns) > 1 and set(meanings.widths) == {len(columns)}:
+            info["meaning_columns"] = [str(column.name) for column in columns]
         guessed_codes = meanings.layout.mark == CHARACTERS and meaning_separator is None
         if guessed_codes and are_numbers(columns[0].texts()):
             info["digit_codes"] = True

@@ -17,6 +17,7 @@ from .signatures import LOADING_EGG
 from .tables import read_text_table
 
 EPISODES_FILE = "episodes.parquet"
+_READ_FROM = {"meaning_columns": "meaning", "chars": "message"}
 
 
 def write_episodes(
@@ -75,6 +76,8 @@ def read_episodes(
         if not is_log:
             log, kind = standardize(log, named, eos, chars, **spelling)
             notes += log.attrs["emcom"].pop("notes")
+            # These describe one reading of the columns, so a new reading does not inherit them.
+            info = {k: v for k, v in info.items() if not (named.get(_READ_FROM.get(k, "")))}
             info = {"guess": kind} | info | log.attrs["emcom"] | ({"guess": kind} if guess else {})
         log = log.reset_index(drop=True)
         facts = {key: fact for key, fact in info.items() if key != "notes"}
@@ -94,7 +97,14 @@ def read_episodes(
     try:
         if is_parquet(path):
             table, info = read_parquet(path)
-            return as_log(table, info or {}, is_log=info is not None and as_stored)
+            log = as_log(table, info or {}, is_log=info is not None and as_stored)
+            text_flags = {"--encoding": encoding}
+            if info is not None and "env" in info and not named["meaning"]:
+                text_flags |= {"--decimal": decimal, "--meaning-separator": meaning_separator}
+            for flag in (flag for flag, value in text_flags.items() if value is not None):
+                note = f"{flag} is for text, so it changes nothing in this Parquet file"
+                log.attrs["emcom"].setdefault("notes", []).append(note)
+            return log
         expected = [name for role in named for name in split_names(named[role]) or [role]]
         table = read_text_table(path, expected, encoding)
         return as_log(table, table.attrs["emcom"], is_log=False)

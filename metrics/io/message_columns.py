@@ -50,7 +50,10 @@ def read_messages(
     if (word := gap_among_numbers(symbols)) is not None and (word,) not in distinct:
         notes.append(f"{quoted(word)} counts as a symbol, though all the others are numbers")
     notes += symbol_notes(distinct, eos is not None, chars)
-    return messages, {"notes": notes}
+    are_words = chars and all(isinstance(symbol, str) and len(symbol) == 1 for symbol in symbols)
+    if chars and all(is_sequence(cell) for column in columns for cell in column.cells):
+        notes.append("the messages are stored as lists of symbols, so --chars changes nothing")
+    return messages, {"notes": notes} | ({"chars": True} if are_words else {})
 
 
 def are_shares(vectors: np.ndarray) -> bool:

@@ -89,12 +89,12 @@ def test_a_runs_report_has_further_scores_groups_and_the_users_own(trained, tmp_
     summary["metrics"]["gone_with_the_notebook"] = 0.4321
     folder.write_summary(summary)
     page = write_report(folder.path, group_by="concept,step", permutations=2).read_text("utf-8")
-    main, further = page.split("Further scores")
+    main, further = page.split("<summary>Further scores")
     assert "Topographic rho (distinct)" in main and "(all pairs)" not in main
     assert (
         "<td>gone_with_the_notebook</td><td>0.432</td>" in main and "concept=(0, 0), step=" in main
     )
-    assert "Topographic rho (all pairs)" in further and "Dictionary" in further
+    assert "Topographic rho (all pairs)" in further and "Dictionary" in main
 
 
 def test_a_sweeps_report_refuses_the_flags_of_a_log(root):

@@ -1,69 +1,80 @@
-const language = JSON.parse(document.getElementById("language").textContent);
-const search = document.getElementById("search");
-const picker = document.getElementById("picker");
+const byId = id => document.getElementById(id);
+const {words, languages} = JSON.parse(byId("languages").textContent);
+const search = byId("search"), picker = byId("picker"), group = byId("group");
 const MESSAGES_SHOWN = 3;
-const COLOURS = ["#9ecae1", "#fdae6b", "#a1d99b", "#fc9272", "#bcbddc", "#e7cb94", "#f7b6d2",
-  "#c7c7c7", "#dbdb8d", "#9edae5", "#6baed6", "#fd8d3c", "#74c476", "#de9ed6", "#9e9ac8", "#e7ba52"];
-const symbols = [...new Set(language.flatMap(entry => entry.prefixes.map(prefix => prefix[1])))];
-// A symbol keeps its colour from concept to concept.
-const colourOf = new Map(symbols.map((symbol, index) => [symbol, COLOURS[index % COLOURS.length]]));
+const ALL_CONCEPTS = -1;
+let lexicon, whole;
 
 function element(tag, text, parent, className = "") {
   const made = parent.appendChild(document.createElement(tag));
   return Object.assign(made, {textContent: text, className});
 }
 
-const percent = share => share === null ? "" : `${Math.round(100 * share)}%`;
-// Plotly reads tags in its labels.
-const escaped = text => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+const percent = share => share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const folded = text => text.normalize("NFC").toLowerCase().replace(/\s+/g, " ");
+
+// Any part of a word matches. Otherwise only whole symbols do, so that "1 2" does not find "11 2".
+const holds = (text, query) => words ? folded(text).includes(query) : ` ${folded(text)} `.includes(` ${query} `);
+
+function listMessages(messages, entry, parent) {
+  for (const [text, count] of messages) {
+    const line = element("div", "", parent);
+    element("code", text, line);
+    element("span", ` ${percent(count / entry.rounds)}`, line, "note");
+  }
+}
+
+function showMessages(entry, found, cell) {
+  const first = (found.length ? found : entry.messages).slice(0, MESSAGES_SHOWN);
+  listMessages(first, entry, cell);
+  if (entry.distinct === first.length) return;
+  const more = element("details", "", cell, "more");
+  element("summary", `and ${(entry.distinct - first.length).toLocaleString("en")} more`, more, "note");
+  more.addEventListener("toggle", () => {
+    listMessages(entry.messages.filter(message => !first.includes(message)), entry, more);
+    const absent = entry.distinct - entry.messages.length;
+    if (absent) element("div", `This page leaves out ${counted(absent, "rarer message")}.`, more, "note");
+  }, {once: true});
+}
 
 function showLexicon() {
-  const query = search.value.trim().toLowerCase().replace(/\s+/g, " ");
-  const body = document.getElementById("lexicon");
+  const query = folded(search.value.trim()), body = byId("lexicon");
+  const hasAccuracy = lexicon.some(entry => entry.accuracy !== null);
+  byId("accuracy").hidden = !hasAccuracy;
   body.replaceChildren();
-  language.forEach((entry, index) => {
-    // Whole symbols only, so that "1 2" does not find "11 2".
-    const said = entry.messages.filter(([text]) => ` ${text.toLowerCase()} `.includes(` ${query} `));
-    if (!said.length && !entry.concept.toLowerCase().includes(query)) return;
+  lexicon.forEach((entry, index) => {
+    const found = query ? entry.messages.filter(([text]) => holds(text, query)) : [];
+    if (!found.length && !folded(entry.concept).includes(query)) return;
     const row = element("tr", "", body);
     const name = element("td", "", row);
     element("button", entry.concept, name).onclick = () => pick(index);
-    element("div", [entry.split, `${entry.rounds} rounds`].filter(Boolean).join(", "), name, "note");
-    const cell = element("td", "", row);
-    const shown = (said.length ? said : entry.messages).slice(0, MESSAGES_SHOWN);
-    for (const [text, count] of shown) {
-      const line = element("div", "", cell);
-      element("code", text, line);
-      element("span", ` ${percent(count / entry.rounds)}`, line, "note");
-    }
-    if (entry.distinct > shown.length) element("div", `and ${entry.distinct - shown.length} more`, cell, "note");
-    element("td", percent(entry.accuracy), row);
+    element("div", [entry.split, counted(entry.rounds, "round")].filter(Boolean).join(", "), name, "note");
+    showMessages(entry, found, element("td", "", row));
+    if (hasAccuracy) element("td", percent(entry.accuracy), row);
   });
-  document.getElementById("found").textContent = `${body.children.length} of ${language.length} concepts.`;
+  byId("found").textContent = `${body.children.length.toLocaleString("en")} of ${counted(lexicon.length, "concept")}` +
+    (group ? ` in ${group.value}.` : ".");
 }
 
 function pick(index) {
   picker.value = index;
-  const entry = language[index];
-  const segments = [[null, entry.concept, entry.rounds], ...entry.prefixes];
-  const sunburst = {
-    type: "sunburst",
-    branchvalues: "total",
-    ids: segments.map((_, number) => `${number}`),
-    parents: segments.map(([parent]) => `${parent ?? ""}`),
-    labels: segments.map(([, symbol]) => escaped(symbol)),
-    values: segments.map(([, , count]) => count),
-    marker: {colors: segments.map(([parent, symbol]) => parent === null ? "white" : colourOf.get(symbol))},
-    leaf: {opacity: 1},
-    insidetextorientation: "horizontal",
-    hoverinfo: "label+value+percent root",
-  };
-  const layout = {margin: {l: 0, r: 0, t: 0, b: 0}};
-  Plotly.react("sunburst", [sunburst], layout, {responsive: true, displayModeBar: false});
+  const {rounds, prefixes} = lexicon[index] ?? whole;
+  drawSunburst(byId("sunburst"), prefixTree(rounds, prefixes), words ? "" : " ");
 }
 
-language.forEach((entry, index) => picker.add(new Option(entry.concept, index)));
+// The search and the concept stay as they are, so that two groups are easy to compare.
+function showGroup() {
+  const number = group?.selectedIndex ?? 0, concept = lexicon?.[picker.value]?.concept;
+  ({entries: lexicon, whole} = languages[number]);
+  for (const part of document.querySelectorAll("[data-group]")) part.hidden = +part.dataset.group !== number;
+  const options = lexicon.map((entry, index) => new Option(entry.concept, index));
+  picker.replaceChildren(new Option("all concepts together", ALL_CONCEPTS), ...options);
+  showLexicon();
+  pick(lexicon.findIndex(entry => entry.concept === concept));
+}
+
 picker.onchange = () => pick(picker.value);
 search.oninput = showLexicon;
-showLexicon();
-pick(0);
+if (group) group.onchange = showGroup;
+showGroup();
