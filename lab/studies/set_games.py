@@ -42,6 +42,7 @@ LANGUAGE_NOTES = [
     "over 200,000 sampled messages, of which 83% on ShapeWorld and two thirds on Birds are about "
     "seen concepts. rho is the mean of seen and unseen concepts, over 10,000 of those messages for "
     "each, and counts all pairs of them as the paper does, so repeated concepts raise it. "
+    "The authors' messages keep what was sampled after the end symbol, and ours do not. "
     "Intervals are 95%, over seeds; the published figure is in parentheses.",
     "On Birds, rho is over class attributes. Ref's rho and Hausdorff rho take each photograph's "
     "own attributes, where the data has them.",
@@ -127,7 +128,8 @@ def measure_language(run: Path, messages: int) -> dict[str, Any]:
     log = log[log["split"] != "held_out"]
     whole = score_episodes(log.drop(columns="split"), only=["conditional_entropy", "ami"])
     has_formulas = "formulas" in log.attrs["emcom"]
-    keys = ["topsim_edit" if has_formulas else "topsim", "topsim_hausdorff"]
+    over_formulas = "topsim_edit_scaled" if version else "topsim_edit"
+    keys = [over_formulas if has_formulas else "topsim", "topsim_hausdorff"]
     splits = [
         score_episodes(part, only=keys, message_distance="edit_mean", max_rows=MAX_ROWS_FOR_RHO)
         for _, part in log.groupby("split")
