@@ -1,4 +1,4 @@
-"""The default step on ShapeWorldConcept-v0, beside the same step at the first release.
+"""The GRUs' step on ShapeWorldConcept-v0, beside the same step at the first release.
 
 Run it in a git clone. The two versions take turns, each in a process of its own. Exits 1 if today's
 is slower by more than 3%, which is about how much two timings of one version differ.
@@ -22,7 +22,7 @@ from emcom.lab.config import resolve
 from emcom.lab.players import build_learner
 
 torch.set_num_threads(1)
-learner = build_learner(resolve({"env": "ShapeWorldConcept-v0", "device": "cpu"}))
+learner = build_learner(resolve({"env": "ShapeWorldConcept-v0", "hidden": 128, "device": "cpu"}))
 print(rate(lambda: learner.step(0), learner.settings.batch_size, seconds=4))
 """
 
