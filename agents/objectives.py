@@ -3,6 +3,10 @@
 import torch
 from torch import Tensor
 
+from .mapping import is_mapped
+
+_SHORT_AXIS = 32
+
 
 def ratio_objective(log_probs: Tensor, old_log_probs: Tensor, gains: Tensor, clip: float) -> Tensor:
     """`gain * pi / pi_old`, to be maximised. With `clip`, PPO's bound (Schulman et al., 2017)."""
@@ -12,20 +16,27 @@ def ratio_objective(log_probs: Tensor, old_log_probs: Tensor, gains: Tensor, cli
     return torch.minimum(ratio * gains, ratio.clamp(1 - clip, 1 + clip) * gains)
 
 
+def log_softmax(logits: Tensor) -> Tensor:
+    """Over the last axis. A CPU takes many short rows several times faster as columns."""
+    if is_mapped() and logits.is_cpu and logits.shape[-1] <= _SHORT_AXIS:
+        return logits.movedim(-1, 0).log_softmax(0).movedim(0, -1)
+    return logits.log_softmax(-1)
+
+
 def entropy(logits: Tensor) -> Tensor:
     """Of the softmax over the last axis, in nats."""
-    log_probs = logits.log_softmax(-1)
+    log_probs = log_softmax(logits)
     return -(log_probs.exp() * log_probs).sum(-1)
 
 
 def log_prob(logits: Tensor, choices: Tensor) -> Tensor:
-    return logits.log_softmax(-1).gather(-1, choices.unsqueeze(-1)).squeeze(-1)
+    return log_softmax(logits).gather(-1, choices.unsqueeze(-1)).squeeze(-1)
 
 
 def divergence(old_logits: Tensor, logits: Tensor) -> Tensor:
     """KL(old || new) of the softmaxes over the last axis, in nats."""
-    old = old_logits.log_softmax(-1)
-    return (old.exp() * (old - logits.log_softmax(-1))).sum(-1).clamp(min=0)
+    old = log_softmax(old_logits)
+    return (old.exp() * (old - log_softmax(logits))).sum(-1).clamp(min=0)
 
 
 def less_other_repeats(rewards: Tensor, repeats: int) -> Tensor:
