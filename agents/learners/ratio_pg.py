@@ -9,6 +9,7 @@ from torch import Tensor
 from emcom.envs.rounds import ROLES, Role
 
 from ..devices import mixed_precision
+from ..mapping import is_mapped
 from ..networks.base import one_hot
 from ..objectives import divergence, entropy, less_other_repeats, log_prob, ratio_objective
 from ..plugins import overrides
@@ -16,6 +17,9 @@ from .batch import Batch, Exchange, Figures
 from .estimator import Estimator
 from .ratio_settings import BASELINE_RATE, RatioSettings
 from .retired import RetiredRatio
+
+# The KL is only logged, and costs a pass. A mapped step takes it for each agent once in so many.
+_KL_EVERY = 20
 
 
 class RatioPG(RetiredRatio, Estimator):
@@ -58,6 +62,8 @@ class RatioPG(RetiredRatio, Estimator):
 
     def sample_moves(self, batch: Batch) -> Exchange:
         """Play the batch with each agent sampling from its policy."""
+        if is_mapped():  # No mapped network plays otherwise than it trains, so this pass can serve.
+            return self.play_out(batch, self.speaker_move(batch))
         with self._frozen(self.speaker), self._frozen(self.listener):
             return self.play_out(batch, self.speaker_move(batch))
 
@@ -66,7 +72,8 @@ class RatioPG(RetiredRatio, Estimator):
         bonus = self.step_coefficients(batch.number)[f"{role}_entropy"]
         for update in range(settings.updates_per_batch):
             with mixed_precision(self.device):
-                again = self.replay_moves(role, batch, played)
+                is_fresh = update == 0 and is_mapped()
+                again = played if is_fresh else self.replay_moves(role, batch, played)
                 log_probs, entropies, own_loss = self._policy(role, batch, again)
                 added = self.added_losses(batch, again)
             if update == 0:
@@ -76,9 +83,11 @@ class RatioPG(RetiredRatio, Estimator):
             # A term on the other agent's weights counts in that agent's own update.
             self.add_gradient(loss, only=role if added else None)
             self.descend(role, batch.number)
-        with self._frozen(getattr(self, role)):
-            moved = self._divergence(role, played, self.replay_moves(role, batch, played))
-        figures = {"loss": loss, "entropy": entropies.mean(), "kl": moved.mean()}
+        figures = {"loss": loss, "entropy": entropies.mean()}
+        if not is_mapped() or batch.number % settings.eval_every % _KL_EVERY < len(ROLES):
+            with self._frozen(getattr(self, role)):
+                moved = self._divergence(role, played, self.replay_moves(role, batch, played))
+            figures["kl"] = moved.mean()
         return {f"{role}_{name}": value for name, value in figures.items()} | added
 
     def replay_moves(self, role: Role, batch: Batch, played: Exchange) -> Exchange:

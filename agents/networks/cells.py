@@ -18,44 +18,52 @@ _APART = Alike()
 class Cell:
     """One step of an `nn.GRUCell` or `nn.LSTMCell`, or of a layer of an `nn.GRU` or `nn.LSTM`."""
 
-    def __init__(self, module: nn.Module, layer: int = 0) -> None:
-        suffix = f"_l{layer}" if isinstance(module, nn.RNNBase) else ""
+    def __init__(self, module: Any, layer: int = 0) -> None:
+        def own(name: str) -> Tensor:
+            return getattr(module, f"{name}_l{layer}" if isinstance(module, nn.RNNBase) else name)
+
         self.is_lstm = isinstance(module, nn.LSTM | nn.LSTMCell)
-        self._input, self._recurrent = (
-            [getattr(module, f"{kind}_{side}{suffix}", None) for kind in ("weight", "bias")]
-            for side in ("ih", "hh")
-        )
+        self._of_input, self._of_state = own("weight_ih"), own("weight_hh")
+        zeros = None if module.bias else self._of_state.new_zeros(len(self._of_state))
+        first, second = (own(name) if zeros is None else zeros for name in ("bias_ih", "bias_hh"))
+        # Joined where they can be, the biases cost no pass over the rounds.
+        if not self.is_lstm:
+            second, self._reset_bias = second.split([2 * module.hidden_size, module.hidden_size])
+            second = functional.pad(second, (0, module.hidden_size))
+        self._bias = first + second
 
     def project(self, inputs: Tensor) -> Tensor:
-        """What the inputs add to the gates."""
-        return functional.linear(inputs, *self._input)  # type: ignore[arg-type]
+        """What the inputs and the biases add to the gates."""
+        return functional.linear(inputs, self._of_input, self._bias)
 
     def word_projector(self, embeddings: Tensor) -> Callable[[Tensor], Tensor]:
         """`project` for one-hots that are first embedded."""
         if embeddings.shape[0] > embeddings.shape[1]:
             return lambda one_hots: self.project(one_hots @ embeddings)
-        weight, bias = self._input
-        table = functional.linear(embeddings, weight)  # type: ignore[arg-type]
-        return lambda one_hots: one_hots @ table + bias
+        table = torch.cat([functional.linear(embeddings, self._of_input), self._bias[None]])
+        return lambda one_hots: functional.pad(one_hots, (0, 1), value=1.0) @ table
 
     def advance(self, projected: Tensor, state: State | None, alike: Alike = _APART) -> State:
         """The next state. `state` has a row for each group before the last split of `alike`."""
-        weight, bias = self._recurrent
         if state is None:  # It is all zeros.
-            recurrent = projected.new_zeros(projected.shape[-1]) if bias is None else bias
-        else:
-            recurrent = alike.inherit(functional.linear(output_of(state), weight, bias))  # type: ignore[arg-type]
+            return self._begin(projected)
+        recurrent = alike.inherit(functional.linear(output_of(state), self._of_state))
         if self.is_lstm:
             admit, forget, content, emit = (projected + recurrent).chunk(4, dim=-1)
-            memory = admit.sigmoid() * content.tanh()
-            if state is not None:
-                memory = memory + forget.sigmoid() * alike.inherit(state[1])
+            memory = admit.sigmoid() * content.tanh() + forget.sigmoid() * alike.inherit(state[1])
             return emit.sigmoid() * memory.tanh(), memory
         inputs, own = projected.chunk(3, dim=-1), recurrent.chunk(3, dim=-1)
         reset, keep = (inputs[0] + own[0]).sigmoid(), (inputs[1] + own[1]).sigmoid()
-        content = (inputs[2] + reset * own[2]).tanh()
-        change = -content if state is None else alike.inherit(output_of(state)) - content
-        return content + keep * change
+        content = (inputs[2] + reset * (own[2] + self._reset_bias)).tanh()
+        return content + keep * (alike.inherit(output_of(state)) - content)
+
+    def _begin(self, projected: Tensor) -> State:
+        if self.is_lstm:
+            admit, _, content, emit = projected.chunk(4, dim=-1)
+            memory = admit.sigmoid() * content.tanh()
+            return emit.sigmoid() * memory.tanh(), memory
+        reset, keep, content = projected.chunk(3, dim=-1)
+        return (1 - keep.sigmoid()) * (content + reset.sigmoid() * self._reset_bias).tanh()
 
 
 def output_of(state: State) -> Tensor:
