@@ -59,7 +59,10 @@ def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
             record = records[source.id]
             if is_raised:
                 growth.raised.add(cell.id)
-                earlier[cell.id] = Path(record["results"].get("run", "")).name or None
+                # Generations share out the steps, so with more each is another from its start.
+                goes_on = record.get("settings", {}).get("generations", 1) <= 1
+                run = record["results"].get("run", "") if goes_on else ""
+                earlier[cell.id] = Path(run).name or None
             elif cell.id not in done:
                 settings = record.get("settings") or resolve(source.values).values()
                 growth.reused.append(record | {"cell": cell.id, "settings": settings})

@@ -7,37 +7,46 @@ from typing import Any
 
 from emcom.agents.engines.batched import sizing
 
-from ..runs.config import Config, resolve
+from ..runs.config import resolve
 from .cell_runs import Measure
 from .grid import Cell
 from .tasks import Task, plan, why_not_compile
 
 
 def plan_sweep(
-    cases: list[list[Cell]], done: Collection[str], measure: Measure | None, compiled: bool
+    cases: list[list[Cell]],
+    done: Collection[str],
+    measure: Measure | None,
+    compiled: bool,
+    workers: int,
 ) -> list[Task]:
     """Tasks for the cells that are not done. Those count too in the choice of an engine."""
     if all(cell.id in done for case in cases for cell in case):
         return []
-    alike: dict[str, list[tuple[Config, list[Cell]]]] = defaultdict(list)
+    configs: dict[str, Any] = {}
+    alike: dict[str, list[list[Cell]]] = defaultdict(list)
     apart = []
     for case in cases:
         config = resolve(case[0].values)
         is_compiled = config.run.engine == "compiled"
         if not is_compiled and config.engine(why_not_compile(measure, compiled)) == "batched":
-            alike[config.batch_key()].append((config, case))
+            configs.setdefault(config.batch_key(), config)
+            alike[config.batch_key()].append(case)
         else:
             apart.append(case)
-    tasks = []
-    for group in alike.values():
-        config, cells = group[0][0], [cell for _, case in group for cell in case]
-        if width := _width(config, len(cells)):
-            left = Task(
-                [cell for cell in cells if cell.id not in done], False, measure, batched=True
-            )
-            tasks += _pieces(left, -(-len(left.cells) // width))
+
+    tasks, a_worker = [], sum(len(case) for group in alike.values() for case in group) // workers
+    for key, group in alike.items():
+        config, cells = configs[key], [cell for case in group for cell in case]
+        on_gpu = config.run.device == "cuda"
+        width = sizing.best_width(config.game, config.learner, on_gpu)
+        # With a core for nearly every cell, it is quicker to give each its own.
+        pays = min(width, len(cells), width if on_gpu else a_worker) >= sizing.FEWEST_SEEDS
+        if pays or config.run.engine == "batched":
+            left = [cell for cell in cells if cell.id not in done]
+            tasks += _pieces(Task(left, measure=measure, batched=True), -(-len(left) // width))
         else:
-            apart += [case for _, case in group]
+            apart += group
     for case in apart:
         tasks += plan([cell for cell in case if cell.id not in done], measure, compiled)
     return tasks
@@ -50,22 +59,16 @@ def spread(tasks: list[Task], workers: int, a_machine: int | None = None) -> lis
     """
     total, spread_out = sum(len(task.cells) for task in tasks), []
     for task in tasks:
-        splits = task.batched and task.cells[0].settings.get("device") != "cuda"
-        spread_out += _pieces(task, max(1, workers * len(task.cells) // total) if splits else 1)
+        count, cells = 1, len(task.cells)
+        if task.batched and task.cells[0].settings.get("device") != "cuda":
+            count = max(1, min(workers * cells // total, cells // sizing.FEWEST_SEEDS))
+        spread_out += _pieces(task, count)
     sharers = min(a_machine or workers, len(spread_out))
     return [replace(task, sharers=sharers) for task in spread_out]
 
 
-def _width(config: Any, cells: int) -> int:
-    """The seeds in a batch, or 0 where `auto` does better to train them one by one."""
-    on_gpu = config.run.device == "cuda"
-    width = sizing.best_width(config.game, config.learner, on_gpu)
-    pays = min(width, cells) >= sizing.FEWEST_SEEDS
-    return width if pays or config.run.engine == "batched" else 0
-
-
 def _pieces(task: Task, count: int) -> list[Task]:
     """Of even sizes."""
-    size, count = len(task.cells), min(count, len(task.cells))
+    size = len(task.cells)
     ends = [(size * n // count, size * (n + 1) // count) for n in range(count)]
     return [replace(task, cells=task.cells[start:end]) for start, end in ends]

@@ -42,10 +42,15 @@ class Placement:
         if self.workers is not None and not 1 <= self.workers <= 1024:
             raise InputError(f"cannot use {self.workers} workers; give 1 to 1,024")
 
+    @property
+    def worker_count(self) -> int:
+        """A cluster's is known only once it is joined, so this machine's stands in for it."""
+        return self.workers or usable_cores()
+
     def run(self, tasks: list[Task], runs: Path) -> Any:
         if self.backend == "ray":
             return run_on_ray(tasks, runs, self.workers, self.address)
-        return run_locally(spread(tasks, self.workers or usable_cores()), runs, self.workers)
+        return run_locally(spread(tasks, self.worker_count), runs, self.workers)
 
 
 def sweep(
@@ -79,7 +84,8 @@ def run_sweep(
     with locked(folder.path):
         growth = plan_growth(sweep, folder)
         done = folder.finished() | {record["cell"] for record in growth.reused}
-        tasks = [replace(t, parts=parts) for t in plan_sweep(growth.cases, done, measure, compiled)]
+        planned = plan_sweep(growth.cases, done, measure, compiled, placement.worker_count)
+        tasks = [replace(task, parts=parts) for task in planned]
         unused = cautions.warn_of_unused(growth.cases)
         if tasks and growth.defaults:
             growth.defaults.warn()

@@ -10,9 +10,9 @@ from ...memory import parameter_count, state_values, values_a_round
 
 FEWEST_SEEDS = 4
 """With fewer, mapping a step costs more than it saves."""
-_MOST_SEEDS, _MOST_SEEDS_ON_A_GPU = 128, 1_024
+_MOST_SEEDS, _MOST_SEEDS_ON_A_GPU = 256, 1_024
 # Past this many values in a step, a CPU gains nothing from more seeds, and its caches overflow.
-_VALUES_A_STEP = 2**23
+_VALUES_A_STEP = 2**24
 _VALUES_DEALT_AHEAD, _MOST_STEPS_AHEAD = 2**18, 100
 
 # A weight has a gradient and two moments, and all are copied for the best state and to restack.
