@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
+from torch import Tensor
+
 from emcom.envs.rounds import Role
 
 from ..learners.batch import Batch, Figures
@@ -47,10 +49,12 @@ class OneLearner:
     def descend(self, role: Role, number: int) -> None:
         self.learner.descend(role, number)
 
+    def gradients(self, role: Role) -> list[Tensor]:
+        return [w.grad for w in getattr(self.learner, role).parameters() if w.grad is not None]
+
     def scale_gradient(self, role: Role, factor: float) -> None:
-        for weight in getattr(self.learner, role).parameters():
-            if weight.grad is not None:
-                weight.grad *= factor
+        for gradient in self.gradients(role):
+            gradient *= factor
 
     def clear_gradient(self, role: Role) -> None:
         getattr(self.learner, role).zero_grad()

@@ -41,6 +41,8 @@ class MLP(Network):
 class SplitSpeaker(SpeakerNetwork):
     """Each position's head reads its own share of the hidden units."""
 
+    hears_itself = False
+
     def build(self) -> None:
         self.shares = split_units(self.hidden, self.length)
         self.first = self._input_layer(self.view_size)

@@ -1,16 +1,20 @@
 """The batched engine's step is the single one's."""
 
+import copy
+
+import numpy as np
 import pytest
 import torch
 from torch import nn
 
-from emcom.agents import NETWORKS, ListenerNetwork, Network, SpeakerNetwork, learner_class
+from emcom.agents import ListenerNetwork, Network, SpeakerNetwork, learner_class
 from emcom.agents.engines.batched.dealing import stacked
 from emcom.agents.engines.batched.learners import StackedLearners
 from emcom.agents.engines.batched.trial import why_not_mapped
 from emcom.agents.engines.single import OneLearner
 from emcom.agents.generators import Stream
 from emcom.agents.mapping import mapping
+from emcom.agents.network_names import ON_EVERY_GAME
 from emcom.agents.networks.alike import Alike
 from emcom.envs import ScriptedPair
 from emcom.lab.runs.config import resolve
@@ -23,6 +27,7 @@ GAMES = {
     "attributes": {"attributes": (2, 3), "factored_guess": True},
     "lengths": {"variable_length": True, "length_cost": 0.1, "noise": 0.2, "message_length": 3},
     "candidates": {"candidates": 4, "vocab_size": 40},
+    "pursuit": {"env": "ConceptGame-v1", "network": "pursuit", "targets": 2, "distractors": 2},
     "fixed speaker": {"speaker": "scripted"},
     "vector sets": {"env": "SetRefGame-v0", "targets": 2, "distractors": 2, "message_length": 2},
 }
@@ -70,17 +75,17 @@ SGD = {"optimizer": "sgd", "learning_rate": 0.1, "weight_decay": 0.1, "max_grad_
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize("network", list(NETWORKS))
+@pytest.mark.parametrize("network", ON_EVERY_GAME)
 @pytest.mark.parametrize("game", ["attributes", "lengths"])
 def test_with_the_same_noise_an_update_is_the_single_one(learner, network, game):
     assert_same_updates([GAMES[game] | SGD | {"learner": learner, "network": network}] * 2)
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize("game", ["candidates", "fixed speaker", "vector sets", "table"])
+@pytest.mark.parametrize("game", ["candidates", "fixed speaker", "vector sets", "pursuit", "table"])
 def test_so_it_is_on_the_other_games(learner, game, table_file):
     settings = GAMES.get(game, {"env": "TableRef-v0", "data": table_file})
-    assert_same_updates([settings | SGD | {"learner": learner, "network": "lstm"}] * 2)
+    assert_same_updates([{"learner": learner, "network": "lstm"} | settings | SGD] * 2)
 
 
 @pytest.mark.parametrize(
@@ -247,7 +252,7 @@ def test_each_distinct_input_is_picked_once():
     assert torch.equal(grouped(one_hots)[1], one_hots)
 
 
-@pytest.mark.parametrize("network", list(NETWORKS))
+@pytest.mark.parametrize("network", ON_EVERY_GAME)
 def test_a_network_works_on_few_rows_where_a_game_has_few_inputs(network):
     stack = stack_of([{"learner": "reinforce", "network": network, "batch_size": 400}] * 2)
     rows = []

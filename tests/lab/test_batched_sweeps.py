@@ -89,19 +89,20 @@ def test_what_the_engine_does_not_take_is_refused_with_the_reason(settings, reas
 
 
 def test_converged_pairs_leave_and_each_seed_is_an_ordinary_run(emcom, tmp_path, widths):
-    settings = {"steps": 60, "eval_every": 10, "patience": 1, "seeds": 2, "snapshot_every": 25}
+    settings = {"steps": 100, "eval_every": 20, "patience": 1, "seeds": 2, "snapshot_every": 45}
     grid = {"learning_rate": [1e-6, 0.05]}
     table = sweep(SMALL | settings | {"grid": grid}, "out", workers=1)
     assert (table["engine"] == "batched").all()
     assert table["converged"].tolist() == [False, False, True, True]
-    assert table["steps_trained"][:2].tolist() == [60, 60] and table["steps_trained"][2:].max() < 60
+    assert table["steps_trained"][:2].tolist() == [100, 100]
+    assert table["steps_trained"][2:].max() < 100
     assert (widths[0], widths[-1]) == (4, 2)
 
     slow, quick = (tmp_path / "out" / table["run"][row] for row in (1, 3))
     assert evaluate(quick, controls=False, scores=False)["accuracy"] == {"seen": 1.0}
-    assert list(RunFolder(slow).snapshots()) == [0, 25, 50, 60]
-    assert resume(slow, steps=61)["steps"] == 61
-    assert pd.read_csv(slow / "history.csv")["train/loss"].notna().sum() == 7
+    assert list(RunFolder(slow).snapshots()) == [0, 45, 90, 100]
+    assert resume(slow, steps=101)["steps"] == 101
+    assert pd.read_csv(slow / "history.csv")["train/loss"].notna().sum() == 6
     assert emcom("report", quick).code == 0
 
 

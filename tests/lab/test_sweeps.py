@@ -119,6 +119,8 @@ def test_ray_gives_the_local_table_even_if_a_worker_dies(tmp_path):
     assert len(list(tmp_path.glob("node-*"))) == 3
     (raised,) = pd.read_parquet(tmp_path / "raised/results.parquet").to_dict("records")
     assert (raised["steps_trained"], raised["extended_from"], raised["answer"]) == (4, 2, 42)
+    batched = pd.read_parquet(tmp_path / "batched/results.parquet")
+    assert batched[["steps_trained", "engine"]].to_numpy().tolist() == [[6, "batched"]] * 2
 
 
 def test_on_ray_only_a_cell_that_asks_sees_a_gpu_and_its_worker_then_ends(tmp_path):

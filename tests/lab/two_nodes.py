@@ -1,6 +1,7 @@
 """Run sweep.toml locally, on a two-node Ray cluster on loopback, and on a private Ray."""
 
 from emcom.lab import sweep
+from emcom.lab.sweeps import on_ray
 from emcom.lab.sweeps.on_ray import private_ray
 
 
@@ -23,6 +24,9 @@ if __name__ == "__main__":
             for steps in (2, 4):
                 raised = {"env": "RefGame-v0", "steps": steps, "scores": [answer]}
                 sweep(raised, "raised", "ray", cluster.address, compiled=False)
+            on_ray.SECONDS_A_TURN = 0  # The batch comes back after each validation.
+            batch = {"env": "RefGame-v0", "engine": "batched", "steps": 6, "eval_every": 2}
+            sweep(batch | {"seeds": 2}, "batched", "ray", cluster.address)
         finally:
             cluster.shutdown()
     sweep("sweep.toml", "private", backend="ray", workers=1)

@@ -112,8 +112,11 @@ class StackedLearners:
         if role not in self.withheld:
             self._stack(role).descend(number)
 
+    def gradients(self, role: Role) -> list[Tensor]:
+        return self._stack(role).gradients()
+
     def scale_gradient(self, role: Role, factor: float) -> None:
-        for gradient in self._stack(role).gradients():
+        for gradient in self.gradients(role):
             gradient *= factor
 
     def clear_gradient(self, role: Role) -> None:

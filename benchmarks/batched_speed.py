@@ -1,0 +1,51 @@
+"""The batched engine against the single one, on one core. Exits 1 if a ratio misses its target.
+
+Steps are timed from the start of training, dealing included. Few rounds are alike that early, so
+a whole run gains more.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+
+import torch
+from batching import LSTMS, SMALL, cost_of_sweep, learner_of, stack_of
+from timing import compare
+
+STEPS, TURNS = 200, 4
+SWEEP, SEEDS, SEEDS_ALONE = SMALL | {"steps": 500}, 128, 6
+
+
+def step_rates(settings: dict, seeds: int) -> tuple[float, float]:
+    """Pair-steps a CPU second. The engines take turns, so that both meet the same machine."""
+    steps: list[Callable] = [stack_of(settings, seeds).step, learner_of(settings).step]
+    seconds = [0.0, 0.0]
+    for turn in range(TURNS):
+        for engine, step in enumerate(steps):
+            started = time.process_time()
+            for number in range(turn * STEPS // TURNS, (turn + 1) * STEPS // TURNS):
+                step(number)
+            seconds[engine] += time.process_time() - started
+    return seeds * STEPS / seconds[0], STEPS / seconds[1]
+
+
+def sweep_rates() -> list[tuple[float, float]]:
+    """Cells a minute, by the clock and by CPU time.
+
+    The single engine's cells each cost the same, so two short sweeps tell what a long one takes.
+    """
+    batched = cost_of_sweep(SWEEP | {"engine": "batched", "seeds": SEEDS})
+    one, more = (cost_of_sweep(SWEEP | {"engine": "single", "seeds": n}) for n in (1, SEEDS_ALONE))
+    alone = [a + (b - a) * (SEEDS - 1) / (SEEDS_ALONE - 1) for a, b in zip(one, more, strict=True)]
+    return [(60 * SEEDS / batched[clock], 60 * SEEDS / alone[clock]) for clock in range(2)]
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    learner_of(SMALL).step(0)  # Torch loads much at its first step.
+    met = compare("Pair-steps a second, 128 GRU pairs of 16", *step_rates(SMALL, 128), 10)
+    met &= compare("Pair-steps a second, 32 LSTM pairs of 100", *step_rates(LSTMS, 32), 3)
+    by_clock, by_cpu = sweep_rates()
+    met &= compare(f"Cells a minute, a whole sweep of {SEEDS} GRU pairs", *by_clock, 6)
+    met &= compare("The same in CPU time", *by_cpu, 6)
+    sys.exit(not met)

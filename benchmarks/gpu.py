@@ -1,0 +1,180 @@
+"""Does each learner, engine and `paper` preset train on CUDA as on the CPU, and how much faster?
+
+It is sized for five minutes, and exits 1 if a check fails. With --rehearse the CPU stands in for
+the GPU at small sizes, which tests this script and says nothing of CUDA. The compiled engine runs
+only on the CPU.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import torch
+from batching import LSTMS, SMALL, learner_of, stack_of
+from PIL import Image
+from safetensors.torch import save_file
+
+from emcom.agents import LEARNERS
+from emcom.agents.engines.single import OneLearner
+from emcom.agents.networks.resnet import ResNet18
+from emcom.envs.rounds import ROLES
+from emcom.lab import sweep, train
+
+ESTIMATORS = ("gumbel", "ratio-pg", "reinforce")
+# Rounding may tip a few sampled symbols the other way, and convolutions use TensorFloat-32.
+MOST_GRADIENT_ERROR = 0.1
+LEAST_ACCURACY, MOST_ACCURACY_GAP = 0.75, 0.25
+
+
+class Checks:
+    def __init__(self, device: str, scratch: Path) -> None:
+        self.device, self.scratch, self.failures = device, scratch, 0
+        self.is_rehearsal = device == "cpu"
+
+    def report(self, title: str, check: Callable[..., tuple[bool, str]], *arguments: Any) -> None:
+        try:
+            passed, found = check(*arguments)
+        except Exception:
+            passed, found = False, traceback.format_exc()
+        self.failures += not passed
+        print(f"{'ok    ' if passed else 'FAILED'}  {title}: {found}", flush=True)
+
+    def agrees(self, settings: dict[str, Any], seeds: int = 0) -> tuple[bool, str]:
+        """The gradient from the same weights, rounds and noise. `seeds` asks for a batch."""
+        # Two devices cannot draw the same masks, and bfloat16 would hide a fault in its rounding.
+        settings, gradients, noise = settings | {"dropout": 0.0}, [], {}
+        for device in ("cpu", self.device):
+            engine = engine_of(settings, seeds, device)
+            engine.withheld, batch = ROLES, engine.next_batch(0)
+            drawn = {name: getattr(batch, name) for name in ("speaker_noise", "listener_noise")}
+            noise = noise or {name: each for name, each in drawn.items() if each is not None}
+            with mock.patch("torch.cuda.is_bf16_supported", return_value=False):
+                engine.learn_from(replace(batch, **{k: v.to(device) for k, v in noise.items()}))
+            parts = [part.flatten().cpu() for role in ROLES for part in engine.gradients(role)]
+            gradients.append(torch.cat(parts))
+        error = float((gradients[1] - gradients[0]).norm() / gradients[0].norm())
+        return error < MOST_GRADIENT_ERROR, f"the gradients differ by {error:.1e} of their norm"
+
+    def learns(self, learner: str, engine: str) -> tuple[bool, str]:
+        """Whole runs, in the precision that users get."""
+        settings = {"env": "RefGame-v0", "learner": learner, "attributes": [2, 2], "patience": 1}
+        accuracies = []
+        for index, device in enumerate(("cpu", self.device)):
+            out = self.scratch / f"{learner}-{engine}-{index}"
+            if engine == "single":
+                accuracies.append(train(out, device=device, **settings)["accuracy"]["seen"])
+            else:
+                batch = {"device": device, "engine": engine, "seeds": 8, "steps": 1_000}
+                table = sweep(settings | batch, out, workers=1)
+                accuracies.append(table["accuracy_seen"].fillna(0).mean())
+        there, here = accuracies
+        passed = here >= LEAST_ACCURACY and abs(here - there) <= MOST_ACCURACY_GAP
+        return passed, f"accuracy {here:.2f}, and {there:.2f} on the CPU"
+
+    def stays_on_the_device(self, learner: str) -> tuple[bool, str]:
+        stack = stack_of(SMALL | {"learner": learner}, 4, self.device)
+        stack.step(0)  # This deals ahead, and makes the stacks.
+        with self._no_waiting():
+            figures = [stack.step(number) for number in range(1, 10)]
+        return bool(figures[-1]["reward"].isfinite().all()), "no step waited for the device"
+
+    def speed(self, settings: dict[str, Any], seeds: int, steps: int) -> tuple[bool, str]:
+        if self.is_rehearsal:
+            seeds, steps = min(seeds, 4), 1
+        rates, is_finite = [], True
+        # The CPU gets the width that suits it, and few steps where one takes many seconds.
+        for device, width, count in [
+            ("cpu", min(seeds, 64), max(1, steps // 10)),
+            (self.device, seeds, steps),
+        ]:
+            one = stack_of(settings, width, device) if seeds else learner_of(settings, 0, device)
+            one.step(0)
+            self._wait()
+            started = time.perf_counter()
+            figures = [one.step(number + 1) for number in range(count)]
+            self._wait()
+            rates.append(max(width, 1) * count / (time.perf_counter() - started))
+            is_finite &= all(torch.as_tensor(v).isfinite().all() for v in figures[-1].values())
+        there, here = rates
+        return is_finite, f"{here:,.1f} pair-steps a second, {here / there:.1f} times the CPU's"
+
+    def _wait(self) -> None:
+        if not self.is_rehearsal:
+            torch.cuda.synchronize()
+
+    @contextmanager
+    def _no_waiting(self) -> Iterator[None]:
+        set_mode = (lambda mode: None) if self.is_rehearsal else torch.cuda.set_sync_debug_mode
+        set_mode("error")
+        try:
+            yield
+        finally:
+            set_mode("default")
+
+
+def engine_of(settings: dict[str, Any], seeds: int, device: str) -> Any:
+    return (
+        stack_of(settings, seeds, device) if seeds else OneLearner(learner_of(settings, 0, device))
+    )
+
+
+def paper_presets(scratch: Path) -> dict[str, dict[str, Any]]:
+    """With random photographs and an untrained ResNet, so that nothing is downloaded."""
+    rng, photos, weights = np.random.default_rng(0), scratch / "photos", scratch / "w.safetensors"
+    for kind, number in np.ndindex(8, 40):
+        (photos / str(kind)).mkdir(parents=True, exist_ok=True)
+        pixels = rng.integers(256, size=(32, 32, 3), dtype=np.uint8)
+        Image.fromarray(pixels).save(photos / str(kind) / f"{number}.png")
+    save_file(ResNet18().state_dict(), weights)
+    birds = {"env": "BirdsConcept-v0", "data_dir": photos, "resnet_weights": str(weights)}
+    games = {
+        "RefGame": {"env": "RefGame-v0"},
+        "ShapeWorld": {"env": "ShapeWorldConcept-v0", "base_games": 512},
+        "Birds": birds,
+    }
+    return {name: game | {"preset": "paper"} for name, game in games.items()}
+
+
+def check_all(checks: Checks) -> None:
+    for learner in ESTIMATORS:
+        for network in ("mlp", "gru", "lstm", "transformer"):
+            settings = SMALL | {"learner": learner, "network": network, "batch_size": 256}
+            checks.report(f"{learner}, {network}, single", checks.agrees, settings)
+            checks.report(f"{learner}, {network}, batched", checks.agrees, settings, 4)
+        checks.report(f"{learner}, batched", checks.stays_on_the_device, learner)
+    for learner in LEARNERS:
+        checks.report(f"{learner}, a run", checks.learns, learner, "single")
+    checks.report("gumbel, a batched sweep", checks.learns, "gumbel", "batched")
+    checks.report("GRUs of 16, single", checks.speed, SMALL, 0, 300)
+    checks.report("GRUs of 16, 1,024 seeds", checks.speed, SMALL, 1_024, 300)
+    checks.report("LSTMs of 100, 256 seeds", checks.speed, LSTMS, 256, 200)
+    for name, settings in paper_presets(checks.scratch).items():
+        has_images = name != "RefGame"
+        small = {"batch_size": 2, "targets": 2, "distractors": 2} if has_images else {}
+        checks.report(f"paper, {name}", checks.agrees, settings | small)
+        sized = settings | (small if checks.is_rehearsal else {})
+        checks.report(f"paper, {name}", checks.speed, sized, 0, 10 if has_images else 300)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rehearse", action="store_true", help="the CPU stands in for the GPU")
+    is_rehearsal = parser.parse_args().rehearse
+    if not (is_rehearsal or torch.cuda.is_available()):
+        print("Nothing was checked: torch finds no CUDA device. --rehearse runs on the CPU alone.")
+        sys.exit(0)
+    name = "the CPU, as a rehearsal" if is_rehearsal else torch.cuda.get_device_name()
+    print(f"On {name}, against {torch.get_num_threads()} CPU threads; torch {torch.__version__}")
+    with tempfile.TemporaryDirectory() as folder:
+        checks = Checks("cpu" if is_rehearsal else "cuda", Path(folder))
+        check_all(checks)
+    sys.exit(checks.failures > 0)
