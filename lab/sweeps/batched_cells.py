@@ -53,13 +53,13 @@ def train_batched(
 def _train_batch(
     cells: list[Cell], runs: Path, measure: Measure | None, deadline: float
 ) -> Iterator[Record]:
-    # A run that was begun goes on with its own settings, which may be of earlier presets.
     alike: dict[str, list[SeedTrainer]] = defaultdict(list)
     for cell in cells:
         try:
-            trainer = open_trainer(SeedTrainer, cell, resolve(cell.values), runs / cell.id)
+            planned = resolve(cell.values)
+            trainer = open_trainer(SeedTrainer, cell, planned, runs / cell.id)
             trainer.begin()
-            alike[trainer.config.batch_key()].append(trainer)
+            alike[_batch_key(trainer.config, planned)].append(trainer)
         except Exception as error:
             yield failed_record(cell, explained(error))
     by_id = {cell.id: cell for cell in cells}
@@ -69,6 +69,15 @@ def _train_batch(
                 yield _record(by_id[trainer.folder.path.name], trainer, measure)
         except RuntimeError as error:  # Torch's way to refuse a map, and to run out of memory.
             raise NotBatched(cannot_map(error)) from error
+
+
+def _batch_key(own: Config, planned: Config) -> str:
+    """A run that was begun goes on with its own settings, which may be of earlier presets.
+
+    Those point at its own copies of a table or a partner, which set no seed apart.
+    """
+    run = own.run.model_copy(update={"speaker": planned.run.speaker, "init": planned.run.init})
+    return replace(own, run=run, game=planned.game).batch_key()
 
 
 def _record(cell: Cell, trainer: SeedTrainer, measure: Measure | None) -> Record:

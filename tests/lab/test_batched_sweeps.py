@@ -106,6 +106,11 @@ def test_converged_pairs_leave_and_each_seed_is_an_ordinary_run(emcom, tmp_path,
     assert emcom("report", quick).code == 0
 
 
+def test_seeds_with_their_own_copies_of_a_partner_stay_together(trained, tmp_path, widths):
+    task = batch_of(2, attributes=[3, 3], speaker=str(trained), steps=1)
+    assert not any("error" in record for record in task.run(tmp_path)) and widths == [2]
+
+
 def test_one_seeds_nan_fails_it_alone(tmp_path):
     settings = SMALL | {"optimizer": "sgd", "engine": "batched"}
     with pytest.warns(UserWarning, match="1 of 2 cells failed"):
