@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-compile",
         action="store_true",
-        help="train RefGame cells in PyTorch too, which is slower but leaves a run folder for each",
+        help="do not use the compiled engine; train every cell in PyTorch, which is slower",
     )
 
 
