@@ -7,7 +7,11 @@ from math import inf
 _SCALES = {
     "accuracy": (r"accuracy(_(seen|unseen|held_out|muted|colour_only|shape))?", 0, 1),
     "converged": ("converged", 0, 1),
-    "rho": (r"(topsim|rho)(_edit|_hausdorff|_segments)?(_distinct|_with_self)?", -1, 1),
+    "rho": (
+        r"(topsim|rho)(_edit|_edit_scaled|_hausdorff|_segments)?(_distinct|_with_self)?",
+        -1,
+        1,
+    ),
     "mis": (r"(speaker_|policy_)?mis(_chance)?", -1, 1),
     "disentanglement": ("posdis|bosdis", 0, 1),
     "ami": (r"(sampled_)?ami", -inf, 1),
