@@ -5,7 +5,7 @@ from math import inf
 
 # A scale, the keys of results and of sweeps' tables that are on it, and its ends.
 _SCALES = {
-    "accuracy": (r"accuracy(_(seen|unseen|held_out|muted|colour_only|shape))?", 0, 1),
+    "accuracy": (r"(sampled_)?accuracy(_(seen|unseen|held_out|muted|colour_only|shape))?", 0, 1),
     "converged": ("converged", 0, 1),
     "rho": (
         r"(topsim|rho)(_edit|_edit_scaled|_hausdorff|_segments)?(_distinct|_with_self)?",
@@ -36,5 +36,5 @@ def scale_of(key: str) -> str:
 
 def score_range(key: str) -> tuple[float, float]:
     """The least and the most that a score can be. A user's own score has no known ends."""
-    pattern, least, most = _SCALES.get(scale_of(key), ("", 0, 0))
-    return (least, most) if re.fullmatch(pattern, key.removeprefix("population_")) else (-inf, inf)
+    own = key.removeprefix("population_")
+    return next((row[1:] for row in _SCALES.values() if re.fullmatch(row[0], own)), (-inf, inf))

@@ -167,7 +167,12 @@ def cub_sample():
 
 @pytest.fixture
 def cells_in_process(monkeypatch):
-    """Spare a test of a study the start of a worker. The tests of sweeps use real ones."""
+    """Spare a test of a study the start of a worker. The tests of sweeps use real ones.
+
+    It is also spared saving each panel of its charts alone, which `test_figures.py` covers.
+    """
+    from emcom.lab.analysis import figures
     from emcom.lab.sweeps.runner import Placement
 
+    monkeypatch.setattr(figures, "_save_panels", lambda chart, folder: [])
     monkeypatch.setattr(Placement, "run", lambda _, tasks, runs: (task.run(runs) for task in tasks))

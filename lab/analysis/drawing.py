@@ -16,7 +16,8 @@ from .scales import name_the_x_axis, number_the_x_axis, on_shared_scales
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and shapes for grey print.
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A5195", "#444444"]
 _SHAPES = "os^vPX<>p"
-_REFERENCE_DASHES, _MARK_DASHES = ["--", ":", "-."], [":", "-", "-."]
+_REFERENCE_DASHES = ["--", ":", "-."]
+_MARK_DASHES = [(0, (2, 2)), "-", "-."]
 _MOST_MARKERS = 25
 _MOST_VECTOR_CELLS = 2_500
 
@@ -31,7 +32,7 @@ def result_labels(panels: Sequence[Panel | HeatMap]) -> list[str]:
 
 def draw_panel(axes: Axes, panel: Panel | HeatMap, order: Sequence[str] = ()) -> Legend:
     """Draw it, and return the entries of its legend. Labels take their colours from `order`."""
-    width, height = axes.bbox.size / axes.figure.dpi
+    width, height = (side / axes.figure.dpi for side in axes.bbox.size)
     title, y_label = panel.title, panel.y_label
     if isinstance(panel, Panel) and not (y_label or panel.y_names):
         title, y_label = "", title
@@ -81,11 +82,12 @@ def _draw_series(axes: Axes, panel: Panel, order: list[str], inches: float) -> L
         if not series.reference:
             legend[series.label] = line
         elif kinds.count(kind) > 1:  # One entry explains the chance levels of all the lines.
-            references[kind] = Line2D([], [], **style | {"color": "dimgrey"})
+            style["color"] = "dimgrey"
+            references[kind] = Line2D([], [], **style)
         else:
             references[kind if len(results) == 1 else series.label] = line
     for (event, places), dash in zip(panel.marks.items(), cycle(_MARK_DASHES)):
-        look: Any = {"color": "grey", "linestyle": dash, "linewidth": 0.6, "zorder": 0}
+        look: Any = {"color": "dimgrey", "linestyle": dash, "linewidth": 0.8, "zorder": 0}
         if places:
             axes.vlines(places, 0, 1, transform=axes.get_xaxis_transform(), label=event, **look)
             axes.grid(False, axis="x")

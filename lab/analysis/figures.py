@@ -98,13 +98,7 @@ def save_charts(charts: list[Chart], folder: str | PathLike[str]) -> list[list[P
     for chart in charts:
         place = Path(folder, chart.name)
         files = [_save(chart_figure(chart), chart, place)]
-        if len(chart.panels) > 1:
-            order, panels = result_labels(chart.panels), on_shared_scales(chart.panels)
-            files = [
-                _save(panel_figure(panel, order=order), Chart(stem, "", [panel]), place / stem)
-                for panel, stem in zip(panels, _stems(panels), strict=True)
-            ]
-        saved.append(files[: len(chart.panels)])
+        saved.append(files if len(chart.panels) == 1 else _save_panels(chart, place))
     return saved
 
 
@@ -142,7 +136,7 @@ def _figure(
 ) -> Figure:
     across = columns * max((p.width for p in panels if isinstance(p, Panel)), default=1)
     width = width or (PAGE_INCHES if across >= 2 else across * COLUMN_INCHES)
-    usual = max(1.8, 0.72 * width / across)
+    usual = max(2.0, 0.72 * width / across)
     rows = [panels[start : start + columns] for start in range(0, len(panels) or 1, columns)]
     heights = [max([usual, *map(_height_of_names, row)]) for row in rows]
     order = [*order, *result_labels(panels)]
@@ -199,6 +193,14 @@ def _add_legend(figure: Figure, entries: Legend, renderer: Any) -> float:
             return float(box.height)
         legend.remove()
         columns -= 1
+
+
+def _save_panels(chart: Chart, folder: Path) -> list[Path]:
+    order, panels = result_labels(chart.panels), on_shared_scales(chart.panels)
+    return [
+        _save(panel_figure(panel, order=order), Chart(stem, "", [panel]), folder / stem)
+        for panel, stem in zip(panels, _stems(panels), strict=True)
+    ]
 
 
 def _save(figure: Figure, chart: Chart, stem: Path) -> Path:

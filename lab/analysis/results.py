@@ -58,6 +58,8 @@ class Panel:
     """The least and the most that y can be, for a measure that emcom does not know."""
     y_limits: tuple[float, float] | None = None
     """The ends of the axis, if they are not to follow the data."""
+    x_limits: tuple[float, float] | None = None
+    """Numbers that the x axis must reach. A chart's panels with one `x_label` share theirs."""
     x_scale: Literal["auto", "linear", "log"] = "auto"
     marks: dict[str, list[float]] = field(default_factory=dict)
     """Events, such as resets, and the places along x at which each is marked by a line."""

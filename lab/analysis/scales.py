@@ -25,7 +25,15 @@ def on_shared_scales(panels: Sequence[Panel | HeatMap]) -> list[Panel | HeatMap]
     def shared(panel: Panel) -> Panel:
         scale = scale_of(_measure(panel))
         alike = [p for p in kept if isinstance(p, Panel) and scale_of(_measure(p)) == scale]
-        return replace(panel, y_limits=panel.y_limits or _span(alike if scale else [panel]))
+        panel = replace(panel, y_limits=panel.y_limits or _span(alike if scale else [panel]))
+        x = _numbers([p for p in kept if isinstance(p, Panel) and p.x_label == panel.x_label])
+        if not len(own := _numbers([panel])):
+            return panel
+        x = x if panel.x_label else own
+        is_log = panel.x_scale == "log" or (panel.x_scale == "auto" and _spans_decades(x))
+        x = x[x > 0] if is_log and x[-1] > 0 else x
+        ends = panel.x_limits or (float(x[0]), float(x[-1]))
+        return replace(panel, x_limits=ends, x_scale="log" if is_log else "linear")
 
     return [shared(panel) if isinstance(panel, Panel) else panel for panel in kept]
 
@@ -53,6 +61,12 @@ def _measure(panel: Panel) -> str:
     return panel.score or panel.y_label.lower()
 
 
+def _numbers(panels: list[Panel]) -> np.ndarray:
+    """The distinct numbers along x, in order."""
+    places = [x for panel in panels for series in panel.series for x in series.x]
+    return np.unique(np.array([x for x in places if not isinstance(x, str)], dtype=float))
+
+
 def _span(panels: list[Panel]) -> tuple[float, float] | None:
     columns = [end for p in panels for s in p.series for end in (s.y, s.low, s.high)]
     values = np.array([value for column in columns for value in column], dtype=float)
@@ -70,14 +84,16 @@ def _span(panels: list[Panel]) -> tuple[float, float] | None:
 
 
 def number_the_x_axis(axes: Axes, panel: Panel, inches: float) -> None:
-    x = np.unique(np.array([x for series in panel.series for x in series.x], dtype=float))
-    is_log = panel.x_scale == "log" or (panel.x_scale == "auto" and _spans_decades(x))
+    """For a panel from `on_shared_scales`."""
+    x, is_log = np.union1d(_numbers([panel]), panel.x_limits or ()), panel.x_scale == "log"
+    axes.update_datalim([(end, 0) for end in panel.x_limits or ()], updatey=False)
     if is_log:
         axes.set_xscale("log")
         axes.xaxis.set_minor_formatter(NullFormatter())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: plain_number(value)))
     if not len(x):
         return
+    axes.autoscale_view()
     widest = max(inches_of(plain_number(value)) for value in (x[0], x[-1]))
     room = max(2, int(inches / (widest + 3 * _GAP)))
     places = np.log(x[x > 0]) if is_log else x

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from emcom.metrics.intervals import mean_interval
+from emcom.metrics.ranges import score_range
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,15 @@ def number_text(value: float | None, percent: bool = False) -> str:
     return f"{100 * value:z.1f}" if percent else f"{value:z.3f}"
 
 
-def mean_of(values: Any) -> Estimate:
-    """With Student's interval. A bootstrap of three seeds would be far too narrow."""
+def mean_of(values: Any, score: str = "") -> Estimate:
+    """With Student's interval, which stops at the ends of the range of `score`, if that is given.
+
+    A bootstrap of three seeds would be far too narrow.
+    """
     sample = _known(values)
     if len(sample) < 2:
         return Estimate(*map(float, sample))
-    return Estimate(float(sample.mean()), *mean_interval(sample))
+    return Estimate(float(sample.mean()), *mean_interval(sample)).within(*score_range(score))
 
 
 def spread_of(values: Any) -> Estimate:

@@ -18,7 +18,7 @@ _FIRST = ("Validation accuracy", "Accuracy of the pairs")
 _PAIRS = {"mean_accuracy": "mean", "least_accuracy": "worst pair"}
 
 
-def learning_curves(folder: RunFolder) -> Chart:
+def learning_curves(folder: RunFolder, mis_chance: float | None = None) -> Chart:
     """A panel for each figure of a finished run's history, with resets and generations marked."""
     summary = folder.summary()
     history = pd.read_csv(folder.history_file)
@@ -32,7 +32,7 @@ def learning_curves(folder: RunFolder) -> Chart:
         points = dict(zip(known["step"], map(Estimate, known[column]), strict=True))
         series = panels.setdefault(title, Panel(title, "step", "", [], score=score)).series
         series.append(Series.of(label, points))
-        if column == "language/mis" and (chance := _chance_of_mis(folder, summary)) is not None:
+        if column == "language/mis" and (chance := mis_chance or _chance_of_mis(folder, summary)):
             level = dict.fromkeys(known["step"].iloc[[0, -1]], Estimate(chance))
             series.append(Series.of("chance, for the tested language", level, reference=True))
     titles = sorted(panels, key=lambda title: title not in _FIRST)

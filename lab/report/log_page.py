@@ -40,7 +40,8 @@ def log_content(
     # Apart, so that the main scores get the very permutations that `emcom score` gives them.
     scores = score_episodes(log, only=table_keys(), **options)
     rest = [key for key, score in SCORES.items() if not (score.brief or key.endswith("_chance"))]
-    further = score_episodes(log, only=rest, **options | {"scores": None})
+    options.pop("scores", None)
+    further = score_episodes(log, only=rest, **options)
     for shown_elsewhere in ("log_notes", "dictionary"):
         further.pop(shown_elsewhere, None)
     notes = [f"Note: {note.removesuffix('.')}." for note in scores.pop("log_notes", [])]
@@ -57,6 +58,7 @@ def log_content(
         "languages": shown,
         "groups": len(scores.get("splits", [scores])) if group_by else 0,
         "words": bool(log.attrs.get("emcom", {}).get("chars")),
+        "mis_chance": scores.get("mis_chance"),
         "changed": changed_in_transit(log),
         "figures": [Chart("mis-matrix", "The MIS matrix", matrices)] if matrices else [],
     }
@@ -79,7 +81,8 @@ def run_content(
     population, changes = population_content(summary), snapshot_chart(folder)
     content["notes"] += [_WHOLE_RUN] * bool(reading) + [_FIRST_PAIR] * bool(population)
     content["notes"] += summary.get("advice", [])
-    charts = list(filter(None, [generations_chart(summary), learning_curves(folder)]))
+    curves = learning_curves(folder, None if reading else content["mis_chance"])
+    charts = list(filter(None, [generations_chart(summary), curves]))
     content["figures"] += filter(None, [*charts, changes, population and population["chart"]])
     is_as_played = not (reading or scoring.get("group_by"))
     return content | {

@@ -4,8 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from emcom.metrics.errors import InputError
 from emcom.metrics.registry import BUILT_IN
 
@@ -26,14 +24,15 @@ def sweep_content(folder: StudyFolder, figures: Path | None = None) -> dict[str,
     if len(errors) == len(table):
         raise InputError(f"no cell of {folder.path} has finished; run its command again")
     finished, cells = len(table) - len(errors), len(sweep.cases) * len(sweep.seeds)
-    facts = {"Finished cells": f"{finished:,} of {cells:,}", "Seeds": len(sweep.seeds)}
+    done = f"{finished:,} of {cells:,}"
+    facts = {"Finished cells": done, "Seeds": len(sweep.seeds)}
     unused, findings = folder.unused(), Findings()
     means = overview(table, sweep, intervals=True, unused=unused)
     charts = axis_charts(table, sweep, unused)
     if is_study := folder.study_file.exists():
         name = folder.stored()["study"]
         facts = {"Study": f"{name}: {STUDIES.get(name, '')}"} | facts
-        findings = folder.findings() or _findings_so_far(folder, sweep, facts["Finished cells"])
+        findings = folder.findings() or _findings_so_far(folder, sweep, done)
         # The study may give a score of the same name for other runs, or from other messages.
         language = set(map(score_heading, BUILT_IN))
         headings = [name + _FROM_THE_LOG * (name in language) for name in means.headings]
@@ -48,6 +47,7 @@ def sweep_content(folder: StudyFolder, figures: Path | None = None) -> dict[str,
         "findings": findings,
         "overview": means,
         "unused": unused,
+        "has_populations": "population_accuracy_seen" in table,
         "charts": findings.charts + charts,
         "drawn": drawn,
         "folder_of_figures": figures.name,
@@ -58,7 +58,7 @@ def sweep_content(folder: StudyFolder, figures: Path | None = None) -> dict[str,
 
 def _findings_so_far(folder: StudyFolder, sweep: Sweep, count: str) -> Findings:
     stored, table = folder.stored(), folder.table(details=True)
-    finished: pd.DataFrame = table[table["error"].isna()]
+    finished = table[table["error"].isna()]
     stopped = f"This study has not finished: {count} runs are done. Run its command again to go on."
     quick = ["This is the quick version, whose figures mean little."] * stored["options"]["quick"]
     try:

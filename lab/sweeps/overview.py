@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from emcom.metrics.ranges import score_range
 from emcom.metrics.registry import BUILT_IN, SCORES, score_title
 
 from ..analysis.results import Chart, Panel, Series, Table
@@ -20,15 +19,19 @@ _TITLES = {
     "accuracy_seen": "Seen accuracy",
     "accuracy_unseen": "Unseen accuracy",
     "policy_mis": "MIS of the policies",
+    "synchronisation": "Synchronisation",
 }
 _HEADLINES = [
     *("converged", "accuracy_seen", "accuracy_unseen", "topsim_distinct", "topsim_edit_distinct"),
-    *("mis", "mis_chance", "ami"),
+    *("mis", "mis_chance", "ami", "synchronisation"),
 ]
 # A released emcom took rho over all pairs only.
 _OLDER_RHO = {"topsim_distinct": "topsim", "topsim_edit_distinct": "topsim_edit"}
-_CHANCE = {"mis": "mis_chance", "policy_mis": "mis_chance", "speaker_mis": "speaker_mis_chance"}
-_NO_SCORES = {*_TITLES, "seed", "steps_trained", "extended_from", "cell", "error"}
+_POPULATION = "population_"
+_NO_SCORES = {
+    *_TITLES,
+    *("synchronisation_chance", "seed", "steps_trained", "extended_from", "cell", "error"),
+}
 _ACCURACIES = ("accuracy_", "sampled_accuracy_")
 _MOST_ROWS, _MOST_SERIES, _MOST_CHARTS = 60, 8, 8
 
@@ -44,7 +47,7 @@ def overview(
     points = runs.assign(all="").groupby([*axes.values(), "all"], sort=False)
     rows = []
     for key, part in list(points)[:_MOST_ROWS]:
-        cells = [_cell(part, name, intervals and name != "mis_chance") for name in shown]
+        cells = [_cell(part, name, intervals and not name.endswith("mis_chance")) for name in shown]
         rows.append([*map(str, key[: len(axes)]), str(len(part)), *cells])
     cut = f": the first {_MOST_ROWS} of {len(points):,} points" if len(points) > _MOST_ROWS else ""
     return Table(f"Means over seeds{cut}", [*axes, "Seeds", *map(score_heading, shown)], rows)
@@ -76,7 +79,13 @@ def axis_charts(table: pd.DataFrame, sweep: Sweep, unused: Collection[str] = ())
 
 
 def _title(score: str) -> str:
+    if score.startswith(_POPULATION):
+        return f"{_title(score.removeprefix(_POPULATION))}, population mean"
     return _TITLES.get(score) or score_title(score)
+
+
+def _chance_of(score: str) -> str:
+    return "mis_chance" if score == "policy_mis" else f"{score}_chance"
 
 
 def score_heading(score: str) -> str:
@@ -97,15 +106,18 @@ def _present(runs: pd.DataFrame, scores: list[str]) -> list[str]:
     older = runs[runs["mean_length"].isna()] if "mean_length" in runs else runs
     shown = []
     for score in scores:
-        shown += [score] if _has(runs, score) else []
+        shown += [name for name in (score, _POPULATION + score) if _has(runs, name)]
         shown += [_OLDER_RHO[score]] if _has(older, _OLDER_RHO.get(score, "")) else []
     return list(dict.fromkeys(shown))
 
 
 def _users_scores(table: pd.DataFrame, sweep: Sweep) -> list[str]:
     known = {*BUILT_IN, *_NO_SCORES, *sweep.varied}
-    columns = (name for name in table.select_dtypes("number") if name not in known)
-    return [name for name in columns if not name.startswith(_ACCURACIES) and _has(table, name)]
+    kinds = {name: name.removeprefix(_POPULATION) for name in table.select_dtypes("number")}
+    own = (
+        n for n, kind in kinds.items() if not ({n, kind} & known or kind.startswith(_ACCURACIES))
+    )
+    return [name for name in own if _has(table, name)]
 
 
 def _series(runs: pd.DataFrame, labels: pd.Series, column: str, score: str) -> list[Series]:
@@ -113,18 +125,18 @@ def _series(runs: pd.DataFrame, labels: pd.Series, column: str, score: str) -> l
     series = []
     for label, part in runs.groupby(labels, sort=False):
         points = dict(list(part.groupby(column, sort=in_order)))
-        has_chance = _has(part, _CHANCE.get(score, ""))
+        has_chance = _has(part, _chance_of(score))
         name = str(label) or ("mean" if has_chance else "")
         series.append(Series.of(name, {x: _estimate(c, score) for x, c in points.items()}))
         if has_chance:
-            levels = {x: Estimate(_estimate(c, _CHANCE[score]).mean) for x, c in points.items()}
+            levels = {x: Estimate(_estimate(c, _chance_of(score)).mean) for x, c in points.items()}
             series.append(Series.of(f"{name}: chance", levels, reference=True))
     return series
 
 
 def _estimate(runs: pd.DataFrame, score: str) -> Estimate:
-    estimate = (share_of if score == "converged" else mean_of)(runs.get(score, []))
-    return estimate.within(*score_range(score))
+    values = runs.get(score, [])
+    return share_of(values) if score == "converged" else mean_of(values, score)
 
 
 def _has(runs: pd.DataFrame, score: str) -> bool:

@@ -106,6 +106,13 @@ def test_like_scores_share_a_scale_and_a_users_score_is_not_cut():
     }
 
 
+def test_panels_along_one_setting_share_the_x_axis_and_unnamed_measures_keep_their_own_y():
+    series = [[line("", [100], mean=0)], [line("", [1, 10, 100], mean=50)]]
+    first, second = chart_figure(Chart("c", "", [Panel("t", "hidden", "", s) for s in series])).axes
+    assert first.get_xlim() == pytest.approx(second.get_xlim()) and first.get_xscale() == "log"
+    assert first.get_ylim() == pytest.approx((-0.33, 0.33)) and second.get_ylim()[0] > 40
+
+
 @pytest.mark.parametrize("rows, columns", [(2, 20), (40, 3), (3, 7)])
 def test_a_heat_maps_labels_do_not_overlap(rows, columns):
     down, across = [f"attribute {n}" for n in range(rows)], list(map(str, range(columns)))
@@ -131,7 +138,7 @@ def test_a_figure_can_be_restyled_or_drawn_on_ones_own_axes():
 
 
 def test_findings_with_every_kind_of_panel_are_stored_whole():
-    panel = Panel("a", "x", "y", [line("s", ["p"])], "", (0, None), (0, 2), "log", {"reset": [1]})
+    panel = Panel("a", "x", "y", [line("s", ["p"])], y_range=(0, None), marks={"reset": [1]})
     heat = HeatMap("b", "x", "y", ["0"], ["1"], [[None]])
     findings = Findings(charts=[Chart("c", "t", [panel, heat])])
     assert Findings.from_json(findings.to_json()) == findings

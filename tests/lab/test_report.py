@@ -149,7 +149,6 @@ def test_a_study_shows_its_verdicts_and_each_axis(visit, emcom, tmp_path):
     assert page.get_by_alt_text("Convergence rate, all runs, by hidden").count() == 1
     stems = ["by-hidden", "by-speaker", "figure-8"]
     assert sorted(file.stem for file in tmp_path.glob("study/figures/*.pdf")) == stems
-    assert (tmp_path / "study/figures/by-hidden/convergence-rate-all-runs.pdf").is_file()
 
 
 def test_the_prefix_tree_keeps_the_commonest_with_their_parents():

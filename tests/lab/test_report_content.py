@@ -1,9 +1,11 @@
 """What a page says, read without a browser."""
 
+import base64
 import html
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -151,6 +153,26 @@ def test_an_interrupted_study_keeps_its_claims(root, tmp_path):
         assert f"has not finished: {kept} of {len(cells)} runs" in page
         assert all(claim["text"] in page for claim in stored["findings"]["claims"])
     assert "Means over seeds, all runs" in page and "MIS, likeliest messages" in page
+
+
+def test_a_sweeps_page_shows_the_figures_that_it_saves(root, tmp_path, monkeypatch):
+    sweep = shutil.copytree(root / "tests/stored/format-1/trained/sweep", tmp_path / "sweep")
+    every_chart = sweep_page.axis_charts
+
+    def two_panels(*arguments):
+        chart = every_chart(*arguments)[0]
+        return [replace(chart, panels=chart.panels[:2])]
+
+    monkeypatch.setattr(sweep_page, "axis_charts", two_panels)
+    monkeypatch.setattr(sweep_page, "save_charts", figures.save_charts)
+    monkeypatch.setattr(figures, "KINDS", ["svg"])
+    page = write_report(sweep).read_text("utf-8")
+    (saved,) = sweep.glob("figures/*/seen-accuracy.svg")
+    assert base64.b64encode(saved.read_bytes()).decode() in page
+    data = pd.read_csv(saved.with_suffix(".csv"))
+    assert data["y"].mean() == pytest.approx(
+        pd.read_csv(sweep / "results.csv").accuracy_seen.mean()
+    )
 
 
 def test_training_prints_the_chance_level_of_a_users_score(emcom, tmp_path, monkeypatch):

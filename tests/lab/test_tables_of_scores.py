@@ -41,6 +41,17 @@ def test_a_sweep_leads_with_distinct_rho_and_gives_mis_its_chance_level():
     assert "mine" in panels
 
 
+def test_a_sweeps_intervals_stay_in_range_and_a_population_gets_its_means():
+    means = {"population_accuracy_seen": 0.5, "population_tre": 1.0, "population_mine": 2.0}
+    table = overview(results(accuracy_seen=[1, 0.9, 1, 1], **means), SWEEP, intervals=True)
+    cells = dict(zip(table.headings, table.rows[0], strict=True))
+    assert cells["Seen accuracy"] == "0.950 [0.315, 1.000]"
+    assert [name for name in cells if "population" in name] == [
+        "Seen accuracy, population mean",
+        "mine, population mean",
+    ]
+
+
 def test_a_released_sweep_says_that_its_rho_is_over_all_pairs():
     means = overview(results(), SWEEP)
     assert means.headings[-3:] == ["Rho (all pairs)", "MIS", "MIS by chance"]
