@@ -66,6 +66,6 @@ if __name__ == "__main__":
     seconds_a_step(4, 6)  # Compiles and warms up.
     grid = [seconds_a_step(*point) for point in product(VOCAB_SIZES, HIDDEN_SIZES)]
     plain, one, two = (len(grid) / sum(column) for column in zip(*grid, strict=True))
-    met = compare("Pair-steps a second, compiled against plain", one, plain, 70)
+    met = compare("Pair-steps a second, compiled against plain", one, plain, 200)
     met &= compare("Two threads against one", two, one, 1.7)
     sys.exit(not met)

@@ -51,6 +51,14 @@ ALIASES = {
     "envs.shapeworld": "envs.worlds.shapeworld",
     "agents.compiled": "agents.engines.compiled",
     "agents.compiled.limits": "agents.engines.compiled.support",
+    **{
+        f"agents.engines.compiled.arithmetic:{name}": f"agents.engines.compiled.retired:{name}"
+        for name in ("exp_nonpositive", "tanh", "activate", "times_slope", "matmul")
+    },
+    **{
+        f"agents.engines.compiled.network:{name}": f"agents.engines.compiled.layout:{name}"
+        for name in ("STEPS", "GRADIENT", "MOMENT", "SQUARES", "make_network")
+    },
     "agents.features": "agents.networks.features",
     "agents.object_store": "agents.networks.object_store",
     "agents.gradient_learner": "agents.learners.gradient",

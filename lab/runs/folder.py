@@ -1,5 +1,6 @@
 """The files of one training run."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from ..storage.formats import SUMMARY_FORMAT
 from ..storage.json_files import read_json, write_json
 from .config import Config, resolve
 from .config_files import read_config
+from .packed import PACKED, unpack
 
 INPUTS_FORMAT = 1
 INPUTS, RECORD = "inputs", "inputs.json"
@@ -37,6 +39,10 @@ class RunFolder:
     """A snapshot's folder is one too: it has its own weights and log, and its run's settings."""
 
     path: Path
+
+    def __post_init__(self) -> None:
+        if os.path.exists(Path(self.path, PACKED)):
+            unpack(Path(self.path))
 
     @property
     def is_snapshot(self) -> bool:

@@ -85,13 +85,19 @@ def reproduce(
             folder.write_study(study, options)
         if not folder.sweep_file.exists():
             folder.write_sweep(sweep)
-    run_sweep(sweep, folder, placement, plan.measure(options) if plan.measure else None)
+    run_sweep(
+        sweep,
+        folder,
+        placement,
+        plan.measure(options) if plan.measure else None,
+        scored=plan.scored,
+    )
 
     table = folder.table(details=True, of=sweep)
     if plan.follow_up and (second := plan.follow_up(table[table["error"].isna()], sweep)):
         # Named by its cells, since more seeds in the first sweep may lead to another choice.
         inner = SweepFolder(folder.path / f"follow-up-{Cell(asdict(second)).id}")
-        run_sweep(second, inner, placement)
+        run_sweep(second, inner, placement, scored=plan.scored)
         table = pd.concat([table, inner.table(details=True)], ignore_index=True)
     finished = table[table["error"].isna()]
     findings = plan.read(finished, sweep)

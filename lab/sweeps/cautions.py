@@ -40,8 +40,8 @@ def warn_of_engines(sweep: Sweep, table: pd.DataFrame, compiled: bool) -> None:
     counts = table["engine"].value_counts()
     if not compiled and "compiled" in counts:
         warnings.warn(
-            f"{counts['compiled']:,} cells were finished by the compiled engine and are kept, "
-            "without run folders; to train them in PyTorch, choose a new --out",
+            f"{counts['compiled']:,} cells were finished by the compiled engine and are kept; "
+            "to train them in PyTorch, choose a new --out",
             stacklevel=2,
         )
     elif "engine" not in sweep.varied:

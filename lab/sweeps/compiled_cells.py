@@ -2,51 +2,114 @@
 
 import math
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from emcom.agents.engines.compiled.support import seconds_a_pair
 from emcom.agents.plugins import load_part
 from emcom.envs.log import episode_log
 from emcom.envs.partners import scripted_pair
 from emcom.envs.rounds import ROLES
 from emcom.metrics import policy_mis, score_episodes
+from emcom.metrics.errors import InputError
 
 from ..runs import playing
+from ..runs.advice import against_divergence
 from ..runs.config import resolve
+from ..runs.packed import PACKED, pack
 from ..runs.validation import Validation
-from .cell_runs import Measure
+from .copies import place_run
 from .grid import Cell
-from .records import Record, finished_record
+from .records import Record, explained, failed_record, finished_record
 
-PAIRS_A_TASK = 20
+if TYPE_CHECKING:
+    from emcom.agents.engines.compiled.pairs import TrainedPair
+
+_MOST_SEEDS_A_TASK = 50
+# On Ray nothing comes back until a task ends, so this is what a kill can lose.
+_SECONDS_A_TASK = 30
+_UNFINISHED = ".unfinished.safetensors"
 
 
-def train_compiled(cells: list[Cell], runs: Path, measure: Measure | None) -> list[Record]:
-    from emcom.agents.engines.compiled.pairs import PairTrainer
+def seeds_a_task(config: Any) -> int:
+    fitting = int(_SECONDS_A_TASK / seconds_a_pair(config.game, config.learner))
+    return max(1, min(fitting, _MOST_SEEDS_A_TASK))
 
-    config: Any = resolve(cells[0].values)
-    game, settings = config.game, config.learner
-    seats = {role: scripted_pair(game, getattr(config.run, role)) for role in ROLES}
-    trainer = PairTrainer(game, settings, {role: pair for role, pair in seats.items() if pair})
-    started = time.monotonic()
-    pairs = trainer.train_many([int(cell.settings["seed"]) for cell in cells], threads=1)
-    seconds = (time.monotonic() - started) / len(cells)
 
-    validation, exam = Validation(config), playing.deal_test(game, settings.test_rounds)
-    meanings = trainer.objects.speaker["object"]
-    own_scores = [load_part(name, "scores") for name in config.run.scores]
-    records = []
-    for cell, pair in zip(cells, pairs, strict=True):
-        played = playing.play(game, pair, exam)
-        log = episode_log(game, config.run.env, played, pair.best_step)
-        summary = {
-            "converged": bool(validation.is_converged({"seen": pair.accuracies.max()})),
+def train_compiled(cells: list[Cell], runs: Path, scored: bool = True) -> Iterator[Record]:
+    """Yield a record as each cell ends. Without `scored` its only score is `policy_mis`."""
+    point = _Point(resolve(cells[0].values), scored)
+    for cell in cells:
+        try:
+            yield point.train(cell, runs / cell.id)
+        except Exception as error:
+            yield failed_record(cell, explained(error))
+
+
+class _Point:
+    """What the seeds of one point of the grid share."""
+
+    def __init__(self, config: Any, scored: bool) -> None:
+        from emcom.agents.engines.compiled.pairs import PairTrainer
+
+        self.config, self.scored, game = config, scored, config.game
+        seats = {role: scripted_pair(game, getattr(config.run, role)) for role in ROLES}
+        partners = {role: pair for role, pair in seats.items() if pair}
+        self.trainer = PairTrainer(game, config.learner, partners)
+        self.validation = Validation(config)
+        self.exam = playing.deal_test(game, config.learner.test_rounds)
+        self.own_scores = [load_part(name, "scores") for name in config.run.scores]
+
+    def train(self, cell: Cell, path: Path) -> Record:
+        config, started = self.config, time.monotonic()
+        pair = self.trainer.train(int(cell.settings["seed"]), path / _UNFINISHED)
+        seconds = time.monotonic() - started
+        if pair.diverged:
+            raise InputError(
+                f"training diverged: the weights are out of range by step {pair.steps}; "
+                + against_divergence(config)
+            )
+        results = {
+            "policy_mis": self._mis(pair.speaker, pair.listener),
+            "run": f"{path.parent.name}/{path.name}",
+            "engine": "compiled",
+        }
+        details: Record = {"wall_time": seconds, "curve": pair.accuracies.round(4).tolist()}
+        details["policy_mis_at_target"] = self._mis(*pair.at_target) if pair.at_target else None
+        record = finished_record(cell, config, self._summary(pair), results, details)
+        progress = self._progress(pair) | {"seconds": seconds}
+        packed = pack(record["settings"], progress, pair.weights, pair.last_weights)
+        place_run(path, [(PACKED, packed)])
+        return record
+
+    def _mis(self, speaker: Any, listener: Any) -> float | None:
+        meanings = self.trainer.objects.speaker["object"]
+        exact = policy_mis(meanings, self.trainer.messages, speaker, listener)
+        return None if math.isnan(exact) else exact
+
+    def _summary(self, pair: "TrainedPair") -> dict[str, Any]:
+        game, scores = self.config.game, {}
+        played = playing.play(game, pair, self.exam)
+        if self.scored or self.own_scores:
+            log = episode_log(game, self.config.run.env, played, pair.best_step)
+            scores = score_episodes(log, scores=self.own_scores)
+        return {
+            "converged": bool(self.validation.is_converged({"seen": pair.accuracies.max()})),
             "steps": pair.steps,
             "accuracy": playing.accuracy_by_group(game, played),
-            "metrics": score_episodes(log, scores=own_scores),
+            "metrics": scores,
         }
-        exact = policy_mis(meanings, pair.messages, pair.speaker, pair.listener)
-        results = {"policy_mis": None if math.isnan(exact) else exact, "engine": "compiled"}
-        details = {"wall_time": seconds, "curve": pair.accuracies.round(4).tolist()}
-        records.append(finished_record(cell, config, summary, results, details))
-    return records
+
+    def _progress(self, pair: "TrainedPair") -> dict[str, Any]:
+        every, curve = self.config.learner.eval_every, pair.accuracies.tolist()
+        return {
+            "step": pair.steps,
+            "streak": pair.streak,
+            "best_step": pair.best_step,
+            "best_accuracy": {"seen": max(curve)},
+            "history": [
+                {"step": min(check * every, pair.steps), "accuracy/seen": accuracy}
+                for check, accuracy in enumerate(curve, start=1)
+            ],
+        }

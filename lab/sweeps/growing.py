@@ -11,7 +11,7 @@ from ..runs.config import resolve
 from .defaults import EarlierDefaults
 from .folder import SweepFolder
 from .grid import Cell, Sweep
-from .records import Record
+from .records import Record, engine_of
 
 Case = list[Cell]
 """The cells of one point of the grid."""
@@ -61,6 +61,7 @@ def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
                 growth.raised.add(cell.id)
                 # Generations share out the steps, so with more each is another from its start.
                 goes_on = record.get("settings", {}).get("generations", 1) <= 1
+                goes_on &= engine_of(record) != "compiled"  # It is quicker to start again.
                 run = record["results"].get("run", "") if goes_on else ""
                 earlier[cell.id] = Path(run).name or None
             elif cell.id not in done:

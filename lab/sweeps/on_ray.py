@@ -135,7 +135,7 @@ def _run_and_pack(task: Task, earlier: Files) -> tuple[list[Record], Files]:
         _unpack(earlier, runs)
         records = task.run(runs)
         own = (runs / cell.id for cell in task.cells)
-        kept = (run for run in own if task.batched or RunFolder(run).finished)
+        kept = (run for run in own if task.batched or task.compiled or RunFolder(run).finished)
         return records, {run.name: _contents(run) for run in kept}
 
 

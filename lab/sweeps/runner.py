@@ -77,6 +77,7 @@ def run_sweep(
     placement: Placement,
     measure: Measure | None = None,
     compiled: bool = True,
+    scored: bool = True,
 ) -> pd.DataFrame:
     """Cells that failed before are tried again."""
     folder.check_usable()
@@ -85,7 +86,7 @@ def run_sweep(
         growth = plan_growth(sweep, folder)
         done = folder.finished() | {record["cell"] for record in growth.reused}
         planned = plan_sweep(growth.cases, done, measure, compiled, placement.worker_count)
-        tasks = [replace(task, parts=parts) for task in planned]
+        tasks = [replace(task, parts=parts, scored=scored) for task in planned]
         unused = cautions.warn_of_unused(growth.cases)
         if tasks and growth.defaults:
             growth.defaults.warn()

@@ -12,7 +12,7 @@ from emcom.metrics.atomic import writing_to
 from ..runs.config import resolve
 from .cell_runs import Measure as Measure
 from .cell_runs import train_alone
-from .compiled_cells import PAIRS_A_TASK, train_compiled
+from .compiled_cells import seeds_a_task, train_compiled
 from .grid import Cell
 from .parts import Parts
 from .records import Record as Record
@@ -30,6 +30,8 @@ class Task:
     """How many tasks may be using the machine's memory at once."""
     seconds: float = math.inf
     """After this long a batch saves its unfinished cells, and gives no record for them."""
+    scored: bool = True
+    """Without it compiled cells get no score but `policy_mis`, which saves much of their time."""
 
     def run(self, runs: Path, report: Callable[[Record], None] | None = None) -> list[Record]:
         """Train the cells, with their folders in `runs`. `report` gets each record as it comes."""
@@ -54,7 +56,7 @@ class Task:
     def _train(self, runs: Path) -> Iterator[Record]:
         self.parts.install()
         if self.compiled:
-            yield from train_compiled(self.cells, runs, self.measure)
+            yield from train_compiled(self.cells, runs, self.scored)
         elif self.batched:
             yield from self._train_batched(runs)
         else:
@@ -83,7 +85,7 @@ class Task:
 def why_not_compile(measure: Measure | None, compiled: bool) -> str | None:
     """What rules the compiled engine out for a whole sweep."""
     if measure:
-        return "this study measures run folders, and the compiled engine leaves none"
+        return "this study measures run folders, and the compiled engine leaves them packed"
     return None if compiled else "compiling is turned off for this sweep"
 
 
@@ -98,6 +100,6 @@ def plan(cells: list[Cell], measure: Measure | None, compiled: bool) -> list[Tas
         or resolve(fresh[0].values).engine(why_not_compile(measure, compiled)) != "compiled"
     ):
         return [Task([cell], measure=measure) for cell in cells]
-    starts = range(0, len(fresh), PAIRS_A_TASK)
-    tasks = [Task(fresh[start : start + PAIRS_A_TASK], compiled=True) for start in starts]
+    size = seeds_a_task(resolve(fresh[0].values))
+    tasks = [Task(fresh[at : at + size], compiled=True) for at in range(0, len(fresh), size)]
     return tasks + [Task([cell]) for cell in cells if cell.earlier]

@@ -65,7 +65,7 @@ class Newer(RatioSettings):
 
 
 @pytest.mark.parametrize(
-    "change", [{"init_std": 0.3}, {"network": "gru"}, {"speaker_hidden": 3}, {"candidates": 3}]
+    "change", [{"input_std": 0.3}, {"network": "gru"}, {"speaker_hidden": 3}, {"candidates": 3}]
 )
 def test_the_compiled_engine_takes_only_the_settings_that_it_knows(change):
     plain = resolve({"env": "RefGame-v0"})

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 import torch
+from scipy import special, stats
 
-from emcom.agents.engines.compiled import arithmetic, loop
+from emcom.agents.engines.compiled import arithmetic, loop, stretches, vectors
 from emcom.agents.engines.compiled.pairs import PairTrainer
 from emcom.envs.log import Played
 from emcom.lab.runs.config import resolve
@@ -17,8 +18,14 @@ def trainer_for(**settings):
     return PairTrainer(config.game, config.learner, learner.partners), learner
 
 
-def as_torch(network):
-    return [network.first[:-1].T, network.first[-1], network.second.T, network.bias]
+def share_weights(trainer, networks, learner):
+    """Give the torch agents the kernel's weights, and return each parameter with its array."""
+    pairs = []
+    for maker, network in zip(trainer.makers, networks, strict=True):
+        agent, arrays = getattr(learner, maker.role), maker.state_dict(network)
+        agent.load_state_dict({name: torch.tensor(array.copy()) for name, array in arrays.items()})
+        pairs += [(parameter, arrays[name]) for name, parameter in agent.named_parameters()]
+    return zip(*pairs, strict=True)
 
 
 @pytest.mark.parametrize(
@@ -42,6 +49,17 @@ def as_torch(network):
         {"noise": 0.3, "holdout": 0.25},
         {"attributes": (2, 3, 4), "message_length": 3, "vocab_size": 5, "factored_guess": True},
         {"vocab_size": 20},
+        {"vocab_size": 16, "hidden": 16, "message_length": 1, "attributes": (4, 8)},
+        {"vocab_size": 2, "hidden": 1, "message_length": 5},
+        {"hidden": 37, "activation": "sigmoid", "max_grad_norm": 0.01, "optimizer": "sgd"}
+        | {"learning_rate": 1.0},
+        {"init_std": 0.5},
+        {"network": "split-mlp"},
+        {"network": "split-mlp", "init_std": 1.0, "activation": "relu", "preset": "paper"},
+        {"network": "split-mlp", "hidden": 35, "message_length": 3, "factored_guess": True},
+        {"network": "split-mlp", "max_grad_norm": 0.01, "optimizer": "sgd", "learning_rate": 1.0},
+        {"speaker_network": "split-mlp"},
+        {"listener_network": "split-mlp"},
         {"speaker": "scripted"},
         {"listener": "scripted"},
     ],
@@ -50,11 +68,8 @@ def as_torch(network):
 def test_updates_match_pytorch(options):
     trainer, learner = trainer_for(steps=6, **options)
     networks = trainer.networks(np.random.default_rng(0))
-    parameters = [*learner.speaker.parameters(), *learner.listener.parameters()]
-    weights = [*as_torch(networks[0]), *as_torch(networks[1])]
+    parameters, weights = share_weights(trainer, networks, learner)
     start = [array.copy() for array in weights]
-    for parameter, array in zip(parameters, weights, strict=True):
-        parameter.data = torch.tensor(array.copy())
 
     batch = loop.make_batch(128, trainer.game.message_length)
     counter, mean_reward = np.zeros(1, np.uint64), 0.0
@@ -73,10 +88,9 @@ def test_updates_match_pytorch(options):
 def test_rounds_are_drawn_as_pytorch_draws_them():
     trainer, learner = trainer_for(noise=0.3, holdout=0.25, factored_guess=False)
     networks = trainer.networks(np.random.default_rng(0))
-    for network, agent in zip(networks, [learner.speaker, learner.listener], strict=True):
+    for network in networks:
         network.store[0] *= 4
-        for parameter, array in zip(agent.parameters(), as_torch(network), strict=True):
-            parameter.data = torch.tensor(array.copy())
+    share_weights(trainer, networks, learner)
     batch = loop.make_batch(200_000, 2)
     loop.play(*networks, trainer.tables, 1, batch, np.zeros(1, np.uint64))
     played = learner.play(learner.deal(200_000, 0))
@@ -106,7 +120,83 @@ def test_the_default_recipe_converges_and_then_stops():
     assert np.median([pair.steps for pair in pairs]) < 5_000
 
 
+@pytest.mark.parametrize("network", ["mlp", "split-mlp"])
+@pytest.mark.parametrize("init_std", [0.0, 0.3])
+def test_first_weights_are_drawn_as_pytorch_draws_them(network, init_std):
+    trainer, learner = trainer_for(network=network, init_std=init_std, hidden=1_001, vocab_size=10)
+    for maker, net in zip(trainer.makers, trainer.networks(np.random.default_rng(0)), strict=True):
+        ours, theirs = maker.state_dict(net), getattr(learner, maker.role).state_dict()
+        for name, array in ours.items():
+            assert stats.ks_2samp(array.ravel(), theirs[name].ravel()).pvalue > 1e-4, name
+        assert np.count_nonzero(net.store[0]) == sum(array.size for array in ours.values())
+
+
+def test_many_choices_are_sampled_by_their_probabilities():
+    trainer, _ = trainer_for(vocab_size=35, init_std=0.4)
+    speaker, listener = trainer.networks(np.random.default_rng(0))
+    batch = loop.make_batch(100_000, 2)
+    loop.play(speaker, listener, trainer.tables, 1, batch, np.zeros(1, np.uint64))
+    expected = speaker.probs[speaker.row_of[batch.objects]].sum(axis=0, dtype=float).reshape(2, 35)
+    for symbols, counts in zip(batch.symbols, expected, strict=True):
+        assert stats.chisquare(np.bincount(symbols), counts, sum_check=False).pvalue > 1e-4
+
+
+def test_a_killed_pair_goes_on_to_the_same_result(tmp_path, monkeypatch):
+    trainer, _ = trainer_for(steps=300, vocab_size=10)
+    whole, file, starts = trainer.train(3), tmp_path / "unfinished", []
+
+    def advance(*arguments, real=loop.advance):
+        starts.append(arguments[-2].steps)
+        if len(starts) == 4:
+            raise KeyboardInterrupt
+        return real(*arguments[:-1], starts[-1] + 37)
+
+    monkeypatch.setattr(loop, "advance", advance)
+    monkeypatch.setattr(stretches, "SECONDS_BETWEEN_SAVES", 0)
+    with pytest.raises(KeyboardInterrupt):
+        trainer.train(3, file)
+    resumed = trainer.train(3, file)
+    assert starts[:5] == [0, 37, 74, 111, 111]
+    assert np.array_equal(resumed.accuracies, whole.accuracies)
+    assert np.array_equal(resumed.listener, whole.listener)
+    assert np.array_equal(trainer.train(4, file).listener, trainer.train(4).listener)
+
+
+def test_the_tables_at_the_target_are_those_of_a_pair_that_stops_there():
+    whole, stopped = (trainer_for(hidden=64, steps=3_000, patience=n)[0].train(0) for n in (0, 1))
+    assert stopped.steps < 3_000 and not np.array_equal(whole.speaker, stopped.speaker)
+    assert all(map(np.array_equal, whole.at_target, [stopped.speaker, stopped.listener]))
+    assert trainer_for(steps=5)[0].train(0).at_target is None
+
+
+def test_a_pair_that_diverges_stops_and_says_so():
+    trainer, _ = trainer_for(optimizer="sgd", learning_rate=1e30, activation="relu")
+    pair = trainer.train(0)
+    assert pair.diverged and pair.steps == 100 and not trainer_for(steps=5)[0].train(0).diverged
+
+
 def test_the_approximations_are_exact_to_float32():
-    for x in np.linspace(-12, 12, 241, dtype=np.float32):
-        assert arithmetic.tanh(x) == pytest.approx(np.tanh(x), abs=3e-7)
-        assert arithmetic.exp_nonpositive(-abs(x)) == pytest.approx(np.exp(-abs(x)), rel=1e-5)
+    @arithmetic.njit
+    def apply(x, out):
+        for at in range(0, len(x), vectors.LANES):
+            some = vectors.load(x, (at,))
+            vectors.save(out, (0, at), arithmetic.activated(some, arithmetic.TANH))
+            vectors.save(out, (1, at), arithmetic.activated(some, arithmetic.SIGMOID))
+            vectors.save(out, (2, at), arithmetic.exp(some * 0.7))
+            vectors.save(out, (3, at), arithmetic.log(1.0 + some * some))
+
+    x, out = np.linspace(-30, 30, 4_096, dtype=np.float32), vectors.padded(4, 4_096)
+    apply(x, out)
+    np.testing.assert_allclose(out[:2], [np.tanh(x), special.expit(x)], atol=3e-7, rtol=0)
+    np.testing.assert_allclose(out[2], np.exp(x * np.float32(0.7)), rtol=2e-6)
+    np.testing.assert_allclose(out[3], np.log(1 + x * x), atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("name, function", [("TANH", torch.tanh), ("RELU", torch.relu)])
+def test_the_released_arithmetic_still_works(name, function):
+    x = torch.linspace(-2, 2, 8, requires_grad=True)
+    function(x).sum().backward()
+    values, slopes = x.detach().numpy().copy(), np.ones(8, np.float32)
+    arithmetic.activate(values, getattr(arithmetic, name))
+    arithmetic.times_slope(slopes, values, getattr(arithmetic, name))
+    np.testing.assert_allclose([values, slopes], [function(x).detach(), x.grad], atol=1e-6)

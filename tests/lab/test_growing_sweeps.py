@@ -107,7 +107,7 @@ def test_the_engine_is_a_setting(run):
     assert run(engine="compiled").refused("compiling is turned off")
     assert "warning" not in run(grid={"engine": ["single", "compiled"]}, flags=()).err
     assert table()["engine"].tolist() == ["single", "compiled"]
-    assert table()["run"].notna().tolist() == [True, False]
+    assert table()["run"].notna().all()
 
 
 def test_settings_that_no_cell_reads_are_named_and_noted(run, tmp_path):

@@ -1,89 +1,131 @@
-"""Element-wise functions that the compiler can vectorise, which it cannot do with libm's."""
+"""How kernels are compiled, and the arithmetic that they share."""
 
+import math
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import overload
 
 from .caching import cached_njit
+from .vectors import (
+    LANES,
+    as_exponent,
+    bits_as_whole,
+    if_above,
+    larger,
+    load,
+    save,
+    smaller,
+    spread,
+)
 
 # Numba infers its own types, which the stubs of these two do not describe.
 f32: Any = np.float32
 njit: Any = numba.njit
 
 # Fused multiply-adds, but no reordering of sums, which could vary with an array's alignment.
-# Counting references to arrays took 40% of the time, so it is off, and no kernel may allocate.
-compiled = cached_njit(
-    nogil=True,
-    fastmath={"contract", "nsz"},
-    error_model="numpy",
-    no_cfunc_wrapper=True,
-    _nrt=False,
-)
+# Counting references to arrays is slow, so it is off, and no kernel may allocate.
+_OPTIONS = {
+    "fastmath": {"contract", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+compiled = cached_njit(nogil=True, **_OPTIONS)
+
+
+def kernel(function: Callable[..., Any], inline: bool = False) -> Any:
+    """As `compiled`, but the code to call it from Python is made only if Python does call it.
+
+    For a function that takes a `Network`, that code takes longer to compile than the function.
+    """
+    entry = compiled(function)
+    call = wraps(function)(lambda *args, **kwargs: entry(*args, **kwargs))
+    options = _OPTIONS | {"forceinline": inline}
+    overload(call, jit_options=options, strict=False)(lambda *args, **kwargs: function)
+    return call
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A kernel that becomes part of its callers, since a call copies every field of a tuple."""
+    return kernel(function, inline=True)
+
 
 TANH, RELU, SIGMOID = range(3)
+# exp(-22) is 3e-10, which no draw of a 24-bit number can tell from zero.
+_WIDEST = 22.0
+# Added to a float32, this rounds it, and leaves the exponent of 2 to that power in its lowest bits.
+_ROUNDER = 1.5 * 2**23 + 127
+_LOG_2 = math.log(2)
 
 
-@compiled
-def _expm1_small(x: float) -> float:
-    """exp(x) - 1 by its series, exact to float32 for |x| up to 0.35."""
-    series = f32(1 / 720) + x * f32(1 / 5040)
-    series = f32(1 / 24) + x * (f32(1 / 120) + x * series)
-    return x + x * x * (f32(0.5) + x * (f32(1 / 6) + x * series))
+@inlined
+def exp(x: Any) -> Any:
+    """Of a vector of up to 22: a power of 2, times the series for what remains."""
+    x = larger(-_WIDEST, x)
+    rounded = x * (1 / _LOG_2) + _ROUNDER
+    x = x - (rounded - _ROUNDER) * _LOG_2
+    series = 1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720)))
+    return (1.0 + x * (1.0 + x * (0.5 + x * series))) * as_exponent(rounded)
 
 
-@compiled
-def _expm1(x: float) -> float:
-    """For x from -22 to 0: shrink x 64-fold, then double it back by e(2y) = e(y) * (e(y) + 2)."""
-    value = _expm1_small(x * f32(1 / 64))
-    for _ in range(6):
-        value *= value + f32(2)
-    return value
+@inlined
+def log(x: Any) -> Any:
+    """Of a vector of at least 1. A float's bits give it to 0.03, and a series does the rest."""
+    rough = bits_as_whole(x) * (_LOG_2 / 2**23) - (127 * _LOG_2 - 0.03)
+    rest = x * exp(0.0 - rough) - 1.0
+    return rough + rest * (1.0 - rest * (0.5 - rest * (1 / 3 - rest * 0.25)))
 
 
-@compiled
-def exp_nonpositive(x: float) -> float:
-    """Below -22 it stays at 3e-10, which no draw of a 24-bit number can tell from zero."""
-    value = f32(1) + _expm1_small(max(x, f32(-22)) * f32(1 / 64))
-    for _ in range(6):
-        value *= value
-    return value
-
-
-@compiled
-def tanh(x: float) -> float:
-    shrunk = _expm1(f32(-2) * min(abs(x), f32(11)))
-    return np.copysign(shrunk / (shrunk + f32(2)), x)
-
-
-@compiled
-def activate(values: np.ndarray, activation: int) -> None:
+@inlined
+def activated(x: Any, activation: int) -> Any:
+    if activation == RELU:
+        return larger(0.0, x)
     if activation == TANH:
-        for i in range(len(values)):
-            values[i] = tanh(values[i])
-    elif activation == RELU:
-        for i in range(len(values)):
-            values[i] = max(values[i], f32(0))
-    else:
-        for i in range(len(values)):
-            values[i] = f32(0.5) + f32(0.5) * tanh(f32(0.5) * values[i])
+        return 1.0 - 2.0 / (1.0 + exp(smaller(_WIDEST, x + x)))
+    return 1.0 / (1.0 + exp(smaller(_WIDEST, 0.0 - x)))
 
 
-@compiled
-def times_slope(gradients: np.ndarray, outputs: np.ndarray, activation: int) -> None:
-    """Pass gradients back through the activation, given what it put out."""
+@inlined
+def slope_at(output: Any, activation: int) -> Any:
+    """The activation's slope, given what it put out."""
+    if activation == RELU:
+        return if_above(output, 0.0, 1.0, 0.0)
     if activation == TANH:
-        for i in range(len(gradients)):
-            gradients[i] *= f32(1) - outputs[i] * outputs[i]
-    elif activation == RELU:
-        for i in range(len(gradients)):
-            gradients[i] = gradients[i] if outputs[i] > 0 else f32(0)
-    else:
-        for i in range(len(gradients)):
-            gradients[i] *= outputs[i] * (f32(1) - outputs[i])
+        return 1.0 - output * output
+    return output * (1.0 - output)
 
 
-@compiled
+@kernel
+def multiply(
+    left: np.ndarray, right: np.ndarray, out: np.ndarray, start: int, stop: int, terms: int
+) -> None:
+    """out[start:stop] = left[start:stop, :terms] @ right[:terms], with the last two padded."""
+    for column in range(0, right.shape[1], LANES):
+        for row in range(start, stop, 5):
+            # Five sums at a time keep the multipliers busy. Past the end, the last row is repeated.
+            last = np.uint64(stop - 1)
+            a, b, c = np.uint64(row), min(np.uint64(row + 1), last), min(np.uint64(row + 2), last)
+            d, e = min(np.uint64(row + 3), last), min(np.uint64(row + 4), last)
+            sum_a = sum_b = sum_c = sum_d = sum_e = spread(0.0)
+            for term in range(terms):
+                line = load(right, (term, column))
+                sum_a += left[a, term] * line
+                sum_b += left[b, term] * line
+                sum_c += left[c, term] * line
+                sum_d += left[d, term] * line
+                sum_e += left[e, term] * line
+            save(out, (a, column), sum_a)
+            save(out, (b, column), sum_b)
+            save(out, (c, column), sum_c)
+            save(out, (d, column), sum_d)
+            save(out, (e, column), sum_e)
+
+
+@kernel
 def fill_uniform(values: np.ndarray, counter: np.ndarray) -> None:
     """SplitMix64, whose state is a counter, so that all draws can be made side by side."""
     step = np.uint64(0x9E3779B97F4A7C15)
@@ -94,9 +136,3 @@ def fill_uniform(values: np.ndarray, counter: np.ndarray) -> None:
         bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
         values[i] = f32(np.int32(bits >> np.uint64(40))) * f32(2.0**-24)
     counter[0] = start + np.uint64(len(values)) * step
-
-
-@cached_njit(nogil=True, _nrt=True)
-def matmul(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    """Numba's own `dot` cannot be compiled without reference counts."""
-    np.dot(left, right, out)

@@ -6,8 +6,9 @@ import numpy as np
 
 from emcom.agents.learners.ratio_settings import BASELINE_RATE
 
-from .arithmetic import compiled, f32, fill_uniform
-from .network import Network, keep_as_best, look_up, sample
+from .arithmetic import compiled, f32, fill_uniform, inlined, kernel
+from .layout import AT_TARGET, Network
+from .network import is_finite, keep_as, keep_as_best, look_up, sample
 from .update import Method, update
 
 NO_BASELINE, RUNNING, REPEATS = range(3)
@@ -56,6 +57,18 @@ class Batch(NamedTuple):
     scratch: np.ndarray
 
 
+class Progress(NamedTuple):
+    steps: int = 0
+    best_step: int = 0
+    checks: int = 0
+    """Validations so far."""
+    streak: int = 0
+    """Validations in a row at the target."""
+    best: float = -1.0
+    mean_reward: float = 0.0
+    has_ended: bool = False
+
+
 def make_batch(size: int, length: int) -> Batch:
     def whole(*shape: int) -> np.ndarray:
         return np.zeros((*shape, size), dtype=np.int64)
@@ -80,24 +93,50 @@ def train(
     accuracies: np.ndarray,
 ) -> tuple[int, int, int]:
     """Return the steps taken, the best step, and the number of validations."""
-    mean_reward, best = 0.0, -1.0
-    steps = best_step = checks = streak = 0
-    while steps < len(recipe.learning_rates) and not 0 < recipe.patience <= streak:
+    start, steps = Progress(0, 0, 0, 0, -1.0, 0.0, False), len(recipe.learning_rates)
+    end = advance(speaker, listener, tables, recipe, batch, exam, counter, accuracies, start, steps)
+    return end.steps, end.best_step, end.checks
+
+
+@compiled
+def advance(
+    speaker: Network,
+    listener: Network,
+    tables: Tables,
+    recipe: Recipe,
+    batch: Batch,
+    exam: Batch,
+    counter: np.ndarray,
+    accuracies: np.ndarray,
+    progress: Progress,
+    until: int,
+) -> Progress:
+    """Train up to step `until`. A validation that finds a weight not finite gives NaN, and ends."""
+    steps, best_step, checks, streak, best, mean_reward, has_ended = progress
+    while steps < until and not has_ended:
         play(speaker, listener, tables, recipe.repeats, batch, counter)
         mean_reward = learn(speaker, listener, tables, recipe, batch, steps, mean_reward)
         steps += 1
-        if steps % recipe.eval_every == 0 or steps == len(recipe.learning_rates):
-            accuracies[checks] = accuracy = play_greedily(speaker, listener, tables, exam)
+        has_ended = steps == len(recipe.learning_rates)
+        if steps % recipe.eval_every == 0 or has_ended:
+            accuracy = np.nan
+            if is_finite(speaker) and is_finite(listener):
+                accuracy = play_greedily(speaker, listener, tables, exam)
+            accuracies[checks] = accuracy
             checks += 1
             streak = streak + 1 if accuracy >= recipe.target_accuracy else 0
+            has_ended |= np.isnan(accuracy) or 0 < recipe.patience <= streak
+            if best < recipe.target_accuracy <= accuracy:
+                keep_as(speaker, AT_TARGET)
+                keep_as(listener, AT_TARGET)
             if accuracy >= best:
                 best, best_step = accuracy, steps
                 keep_as_best(speaker)
                 keep_as_best(listener)
-    return steps, best_step, checks
+    return Progress(steps, best_step, checks, streak, best, mean_reward, has_ended)
 
 
-@compiled
+@inlined
 def play(
     speaker: Network,
     listener: Network,
@@ -109,7 +148,7 @@ def play(
     draws, objects, length = batch.draws, batch.objects, speaker.heads
     fill_uniform(draws.reshape(-1), counter)
     for i in range(len(objects)):
-        objects[i] = tables.objects[np.uint64(draws[length, i] * np.float64(len(tables.objects)))]
+        objects[i] = tables.objects[np.uint32(draws[length, i] * np.float64(len(tables.objects)))]
     if repeats > 1:
         for i in range(len(objects)):
             objects[i] = objects[i - i % repeats]
@@ -128,7 +167,7 @@ def play(
         sample(listener, batch.rows, draws[length + 1 :], batch.guesses)
 
 
-@compiled
+@inlined
 def learn(
     speaker: Network,
     listener: Network,
@@ -171,7 +210,7 @@ def learn(
     return mean_reward + BASELINE_RATE * (total / len(gains) - mean_reward)
 
 
-@compiled
+@kernel
 def play_greedily(speaker: Network, listener: Network, tables: Tables, exam: Batch) -> float:
     """Fill in the likeliest message and guess for `exam.objects`, and return the accuracy."""
     if len(tables.fixed_messages):
@@ -189,7 +228,7 @@ def play_greedily(speaker: Network, listener: Network, tables: Tables, exam: Bat
     return (total + len(exam.objects)) / (2 * len(exam.objects))
 
 
-@compiled
+@kernel
 def _choose_likeliest(
     net: Network, inputs: np.ndarray, rows: np.ndarray, picks: np.ndarray
 ) -> None:
@@ -203,14 +242,14 @@ def _choose_likeliest(
                     picks[head, i] = choice
 
 
-@compiled
+@kernel
 def _recite(script: np.ndarray, inputs: np.ndarray, picks: np.ndarray) -> None:
     for head in range(len(script)):
         for i in range(len(inputs)):
             picks[head, i] = script[head, inputs[i]]
 
 
-@compiled
+@inlined
 def _number_messages(batch: Batch, vocab_size: int) -> None:
     received, symbols = batch.received, batch.symbols
     received[:] = 0
@@ -219,7 +258,7 @@ def _number_messages(batch: Batch, vocab_size: int) -> None:
             received[i] = received[i] * vocab_size + symbols[position, i]
 
 
-@compiled
+@kernel
 def _add_noise(batch: Batch, vocab_size: int, noise: float, counter: np.ndarray) -> None:
     draws, place = batch.scratch, 1
     for position in range(len(batch.symbols) - 1, -1, -1):

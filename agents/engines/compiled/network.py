@@ -1,211 +1,181 @@
 """A one-hidden-layer policy, evaluated once for each distinct input rather than for each round."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from .arithmetic import activate, compiled, exp_nonpositive, f32, matmul, times_slope
-
-_BLOCK = 16
-
-
-class Network(NamedTuple):
-    """A policy with `heads` softmaxes of `choices` each, over a finite list of inputs.
-
-    Inputs get a row of the work arrays when first asked for, and keep it until the weights change.
-    """
-
-    heads: int
-    choices: int
-    activation: int
-    inputs: np.ndarray
-    """Every possible input, with a last column of ones for the hidden layer's bias."""
-    readout: np.ndarray
-    """Sums outputs into logits, for a factored guess; empty otherwise."""
-    store: np.ndarray
-    """Flat rows: the weights, their gradient, Adam's two moments, and the best weights yet."""
-    first: np.ndarray
-    second: np.ndarray
-    bias: np.ndarray
-    first_gradient: np.ndarray
-    second_gradient: np.ndarray
-    bias_gradient: np.ndarray
-    counters: np.ndarray
-    """Rows in use, rows evaluated, and optimiser steps taken."""
-    row_of: np.ndarray
-    input_of: np.ndarray
-    rows: np.ndarray
-    hidden: np.ndarray
-    hidden_gradient: np.ndarray
-    outputs: np.ndarray
-    log_probs: np.ndarray
-    probs: np.ndarray
-    cumulative: np.ndarray
-    logit_gradient: np.ndarray
+from .arithmetic import activated, exp, inlined, kernel, log, multiply, slope_at
+from .layout import BEST, EVALUATED, USED, WEIGHTS, Network
+from .vectors import (
+    LANES,
+    count_at_most,
+    first_lanes,
+    lane_max,
+    lane_sum,
+    larger,
+    last_lane,
+    load,
+    running_sum,
+    save,
+    spread,
+)
 
 
-USED, EVALUATED, STEPS = range(3)
-WEIGHTS, GRADIENT, MOMENT, SQUARES, BEST = range(5)
-
-
-def make_network(
-    inputs: np.ndarray,
-    hidden: int,
-    heads: int,
-    choices: int,
-    activation: int,
-    readout: np.ndarray | None,
-    rng: np.random.Generator,
-) -> Network:
-    """Weights start as in `torch.nn.Linear`: uniform within 1 / sqrt(fan-in)."""
-    count, width = inputs.shape
-    logits = heads * choices
-    outputs = logits if readout is None else len(readout)
-    cuts = np.cumsum([(width + 1) * hidden, hidden * outputs, outputs])
-    store = np.zeros((5, cuts[-1]), dtype=f32)
-    fan_in = np.where(np.arange(cuts[-1]) < cuts[0], width, hidden)
-    store[WEIGHTS] = rng.uniform(-1, 1, cuts[-1]) / np.sqrt(fan_in)
-
-    def layers(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        first, second, bias = np.split(flat, cuts[:-1])
-        return first.reshape(width + 1, hidden), second.reshape(hidden, outputs), bias
-
-    def work(columns: int) -> np.ndarray:
-        return np.zeros((count, columns), dtype=f32)
-
-    return Network(
-        heads,
-        choices,
-        activation,
-        np.hstack([inputs, np.ones((count, 1))]).astype(f32),
-        np.empty((0, 0), dtype=f32) if readout is None else np.ascontiguousarray(readout, f32),
-        store,
-        *layers(store[WEIGHTS]),
-        *layers(store[GRADIENT]),
-        counters=np.zeros(3, dtype=np.int64),
-        row_of=np.full(count, -1, dtype=np.int64),
-        input_of=np.zeros(count, dtype=np.int64),
-        rows=work(width + 1),
-        hidden=work(hidden),
-        hidden_gradient=work(hidden),
-        outputs=work(outputs),
-        log_probs=work(logits),
-        probs=work(logits),
-        # Padded with a value that no draw reaches, so that `sample` can compare whole blocks.
-        cumulative=np.full((count * heads, -(-choices // _BLOCK) * _BLOCK), 2, dtype=f32),
-        logit_gradient=work(logits),
-    )
-
-
-@compiled
+@inlined
 def look_up(net: Network, inputs: np.ndarray, rows: np.ndarray) -> None:
     """Fill `rows` with each input's row, evaluating the inputs that have none."""
     row_of, used = net.row_of, net.counters[USED]
     for i in range(len(inputs)):
         wanted = np.uint64(inputs[i])
-        if row_of[wanted] < 0:
-            row_of[wanted], net.input_of[used] = used, inputs[i]
-            for column in range(net.rows.shape[1]):
-                net.rows[used, column] = net.inputs[wanted, column]
+        row = row_of[wanted]
+        if row < 0:
+            row_of[wanted] = row = used
+            net.input_of[np.uint64(used)] = wanted
             used += 1
-        rows[i] = row_of[wanted]
+        rows[i] = row
     net.counters[USED] = used
     if net.counters[EVALUATED] < used:
         _forward(net, net.counters[EVALUATED], used)
         net.counters[EVALUATED] = used
 
 
-@compiled
+@inlined
 def forget(net: Network) -> None:
     """The weights have changed, so no row holds any longer."""
     for row in range(net.counters[USED]):
-        net.row_of[net.input_of[row]] = -1
+        net.row_of[np.uint64(net.input_of[row])] = -1
     net.counters[USED] = net.counters[EVALUATED] = 0
 
 
-@compiled
+@inlined
+def keep_as(net: Network, place: int) -> None:
+    for at in range(0, net.store.shape[1], LANES):
+        save(net.store, (place, at), load(net.store, (WEIGHTS, at)))
+
+
+@inlined
 def keep_as_best(net: Network) -> None:
-    for i in range(net.store.shape[1]):
-        net.store[BEST, i] = net.store[WEIGHTS, i]
+    keep_as(net, BEST)
 
 
-@compiled
+@inlined
+def is_finite(net: Network) -> bool:
+    total = spread(0.0)
+    for at in range(0, net.store.shape[1], LANES):
+        total += load(net.store, (WEIGHTS, at)) * 0.0
+    return lane_sum(total) == 0
+
+
+@inlined
 def sample(net: Network, rows: np.ndarray, draws: np.ndarray, picks: np.ndarray) -> None:
     """`picks[head, i]` becomes a choice from row `rows[i]`, by the uniform `draws[head, i]`."""
-    cumulative = net.cumulative
     for head in range(net.heads):
-        picks[head] = 0
-        for block in range(0, cumulative.shape[1], _BLOCK):
+        lines, draw, pick = net.cumulative[head :: net.heads], draws[head], picks[head]
+        for i in range(len(rows)):
+            pick[i] = count_at_most(load(lines, (rows[i], 0)), draw[i])
+        for at in range(LANES, net.choices, LANES):
             for i in range(len(rows)):
-                line, draw, passed = np.uint64(rows[i] * net.heads + head), draws[head, i], 0
-                for choice in range(_BLOCK):
-                    passed += cumulative[line, np.uint64(block + choice)] <= draw
-                picks[head, i] += passed
+                pick[i] += count_at_most(load(lines, (rows[i], at)), draw[i])
 
 
-@compiled
+@inlined
 def backward(net: Network) -> None:
     """Turn `logit_gradient` into the gradient of the weights."""
-    used = net.counters[USED]
-    gradient, hidden, inner = (
-        net.logit_gradient[:used],
-        net.hidden[:used],
-        net.hidden_gradient[:used],
-    )
+    used, gradient, inner = net.counters[USED], net.logit_gradient, net.hidden_gradient
+    units, outputs = net.second.shape
     if len(net.readout):
-        matmul(gradient, net.readout.T, net.outputs[:used])
-        gradient = net.outputs[:used]
-    net.bias_gradient[:] = 0
-    for row in range(used):
-        for column in range(gradient.shape[1]):
-            net.bias_gradient[column] += gradient[row, column]
-    matmul(hidden.T, gradient, net.second_gradient)
-    matmul(gradient, net.second.T, inner)
-    times_slope(inner.reshape(-1), hidden.reshape(-1), net.activation)
-    matmul(net.rows[:used].T, inner, net.first_gradient)
+        multiply(gradient, net.readout_by_logit, net.outputs, 0, used, gradient.shape[1])
+        gradient = net.outputs
+    for at in range(0, outputs, LANES):
+        total = spread(0.0)
+        for row in range(used):
+            total += load(gradient, (row, at))
+        save(net.bias_gradient, (at,), total)
+    multiply(gradient.T, net.hidden, net.second_gradient.T, 0, outputs, used)
+    multiply(gradient, net.second.T, inner, 0, used, outputs)
+
+    first, ones = net.first_gradient, len(net.first) - 1
+    for at in range(0, units, LANES):
+        total = spread(0.0)
+        for row in range(used):
+            slope = load(inner, (row, at)) * slope_at(load(net.hidden, (row, at)), net.activation)
+            save(inner, (row, at), slope)
+            total += slope
+        for column in range(ones):
+            save(first, (column, at), spread(0.0))
+        save(first, (ones, at), total)
+    for k in range(0, net.columns.shape[1], 2):
+        for row in range(used):
+            a, b, of_a, of_b = _two_columns(net, row, k)
+            for at in range(0, units, LANES):
+                slope = load(inner, (row, at))
+                save(first, (a, at), load(first, (a, at)) + of_a * slope)
+                save(first, (b, at), load(first, (b, at)) + of_b * slope)
 
 
-@compiled
+@inlined
+def _two_columns(net: Network, row: int, k: int) -> tuple[int, int, float, float]:
+    """Few of an input's columns are not 0, so the first layer is a sum of few of its rows."""
+    given, one, two = np.uint64(net.input_of[np.uint64(row)]), np.uint64(k), np.uint64(k + 1)
+    columns, values = net.columns, net.values
+    return columns[given, one], columns[given, two], values[given, one], values[given, two]
+
+
+@kernel
 def _forward(net: Network, start: int, stop: int) -> None:
-    hidden = net.hidden[start:stop]
-    matmul(net.rows[start:stop], net.first, hidden)
-    activate(hidden.reshape(-1), net.activation)
-    logits = net.log_probs[start:stop]
-    outputs = net.outputs[start:stop] if len(net.readout) else logits
-    matmul(hidden, net.second, outputs)
-    for row in range(stop - start):
-        for column in range(outputs.shape[1]):
-            outputs[row, column] += net.bias[column]
+    units, outputs = net.second.shape
+    for at in range(0, outputs if start == 0 else 0, 2 * LANES):  # In strips that fit the cache.
+        for unit in range(units):
+            for output in range(np.uint64(at), np.uint64(min(at + 2 * LANES, outputs))):
+                net.second_by_unit[unit, output] = net.second[unit, output]
+    first, ones, count = net.first, len(net.first) - 1, net.columns.shape[1]
+    for k in range(0, count, 2):
+        for row in range(start, stop):
+            a, b, of_a, of_b = _two_columns(net, row, k)
+            for at in range(0, units, LANES):
+                total = load(net.hidden, (row, at)) if k else load(first, (ones, at))
+                total = total + of_a * load(first, (a, at)) + of_b * load(first, (b, at))
+                is_whole = k + 2 == count
+                save(net.hidden, (row, at), activated(total, net.activation) if is_whole else total)
+    multiply(net.hidden, net.second_by_unit, net.outputs, start, stop, units)
+    for at in range(0, outputs, LANES):
+        for row in range(start, stop):
+            save(net.outputs, (row, at), load(net.outputs, (row, at)) + load(net.bias, (at,)))
     if len(net.readout):
-        matmul(outputs, net.readout, logits)
-    _softmax(
-        logits.reshape(-1, net.choices),
-        net.probs[start:stop].reshape(-1, net.choices),
-        net.cumulative[start * net.heads : stop * net.heads],
-    )
+        multiply(net.outputs, net.readout, net.logits, start, stop, outputs)
+    for head in range(net.heads):  # In order, since a head's last vector spills into the next.
+        _softmax(net, head, np.uint64(start), np.uint64(stop))
 
 
-@compiled
-def _softmax(logits: np.ndarray, probs: np.ndarray, cumulative: np.ndarray) -> None:
-    """Each line of `logits` becomes log-probabilities."""
-    lines, choices = logits.shape
-    for line in range(lines):
-        top = logits[line, 0]
-        for choice in range(choices):
-            top = max(top, logits[line, choice])
-        for choice in range(choices):
-            logits[line, choice] -= top
-    flat_logits, flat_probs = logits.reshape(-1), probs.reshape(-1)
-    for i in range(len(flat_logits)):
-        flat_probs[i] = exp_nonpositive(flat_logits[i])
-    for line in range(lines):
-        total = f32(0)
-        for choice in range(choices):
-            total += probs[line, choice]
-        scale, shift, passed = f32(1) / total, np.log(total), f32(0)
-        for choice in range(choices):
-            logits[line, choice] -= shift
-            probs[line, choice] *= scale
-            passed += probs[line, choice]
-            cumulative[line, choice] = passed
-        cumulative[line, choices - 1] = 2  # Rounding must not let a draw pass the last choice.
+@inlined
+def _softmax(net: Network, head: int, start: int, stop: int) -> None:
+    """In several passes over the rows, since a CPU overlaps short iterations best."""
+    choices, first, lines = net.choices, head * net.choices, net.cumulative[head :: net.heads]
+    tops, totals = net.rows[0], net.rows[1]
+    for at in range(0, choices, LANES):
+        for row in range(start, stop):
+            top = lane_max(first_lanes(at, choices, load(net.logits, (row, first + at)), -np.inf))
+            tops[row] = max(top, tops[row]) if at else top
+    for at in range(0, choices, LANES):
+        for row in range(start, stop):
+            lowered = first_lanes(at, choices, load(net.logits, (row, first + at)) - tops[row], 0.0)
+            save(net.log_probs, (row, first + at), lowered)
+            save(net.probs, (row, first + at), exp(lowered))
+        for row in range(start, stop):
+            ends = running_sum(first_lanes(at, choices, load(net.probs, (row, first + at)), 0.0))
+            if at:
+                ends += totals[row]
+            save(lines, (row, at), ends)
+            totals[row] = last_lane(ends)
+    shifts, scales = tops, totals
+    for some in range(np.int64(start), np.int64(stop), LANES):
+        total = larger(1.0, load(totals, (some,)))  # The lanes past `stop` hold anything.
+        save(shifts, (some,), log(total))
+        save(scales, (some,), 1.0 / total)
+    for at in range(0, choices, LANES):
+        for row in range(start, stop):
+            place, shift, scale = (row, first + at), shifts[row], scales[row]
+            save(net.log_probs, place, load(net.log_probs, place) - shift)
+            save(net.probs, place, load(net.probs, place) * scale)
+            # No draw reaches 2, so neither rounding nor a NaN lets one pass the last choice.
+            save(
+                lines, (row, at), first_lanes(at, choices - 1, load(lines, (row, at)) * scale, 2.0)
+            )

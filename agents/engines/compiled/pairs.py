@@ -4,24 +4,27 @@ import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
-from scipy.linalg import blas  # noqa: F401  Numba calls this BLAS; load it so it can be limited.
-from threadpoolctl import threadpool_limits
 
 from emcom.agents.learners.ratio_settings import RatioSettings
 from emcom.agents.memory import check_size
 from emcom.envs import ReconstructionGame, Rounds, ScriptedPair
-from emcom.envs.rounds import Role
+from emcom.envs.rounds import ROLES, Role
 from emcom.metrics.errors import InputError
 
-from . import arithmetic, loop
-from .network import BEST, WEIGHTS, Network, forget, look_up, make_network
+from . import loop
+from .agents import AgentMaker
+from .layout import AT_TARGET, BEST, WEIGHTS, Network
+from .network import forget, look_up
+from .stretches import Training
 from .support import why_not_compiled
 from .update import Method
 
-_ACTIVATIONS = {"tanh": arithmetic.TANH, "relu": arithmetic.RELU, "sigmoid": arithmetic.SIGMOID}
 _BASELINES = {"none": loop.NO_BASELINE, "running": loop.RUNNING, "repeats": loop.REPEATS}
+
+Weights = dict[Role, dict[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,19 @@ class TrainedPair:
     """P(guess | message)"""
     rng: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
     """For sampled messages."""
+    weights: Weights = field(default_factory=dict, repr=False)
+    """For each agent that learned, the `state_dict` of its torch network."""
+    last_weights: Weights = field(default_factory=dict, repr=False)
+    """The same at the last step, if that was not the best."""
+    streak: int = 0
+    """Validations in a row at the target, at the end."""
+    at_target: tuple[np.ndarray, np.ndarray] | None = field(default=None, repr=False)
+    """The two tables at the first validation that met the target, where patience 1 would stop."""
+
+    @property
+    def diverged(self) -> bool:
+        """Whether its numbers went out of range. Its tables are then NaN."""
+        return not (np.isfinite(self.speaker).all() and np.isfinite(self.listener).all())
 
     def speak(self, rounds: Rounds, sample: bool = False) -> np.ndarray:
         if not sample:
@@ -69,6 +85,9 @@ class PairTrainer:
         self.objects = game.rounds_about(np.arange(game.object_count))
         self.messages = np.array(list(np.ndindex(*[game.vocab_size] * game.message_length)))
         self.tables = self._tabulate(partners or {})
+        meanings = self.objects.speaker["object"]
+        self.makers = [AgentMaker(game, settings, role, meanings, self.messages) for role in ROLES]
+        self.learning = [role for role in ROLES if role not in (partners or {})]
         self.recipe = loop.Recipe(
             settings.learning_rates(np.arange(settings.steps)),
             settings.eval_every,
@@ -90,40 +109,54 @@ class PairTrainer:
 
     def train_many(self, seeds: Iterable[int], threads: int | None = None) -> list[TrainedPair]:
         """A pair shares nothing with the others, so its result depends on its seed alone."""
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads or os.cpu_count()) as pool:
-            return list(pool.map(self._train, seeds))
+        with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
+            return list(pool.map(self.train, seeds))
 
     def networks(self, rng: np.random.Generator) -> tuple[Network, Network]:
-        game, hidden = self.game, self.settings.hidden
-        activation = _ACTIVATIONS[self.settings.activation]
-        seen = _one_hots(self.objects.speaker["object"], game.attributes)
-        heard = _one_hots(self.messages, [game.vocab_size] * game.message_length)
-        readout = seen.T if self.settings.factored_guess else None
-        return (
-            make_network(seen, hidden, game.message_length, game.vocab_size, activation, None, rng),
-            make_network(heard, hidden, 1, game.object_count, activation, readout, rng),
-        )
+        return self.makers[0].make(rng), self.makers[1].make(rng)
 
-    def _train(self, seed: int) -> TrainedPair:
-        settings, tables, length = self.settings, self.tables, self.game.message_length
+    def train(self, seed: int, file: Path | None = None) -> TrainedPair:
+        """A long run saves itself to `file` twice a minute, and goes on from there after a kill."""
         rng = np.random.default_rng(seed)
-        speaker, listener = self.networks(rng)
-        batch = loop.make_batch(settings.batch_size, length)
-        exam = loop.make_batch(len(tables.objects), length)
-        exam.objects[:] = tables.objects
-        counter = rng.integers(2**64, size=1, dtype=np.uint64)
-        accuracies = np.zeros(-(-settings.steps // settings.eval_every))
-        steps, best_step, checks = loop.train(
-            speaker, listener, tables, self.recipe, batch, exam, counter, accuracies
+        networks = self.networks(rng)
+        training = Training(networks, self.tables, self.recipe, self.settings.batch_size, rng)
+        training.run(
+            file, f"{seed} {self.game.model_dump_json()} {self.settings.model_dump_json()}"
         )
-        heads = _policy(speaker).reshape(len(self.objects), length, -1)
+        end, accuracies = training.progress, training.accuracies[: training.progress.checks]
+        last = self._weights(networks) if end.best_step < end.steps else {}
+        if np.isnan(accuracies[-1]):
+            for net in networks:
+                net.store[BEST] = np.nan
+        met = (
+            self._policies(networks, AT_TARGET) if end.best >= self.recipe.target_accuracy else None
+        )
+        says, guesses = self._policies(networks, BEST)
+        result = (end.steps, end.best_step, accuracies, self.messages, says, guesses, rng)
+        return TrainedPair(*result, self._weights(networks), last, end.streak, met)
+
+    def _policies(
+        self, networks: tuple[Network, Network], kept: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Put kept weights back, and tabulate both seats."""
+        tables, length = self.tables, self.game.message_length
+        for net in networks:
+            net.store[WEIGHTS] = net.store[kept]
+        heads = _policy(networks[0]).reshape(len(self.objects), length, -1)
         says = heads[:, np.arange(length), self.messages].prod(axis=2)
-        guesses = _policy(listener)
+        guesses = _policy(networks[1])
         if len(tables.fixed_messages):
             says = (tables.fixed_messages.T[:, None] == self.messages).all(axis=2).astype(float)
         if len(tables.fixed_guesses):
             guesses = np.eye(len(self.objects))[tables.fixed_guesses[0]]
-        return TrainedPair(steps, best_step, accuracies[:checks], self.messages, says, guesses, rng)
+        return says, guesses
+
+    def _weights(self, networks: tuple[Network, Network]) -> Weights:
+        return {
+            maker.role: {name: array.copy() for name, array in maker.state_dict(net).items()}
+            for maker, net in zip(self.makers, networks, strict=True)
+            if maker.role in self.learning
+        }
 
     def _tabulate(self, partners: dict[Role, ScriptedPair]) -> loop.Tables:
         game, count = self.game, len(self.objects)
@@ -140,13 +173,8 @@ class PairTrainer:
         return loop.Tables(game.seen_objects, rewards.astype(np.float32), noise, said, guessed)
 
 
-def _one_hots(values: np.ndarray, sizes: Iterable[int]) -> np.ndarray:
-    return np.hstack([np.eye(size)[column] for column, size in zip(values.T, sizes, strict=True)])
-
-
 def _policy(net: Network) -> np.ndarray:
-    """Each input's probabilities under the best weights."""
-    net.store[WEIGHTS] = net.store[BEST]
+    """Each input's probabilities."""
     forget(net)
     inputs = np.arange(len(net.inputs))
     rows = np.empty_like(inputs)

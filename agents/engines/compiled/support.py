@@ -6,6 +6,7 @@ The settings are listed by name, so that a new one is refused until the kernel h
 from typing import Any
 
 from emcom.agents.learners.ratio_settings import RatioSettings
+from emcom.agents.network_names import MLPS
 from emcom.envs import Game
 from emcom.envs.settings import Settings
 
@@ -17,7 +18,7 @@ _OF_THE_LEARNER = {
     *("patience", "hidden", "activation", "factored_guess", "learning_rate", "optimizer"),
     *("decay_share", "weight_decay", "max_grad_norm", "turn_length", "updates_per_batch", "clip"),
     *("baseline", "repeats", "speaker_entropy", "listener_entropy", "select_on"),
-    "max_memory_gb",
+    *("max_memory_gb", "init_std"),
 }
 # No engine reads these on such a game.
 _IDLE = {
@@ -40,7 +41,7 @@ def why_not_compiled(game: Game, settings: RatioSettings) -> str | None:
     changed = _changed(game, _OF_THE_GAME) | _changed(settings, _OF_THE_LEARNER | _IDLE)
     # A network first, since it changes the presets of other settings.
     for name in sorted(changed, key=lambda name: not name.endswith("network")):
-        if not (name.endswith("network") and changed[name] == "mlp"):
+        if not (name.endswith("network") and changed[name] in MLPS):
             return f"the compiled engine does not take the setting {name}"
     if declared.answer.size > MAX_OBJECTS or game.channel.capacity > MAX_MESSAGES:
         return (
@@ -52,6 +53,15 @@ def why_not_compiled(game: Game, settings: RatioSettings) -> str | None:
             f"the compiled engine takes up to {MAX_STEPS:,} steps and {MAX_HIDDEN:,} hidden units"
         )
     return None
+
+
+def seconds_a_pair(game: Game, settings: RatioSettings) -> float:
+    """A rough estimate, on the high side, for a pair that takes all its steps on one core."""
+    channel, objects = game.channel, game.declare().answer.size
+    rows = min(settings.batch_size, max(channel.capacity, objects))
+    products = (rows + 10) * settings.hidden * (objects + channel.length * channel.symbols + 20)
+    a_step = 3e-8 * settings.batch_size + 2e-10 * products * settings.updates_per_batch
+    return 1e-3 + settings.steps * a_step
 
 
 def _changed(settings: Settings, known: set[str]) -> dict[str, Any]:

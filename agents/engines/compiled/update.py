@@ -1,21 +1,22 @@
 """One agent's ratio policy-gradient update, with the gradient worked out by hand."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arithmetic import compiled, f32
-from .network import (
-    GRADIENT,
-    MOMENT,
-    SQUARES,
-    STEPS,
-    USED,
-    WEIGHTS,
-    Network,
-    backward,
-    forget,
-    look_up,
+from .arithmetic import f32, inlined, kernel
+from .layout import GRADIENT, MOMENT, SQUARES, STEPS, USED, WEIGHTS, Network
+from .network import backward, forget, look_up
+from .vectors import (
+    LANES,
+    first_lanes,
+    if_above,
+    lane_sum,
+    load,
+    magnitude,
+    root,
+    save,
+    spread,
 )
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
@@ -31,7 +32,7 @@ class Method(NamedTuple):
     max_grad_norm: float
 
 
-@compiled
+@kernel
 def update(
     net: Network,
     inputs: np.ndarray,
@@ -61,7 +62,7 @@ def update(
         forget(net)
 
 
-@compiled
+@kernel
 def _log_probs(net: Network, rows: np.ndarray, picks: np.ndarray, out: np.ndarray) -> None:
     out[:] = 0
     for head in range(net.heads):
@@ -69,57 +70,70 @@ def _log_probs(net: Network, rows: np.ndarray, picks: np.ndarray, out: np.ndarra
             out[i] += net.log_probs[rows[i], head * net.choices + picks[head, i]]
 
 
-@compiled
+@inlined
 def _logit_gradient(
     net: Network, rows: np.ndarray, picks: np.ndarray, weights: np.ndarray, bonus: float
 ) -> None:
     """d log p(a) / dz = onehot(a) - p, and dH / dz = -p * (log p + H); summed by row."""
     used, choices, share = net.counters[USED], net.choices, f32(1 / len(rows))
-    gradient, probs, log_probs = net.logit_gradient, net.probs, net.log_probs
-    visits = net.hidden_gradient.reshape(-1)  # Free until `backward`.
-    gradient[:used].reshape(-1)[:] = 0
-    visits[:used] = 0
-    for i in range(len(rows)):
-        visits[np.uint64(rows[i])] += share
+    gradient, bonuses, totals = net.logit_gradient, net.rows[0], net.rows[1]
+    bonuses[:used] = 0
+    for at in range(0, gradient.shape[1], LANES):
+        for row in range(used):
+            save(gradient, (row, at), spread(0.0))
+    for i in range(len(rows) if bonus else 0):
+        bonuses[np.uint64(rows[i])] += bonus * share
     for head in range(net.heads):
         for i in range(len(rows)):
             column = np.uint64(head * choices + picks[head, i])
             gradient[np.uint64(rows[i]), column] -= weights[i] * share
-    for row in range(used):
-        for first in range(0, net.heads * choices, choices):
-            total = entropy = f32(0)
-            for choice in range(choices):
-                column = np.uint64(first + choice)
-                total += gradient[row, column]
-                entropy -= probs[row, column] * log_probs[row, column]
-            for choice in range(choices):
-                column = np.uint64(first + choice)
-                spread = bonus * visits[row] * (log_probs[row, column] + entropy)
-                gradient[row, column] += probs[row, column] * (spread - total)
+    # Both terms have the form u - p * sum(u).
+    for first in range(0, net.heads * choices, choices):
+        for at in range(0, choices, LANES):
+            for row in range(used):
+                place = (row, first + at)
+                evening = bonuses[row] * load(net.probs, place) * load(net.log_probs, place)
+                pull = load(gradient, place) + first_lanes(at, choices, evening, 0.0)
+                save(gradient, place, pull)
+                total = lane_sum(first_lanes(at, choices, pull, 0.0))
+                totals[row] = totals[row] + total if at else total
+        for at in range(0, choices, LANES):
+            for row in range(used):
+                place = (row, first + at)
+                push = first_lanes(at, choices, load(net.probs, place) * totals[row], 0.0)
+                save(gradient, place, load(gradient, place) - push)
 
 
-@compiled
+@inlined
 def _descend(net: Network, rate: float, method: Method) -> None:
-    weights, gradient = net.store[WEIGHTS], net.store[GRADIENT]
-    scale, kept = f32(1), f32(1 - rate * method.weight_decay)
+    store, scale, kept = net.store, 1.0, 1 - rate * method.weight_decay
     if method.max_grad_norm:
-        total = 0.0
-        for i in range(len(gradient)):
-            total += gradient[i] * gradient[i]
-        scale = f32(min(1.0, method.max_grad_norm / (np.sqrt(total) + 1e-6)))
+        total = spread(0.0)
+        for at in range(0, store.shape[1], LANES):
+            slope = _slope(net, at, 1.0)
+            total += slope * slope
+        scale = min(1.0, method.max_grad_norm / (np.sqrt(lane_sum(total)) + 1e-6))
     if not method.uses_adam:
-        for i in range(len(weights)):
-            weights[i] = kept * weights[i] - f32(rate) * scale * gradient[i]
+        for at in range(0, store.shape[1], LANES):
+            moved = kept * load(store, (WEIGHTS, at)) - rate * _slope(net, at, scale)
+            save(store, (WEIGHTS, at), moved)
         return
     net.counters[STEPS] += 1
-    stride = f32(rate / (1 - _BETA1 ** net.counters[STEPS]))
-    unbias = f32(1 / np.sqrt(1 - _BETA2 ** net.counters[STEPS]))
-    moment, squares = net.store[MOMENT], net.store[SQUARES]
-    for i in range(len(weights)):
-        slope = scale * gradient[i]
-        mean = f32(_BETA1) * moment[i] + f32(1 - _BETA1) * slope
-        square = f32(_BETA2) * squares[i] + f32(1 - _BETA2) * slope * slope
+    stride = rate / (1 - _BETA1 ** min(net.counters[STEPS], 400))  # Past that it rounds to 1.
+    unbias = 1 / np.sqrt(1 - _BETA2 ** min(net.counters[STEPS], 40_000))
+    for at in range(0, store.shape[1], LANES):
+        slope = _slope(net, at, scale)
+        mean = _BETA1 * load(store, (MOMENT, at)) + (1 - _BETA1) * slope
+        square = _BETA2 * load(store, (SQUARES, at)) + (1 - _BETA2) * slope * slope
         # An unused weight's moments decay into denormal numbers, on which a CPU crawls.
-        moment[i] = mean if abs(mean) > f32(1e-25) else f32(0)
-        squares[i] = square if square > f32(1e-30) else f32(0)
-        weights[i] = kept * weights[i] - stride * mean / (np.sqrt(square) * unbias + f32(_EPSILON))
+        save(store, (MOMENT, at), if_above(magnitude(mean), 1e-25, mean, 0.0))
+        save(store, (SQUARES, at), if_above(square, 1e-30, square, 0.0))
+        step = stride * mean / (root(square) * unbias + _EPSILON)
+        save(store, (WEIGHTS, at), kept * load(store, (WEIGHTS, at)) - step)
+
+
+@inlined
+def _slope(net: Network, at: int, scale: float) -> Any:
+    """A vector of the gradient, without what is so small that its square would be denormal."""
+    slope = load(net.store, (GRADIENT, at)) * load(net.exists, (at,)) * scale
+    return if_above(1e-17, magnitude(slope), 0.0, slope)

@@ -1,0 +1,101 @@
+"""A compiled seed's run as one small file, which becomes the usual files when it is first opened.
+
+Writing those takes torch and longer than the seed took to train, and most are never opened.
+"""
+
+import hashlib
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from emcom.metrics.atomic import move_into_place
+from emcom.metrics.errors import InputError
+
+from ..storage.formats import check_format
+from .config import resolve
+
+PACKED, PACKED_FORMAT = "packed.safetensors", 1
+
+Weights = dict[Any, dict[str, np.ndarray]]
+"""For each agent that learned, its `state_dict`."""
+
+
+def pack(settings: dict[str, Any], progress: dict[str, Any], best: Weights, last: Weights) -> bytes:
+    """`progress` has the fields of the training loop's `Progress`. `last` may be empty."""
+    tensors = {
+        f"{when}/{role}/{name}": np.ascontiguousarray(array)
+        for when, weights in {"best": best, "last": last}.items()
+        for role, named in weights.items()
+        for name, array in named.items()
+    }
+    run = json.dumps({"settings": settings, "progress": progress})
+    notes = {"format": str(PACKED_FORMAT), "run": run, "sha256": _checksum(run, tensors)}
+    return save(tensors, notes)
+
+
+def unpack(path: Path) -> None:
+    """The packed file goes last, so after a kill the next opening starts again."""
+    file, scratch = path / PACKED, path / ".unpacking"
+    try:
+        with FileLock(path / ".lock"):
+            if not file.exists():  # Another process was first.
+                return
+            shutil.rmtree(scratch, ignore_errors=True)
+            _write_run(scratch, *_read(file))
+            for made in scratch.glob("[!.]*"):
+                move_into_place(made, path / made.name)
+            shutil.rmtree(scratch)
+            file.unlink()
+    except OSError as error:
+        raise InputError(
+            f"{path} is a packed run, and unpacking it there failed ({error.strerror}); copy it "
+            "to a place that you can write to"
+        ) from None
+
+
+def _write_run(path: Path, run: dict[str, Any], weights: dict[str, Weights]) -> None:
+    from .global_state import own_generators
+    from .storing import store_trained
+    from .summary import score_functions
+    from .training import Progress
+
+    config = resolve(run["settings"] | {"device": "cpu"}, stored=True)
+    try:
+        score_functions(config)
+    except (
+        InputError
+    ):  # A notebook's own scores are in the sweep's table, and the run can do without.
+        config = replace(config, run=config.run.model_copy(update={"scores": ()}))
+    with own_generators():  # Building a learner reseeds the global ones.
+        store_trained(config, path, Progress(**run["progress"]), weights["best"], weights["last"])
+
+
+def _read(file: Path) -> tuple[dict[str, Any], dict[str, Weights]]:
+    damaged = InputError(f"{file} is damaged; restore it, or train the seed again in a new sweep")
+    try:
+        with safe_open(file, "np") as opened:
+            notes = opened.metadata()
+            tensors = {name: opened.get_tensor(name) for name in opened.keys()}  # noqa: SIM118
+        version, run, checksum = int(notes["format"]), notes["run"], notes["sha256"]
+    except (SafetensorError, KeyError, TypeError, ValueError):
+        raise damaged from None
+    check_format(version, PACKED_FORMAT, file)
+    if checksum != _checksum(run, tensors):
+        raise damaged
+    weights: dict[str, Weights] = {"best": {}, "last": {}}
+    for key, array in tensors.items():
+        when, role, name = key.split("/")
+        weights[when].setdefault(role, {})[name] = array
+    return json.loads(run), weights
+
+
+def _checksum(run: str, tensors: dict[str, np.ndarray]) -> str:
+    parts = [run.encode(), *(tensors[name].tobytes() for name in sorted(tensors))]
+    return hashlib.sha256(b"".join(parts)).hexdigest()
