@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 STUDIES = {
     "capacity": "do smaller agents invent more compositional languages?",
+    "capacity-recipes": "does that hold under any reading of what the paper leaves open?",
     "teaching": "which fixed languages can a small listener learn?",
     "generalization": "ref, setref and concept games, on ShapeWorld and on Birds",
     "channel-size": "the same games over four sizes of channel",
