@@ -42,7 +42,9 @@ def _sweep(options: Options) -> Sweep:
 def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
     table, cases = set_games.labelled(table), zip(VARIANTS, sweep.cells(), strict=True)
     runs = {name: table[table["cell"].isin([cell.id for cell in case])] for name, case in cases}
-    means = {c: {name: mean_of(part.get(c, [])) for name, part in runs.items()} for c in _COLUMNS}
+    means = {
+        c: {name: mean_of(part.get(c, []), c) for name, part in runs.items()} for c in _COLUMNS
+    }
     rows = [
         [name, *(means[c][name].text(percent=c.startswith("accuracy")) for c in _COLUMNS)]
         for name in runs

@@ -84,7 +84,7 @@ def _published(game: str, language: str, figure: tuple[str, str]) -> float | Non
 
 
 def _cell(runs: pd.DataFrame, game: str, language: str, figure: tuple[str, str]) -> str:
-    ours = mean_of(runs[_column(language, figure)])
+    ours = mean_of(runs[_column(language, figure)], figure[0])
     return set_games.beside(ours, _published(game, language, figure), percent=True)
 
 

@@ -108,7 +108,7 @@ def _orderings(by_data: dict[str, pd.DataFrame]) -> Table:
 def _cross_game(table: pd.DataFrame) -> Table:
     rows = []
     for (data, game), runs in table.groupby(_KEYS, sort=False):
-        ours = {kind: mean_of(runs[f"accuracy_on_{kind}"]) for kind in KINDS}
+        ours = {kind: mean_of(runs[f"accuracy_on_{kind}"], "accuracy") for kind in KINDS}
         theirs = {kind: published.CROSS_GAME.get((data, game, kind)) for kind in KINDS}
         cells = [set_games.beside(ours[kind], theirs[kind], percent=True) for kind in KINDS]
         rows.append([data, game, *cells])
@@ -128,7 +128,7 @@ def _checks(table: pd.DataFrame) -> Table:
     }
     shown = {column: title for column, title in columns.items() if column in table}
     rows = [
-        [*key, *(mean_of(runs[column]).text(percent=True) for column in shown)]
+        [*key, *(mean_of(runs[column], "accuracy").text(percent=True) for column in shown)]
         for key, runs in table.groupby(_KEYS, sort=False)
     ]
     return Table("Further accuracies, %", ["Data", "Game", *shown.values()], rows)

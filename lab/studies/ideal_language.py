@@ -45,7 +45,7 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
     table["input"] = table.reindex(columns=["observation"])["observation"].fillna("photographs")
     claims, rows, series = [], [], []
     for (data, source), runs in table.groupby(["data", "input"], sort=False):
-        ours = {group: mean_of(runs.get(f"accuracy_{group}", [])) for group in _GROUPS}
+        ours = {group: mean_of(runs.get(f"accuracy_{group}", []), "accuracy") for group in _GROUPS}
         theirs = dict(zip(_GROUPS, published.IDEAL_LANGUAGE[data], strict=True))
         rows.append([data, source, *(set_games.beside(ours[g], theirs[g], True) for g in _GROUPS)])
         series.append(Series.of(source, ours))

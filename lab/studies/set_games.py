@@ -165,7 +165,9 @@ def score_table(title: str, table: pd.DataFrame, keys: list[str], published: Pub
     for key, runs in table.groupby(keys, sort=False):
         theirs = published.get(key, [None] * len(COLUMNS))
         cells = [
-            beside(mean_of(runs.get(column, [])), figure, percent=column.startswith("accuracy"))
+            beside(
+                mean_of(runs.get(column, []), column), figure, percent=column.startswith("accuracy")
+            )
             for column, figure in zip(COLUMNS, theirs, strict=True)
         ]
         rows.append([*key, *cells])
