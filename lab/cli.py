@@ -16,6 +16,7 @@ COMMANDS = {
     "crossplay": "play each speaker with each listener, within a population or across runs",
     "score": "score the language in a run folder or a log file",
     "sweep": "train a grid of settings by seeds into one table",
+    "compare": "test whether two sets of runs differ, or the values of one setting",
     "reproduce": "run a study from a paper, and judge its claims",
     "acre": "fit compositional language models to a ShapeWorld speaker",
     "report": "write an HTML page about a run, a sweep, a study or a log file",
@@ -30,6 +31,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     return exit_code(lambda: _dispatch(list(sys.argv[1:] if argv is None else argv)))
 
 
+def command_parser(name: str) -> Parser:
+    parser = Parser(prog=f"emcom {name}", description=COMMANDS[name], allow_abbrev=False)
+    import_module(f".commands.{name}", __package__).add_arguments(parser)
+    return parser
+
+
 def _dispatch(argv: list[str]) -> None:
     if not argv or argv[0].startswith("-"):
         overview = _overview()
@@ -39,9 +46,7 @@ def _dispatch(argv: list[str]) -> None:
     name, *rest = argv
     if name not in COMMANDS:
         raise unknown_name("command", name, COMMANDS)
-    command = import_module(f".commands.{name}", __package__)
-    parser = Parser(prog=f"emcom {name}", description=COMMANDS[name], allow_abbrev=False)
-    command.add_arguments(parser)
+    command, parser = import_module(f".commands.{name}", __package__), command_parser(name)
     if getattr(command, "TAKES_SETTINGS", False):
         # Which settings exist depends on the game and the learner, so the command reads them.
         args, settings = parser.parse_known_args(rest)

@@ -13,11 +13,12 @@ from scipy import stats
 
 from .encoding.inputs import plain
 from .errors import InputError
+from .ranges import score_range
 from .selection import score_values
 from .undefined import ScoreWarning
 
 # These say which of a kind a run is, where it was made or what it kept, and not what was trained.
-_NOT_OF_THE_KIND = {"seed", "device", "threads", "data_dir", "format", "scores", "snapshot_every"}
+NOT_OF_THE_KIND = {"seed", "device", "threads", "data_dir", "format", "scores", "snapshot_every"}
 
 
 def mean_interval(values: Any, *, confidence: float = 0.95) -> tuple[float, float]:
@@ -85,7 +86,7 @@ def summarize_runs(
         values = [run[key] for run in runs if run.get(key) is not None]
         summary[key] = float(np.mean(values)) if values else None
         if len(values) > 1:
-            low, high = mean_interval(values)
+            low, high = np.clip(mean_interval(values), *score_range(key)).tolist()
             intervals[key] = {"low": low, "high": high, "runs": len(values)}
         if levels := [run["chance"][key]["mean"] for run in runs if key in run.get("chance", {})]:
             chance[key] = {"mean": float(np.mean(levels)), "p_value": None}
@@ -110,7 +111,7 @@ def pooling_cautions(sources: Sequence[str | PathLike[str]]) -> list[str]:
     for name in dict.fromkeys(name for settings in known for name in settings):
         # A setting that a run lacks is newer than the run, or belongs to another game or learner.
         values = list(dict.fromkeys(str(settings[name]) for settings in known if name in settings))
-        if len(values) > 1 and name not in _NOT_OF_THE_KIND:
+        if len(values) > 1 and name not in NOT_OF_THE_KIND:
             differing.append(f"{name} ({', '.join(values[:4])}{', ...' * (len(values) > 4)})")
     if differing:
         more = f" and {len(differing) - 5} more" if len(differing) > 5 else ""

@@ -71,16 +71,17 @@ def axis_charts(table: pd.DataFrame, sweep: Sweep, unused: Collection[str] = ())
             pooled = f", pooled over runs that differ in {', '.join(others)}"
             labels[:], title, x_label = "", title + pooled, axis + pooled
         panels = [
-            Panel(_title(s), x_label, "", _series(runs, labels, column, s), score=s) for s in scores
+            Panel(column_title(s), x_label, "", _series(runs, labels, column, s), score=s)
+            for s in scores
         ]
         name = "by-" + re.sub(r"\W+", "-", column.removeprefix("axis "))
         charts.append(Chart(name, title, panels))
     return charts
 
 
-def _title(score: str) -> str:
+def column_title(score: str) -> str:
     if score.startswith(_POPULATION):
-        return f"{_title(score.removeprefix(_POPULATION))}, population mean"
+        return f"{column_title(score.removeprefix(_POPULATION))}, population mean"
     return _TITLES.get(score) or score_title(score)
 
 
@@ -90,7 +91,11 @@ def _chance_of(score: str) -> str:
 
 def score_heading(score: str) -> str:
     """Short enough for a terminal of 80 columns."""
-    return "Converged" if score == "converged" else _title(score).replace("Topographic rho", "Rho")
+    return (
+        "Converged"
+        if score == "converged"
+        else column_title(score).replace("Topographic rho", "Rho")
+    )
 
 
 def _cell(runs: pd.DataFrame, score: str, with_interval: bool) -> str:

@@ -17,15 +17,7 @@ def finished_record(
     cell: Cell, config: Config, summary: dict[str, Any], results: Record, details: Record
 ) -> Record:
     """`results` are further columns, beside those that the run's summary gives."""
-    accuracy = summary["accuracy"] | summary.get("accuracy_by_family", {})
-    columns = {
-        "converged": summary["converged"],
-        "steps_trained": summary["steps"],
-        **{f"accuracy_{group}": share for group, share in accuracy.items()},
-        **{f"sampled_accuracy_{g}": s for g, s in summary.get("sampled_accuracy", {}).items()},
-        **{k: v for k, v in score_values(summary["metrics"]).items() if k != "accuracy"},
-    }
-    columns |= population_columns(summary)
+    columns = score_columns(summary)
     details = details | {key: summary[key] for key in ("generations",) if key in summary}
     if earlier := summary.get("extended_from"):
         columns["extended_from"] = earlier[-1]
@@ -35,6 +27,18 @@ def finished_record(
         "details": details,
         "settings": config.values() | {"seed": cell.settings["seed"]},
     }
+
+
+def score_columns(summary: dict[str, Any]) -> Record:
+    accuracy = summary["accuracy"] | summary.get("accuracy_by_family", {})
+    columns = {
+        "converged": summary["converged"],
+        "steps_trained": summary["steps"],
+        **{f"accuracy_{group}": share for group, share in accuracy.items()},
+        **{f"sampled_accuracy_{g}": s for g, s in summary.get("sampled_accuracy", {}).items()},
+        **{k: v for k, v in score_values(summary["metrics"]).items() if k != "accuracy"},
+    }
+    return columns | population_columns(summary)
 
 
 def failed_record(cell: Cell, reason: str) -> Record:

@@ -1,0 +1,1 @@
+"""Tell whether conditions differ, from several runs of each."""

@@ -1,0 +1,133 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from emcom.lab import compare, sweep, train
+from emcom.lab.comparing.permutations import p_values
+from emcom.metrics import InputError
+
+
+def welch(a, b, axis):
+    return abs(stats.ttest_ind(a, b, axis=axis, equal_var=False).statistic)
+
+
+def test_the_figures_are_scipys():
+    rng = np.random.default_rng(0)
+    a = pd.DataFrame(rng.normal(size=(6, 2)), columns=["mine", "mean_length"])
+    b = pd.DataFrame(rng.normal(1, 2, size=(5, 2)), columns=a.columns)
+    for row in compare(a, b).table.itertuples():
+        first, second = a[row.score], b[row.score]
+        interval = stats.ttest_ind(second, first, equal_var=False).confidence_interval()
+        assert (row.low, row.high) == pytest.approx(interval)
+        exact = stats.permutation_test((first, second), welch, alternative="greater")
+        assert row.p == pytest.approx(exact.pvalue) and row.p_adjusted >= row.p
+        wins = (second, first) if row.score == "mine" else (first, second)
+        assert row.chance_of_improvement == pytest.approx(stats.mannwhitneyu(*wins).statistic / 30)
+
+
+def test_convergence_rates_have_newcombes_interval():
+    """The first example of Newcombe (1998): 56 of 70 against 48 of 80."""
+    a, b = (pd.DataFrame({"converged": np.arange(n) < k}) for k, n in [(48, 80), (56, 70)])
+    (row,) = compare(a, b).to_json()["rows"]
+    assert (row["low"], row["high"]) == pytest.approx((0.0524, 0.3339), abs=1e-4)
+    assert row["differs"]
+
+
+def like_real_runs(rng, count):
+    """A fifth of the runs fail, which moves several scores at once. The others are skewed."""
+    failed = rng.random(count) < 0.2
+    tied = [1.0 - failed, 1 - 0.4 * failed, rng.normal(0.6 - 0.3 * failed, 0.01)]
+    missing = np.where(failed, np.nan, rng.normal(size=count))
+    return np.column_stack([*tied, missing, *rng.exponential(size=(3, count)) ** 2])
+
+
+@pytest.mark.parametrize("sizes", [(5, 5), (3, 14)])
+def test_with_no_true_difference_one_is_found_at_most_about_one_time_in_twenty(sizes):
+    rng = np.random.default_rng(0)
+    tests = [p_values(*(like_real_runs(rng, size) for size in sizes)) for _ in range(600)]
+    assert 0.025 < np.mean([test.adjusted.min() <= 0.05 for test in tests]) < 0.07
+    assert np.mean([test.alone.min() <= 0.05 for test in tests]) > 0.12
+
+
+def test_the_values_of_an_axis_share_the_level():
+    rng = np.random.default_rng(0)
+    runs = pd.DataFrame({"size": np.repeat([16, 4, 8], 5), "rho": rng.normal(size=15)})
+    runs["rho"] += 10 * (runs["size"] == 16)
+    table = compare(runs, by="size").table
+    assert table[["a", "b", "differs"]].values.tolist() == [
+        ["size=4", "size=8", False],
+        ["size=4", "size=16", True],
+    ]
+    assert table["p_adjusted"][1] == pytest.approx(2 * 2 / 252)
+    assert set(compare(runs, by="size", baseline=16).table["a"]) == {"size=16"}
+
+
+def test_too_few_runs_and_runs_without_a_score_are_named():
+    a = pd.DataFrame({"converged": [True, True, False], "rho": [0.1, 0.2, 0.0]})
+    result = compare(a, a.assign(rho=a["rho"] + 9), converged_only=True)
+    assert not result.table["differs"].any() and "at least 4 on each side" in result.notes[0]
+    assert "0.150 (2 runs)" in repr(result)
+    with pytest.raises(InputError, match="2 or more runs on each side"):
+        compare(a, a[:1])
+
+
+def test_a_users_text_stays_text():
+    runs = pd.DataFrame({"kind": ["<b>5%_$", "\\input{x}"] * 4, "a&b": [1.0, -2.0] * 4})
+    result = compare(runs, by="kind")
+    assert "<b>5" not in result._repr_html_() and "&lt;b&gt;5" in result._repr_html_()
+    latex = result.to_latex()
+    assert r"\input" not in latex and r"5\%\_\$" in latex and r"a\&b & 1.000 & $-$2.000" in latex
+    (axes,) = result.plot("a&b").axes
+    assert [1.0, -2.0] in [list(line.get_ydata()) for line in axes.lines]
+
+
+def test_a_sweep_is_compared_within_its_other_axes(emcom, tiny, cells_in_process, tmp_path):
+    settings = tiny("RefGame-v0", steps=2, engine="single", learner="reinforce")
+    del settings["hidden"], settings["resnet_weights"]
+    grid = {"hidden": [8, 4], "channel": [{"vocab_size": 3}, {"vocab_size": 5}]}
+    table = sweep(settings | {"grid": grid, "seeds": 2}, tmp_path / "sweep")
+    asked = ["--scores", "accuracy_seen", "--json"]
+    rows = emcom("compare", "sweep", "--by", "hidden", *asked).json["rows"]
+    means = table.groupby(["vocab_size", "hidden"])["accuracy_seen"].mean()
+    assert {row["within"]: row["difference"] for row in rows} == pytest.approx(
+        {f"vocab_size={size}": means[size, 8] - means[size, 4] for size in (3, 5)}
+    )
+    from_table = compare(table, by="hidden", scores="accuracy_seen").to_json()["rows"]
+    assert json.dumps(from_table) == json.dumps(rows)
+    from_runs = emcom("compare", "sweep/runs", "--by", "hidden", *asked).json["rows"]
+    assert sorted(from_runs, key=lambda row: row["within"]) == list(map(pytest.approx, rows))
+    (row,) = emcom("compare", "sweep", "--by", "channel", "--where", "hidden=4", *asked).json[
+        "rows"
+    ]
+    assert row["difference"] == pytest.approx(means[5, 4] - means[3, 4])
+    assert emcom("compare", "sweep", "--by", "hiden").refused("did you mean 'hidden'")
+    assert emcom("compare", "sweep", "--by", "noise").refused("what varies is hidden, vocab_size")
+    assert emcom("compare", "sweep", "sweep/runs").refused("given twice")
+
+
+def test_two_sets_of_run_folders(emcom, tiny, tmp_path):
+    for name, hidden in [("small", 4), ("large", 8)]:
+        for seed in range(2):
+            train(f"{name}/{seed}", **tiny("RefGame-v0", steps=2, hidden=hidden, seed=seed))
+    shown = emcom("compare", "small", "large").out
+    assert "A is small (2 runs), and B is large" in shown and "differ in hidden (4 and 8)" in shown
+    assert re.search(r"Convergence rate +0.000 +0.000", shown)
+    assert emcom("compare", "small/0", "small/1", "--vs", "large/*", "--json").json["rows"]
+    assert emcom("compare", "small", "large", "--latex").out.endswith("\\end{tabular}\n")
+    assert emcom("compare", "small/0", "large/0").refused("train more seeds")
+    assert emcom("compare", "small", "nowhere").refused("found no run at nowhere")
+    shutil.copytree("small/0", "small/copy")
+    assert "a seed twice" in emcom("compare", "small", "large").out
+
+
+def test_a_released_sweep_is_compared(root):
+    folder = root / "tests/stored/format-1/trained/sweep"
+    stored = pd.read_csv(folder / "results.csv")
+    (row,) = compare(folder, by=stored.columns[0], scores="topsim").to_json()["rows"]
+    means = stored.groupby(stored.columns[0])["topsim"].mean()
+    assert sorted([row["a_mean"], row["b_mean"]]) == pytest.approx(sorted(means))
