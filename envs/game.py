@@ -143,6 +143,10 @@ class Game(Settings):
         """The arrays that an agent gets, for games whose views hold something more compact."""
         return view
 
+    def encode_objects(self, objects: Any) -> Any:
+        """A user's own objects as agents see them, in set games that encode their data."""
+        return objects
+
     @cached_property
     def channel(self) -> Channel:
         return Channel(self.vocab_size, self.message_length, self.has_end_symbol, self.noise)

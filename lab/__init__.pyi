@@ -1,3 +1,7 @@
+from .comparing.compare import compare as compare
+from .comparing.comparison import Comparison as Comparison
+from .interactive.run import Run as Run
+from .interactive.run import load as load
 from .report.pages import write_report as write_report
 from .runs.acre import acre as acre
 from .runs.acre import load_acre as load_acre

@@ -142,6 +142,8 @@ class SetGame(Game):
         return replace(rounds, speaker=speaker, listener=rounds.listener | {"objects": swapped})
 
     def observe(self, view: View) -> View:
+        if view["objects"].ndim > 2:  # A user's own objects, and no ids.
+            return view
         return view | {"objects": self.world.observe(view["objects"])}
 
     def ideal_messages(self, concepts: np.ndarray) -> np.ndarray:

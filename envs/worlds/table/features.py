@@ -10,16 +10,24 @@ if TYPE_CHECKING:
     from .columns import Column
 
 
-def encode(columns: list["Column"], training: np.ndarray, scale: bool) -> np.ndarray:
-    """Categories as one-hot vectors; with `scale`, numbers standardised by the `training` rows."""
-    rows, edges = len(training), np.cumsum([column.width for column in columns])
+def encode(
+    columns: list["Column"], training: np.ndarray, scale: bool, others: list["Column"] | None = None
+) -> np.ndarray:
+    """Categories as one-hot vectors; with `scale`, numbers standardised by the `training` rows.
+
+    With `others`, which are further rows of the same columns, those are encoded instead.
+    """
+    encoded = others or columns
+    rows, edges = len(encoded[0].values), np.cumsum([column.width for column in columns])
     features = np.zeros((rows, edges[-1]), np.float32)
-    for column, part in zip(columns, np.split(features, edges[:-1], axis=1), strict=True):
+    parts = np.split(features, edges[:-1], axis=1)
+    for known, column, part in zip(columns, encoded, parts, strict=True):
         if column.categories:
             part[np.arange(rows), column.values] = 1
             continue
         with np.errstate(all="ignore"):
-            part[:] = _standardised(column.values, training) if scale else column.values
+            values = column.values
+            part[:] = _standardised(values, known.values[training]) if scale else values
         if not np.isfinite(part).all():
             raise InputError(f"column {column.name!r} is too extreme to scale; rescale it")
     return features
@@ -38,8 +46,7 @@ def first_copies(columns: list["Column"]) -> np.ndarray:
     return np.unique(kinds, return_index=True)[1][kinds]
 
 
-def _standardised(values: np.ndarray, training: np.ndarray) -> np.ndarray:
-    known = values[training]
+def _standardised(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     # A constant's computed deviation may be a rounding error, and not 0.
     deviation = np.where((known != known[0]).any(axis=0), known.std(axis=0, dtype=float), 1)
     centred = values - known.mean(axis=0, dtype=float)

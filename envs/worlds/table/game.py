@@ -16,6 +16,7 @@ from emcom.envs.games.set_game import ObjectCount, SetGame
 from emcom.envs.rounds import Rounds
 from emcom.metrics.errors import InputError
 
+from .features import encode
 from .source import Source, from_labels, from_memory, is_npy
 from .world import TableWorld
 
@@ -121,6 +122,13 @@ class TableGame(SetGame):
         self.check_split("test")
         hand = self.world.held_out_hand(rng, most, self.distractors)
         return self.arrange(rng, hand), len(self.world.held_out.objects)
+
+    def encode_objects(self, objects: Any) -> np.ndarray:
+        from .new_rows import read_like
+
+        known, training = self.world.table.features, self.world.trained_objects
+        assert training is not None
+        return encode(known, training, self.scale, read_like(objects, known, self.decimal))
 
     def fingerprint(self) -> dict[str, Any]:
         return self.world.fingerprint()

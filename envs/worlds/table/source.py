@@ -75,8 +75,8 @@ def from_memory(data: Any) -> Source:
     if is_pair or (isinstance(data, dict) and "DESCR" in data):  # as scikit-learn loads its sets
         raise InputError("it holds more than a table; give the rows as data, and classes as label")
     if isinstance(data, dict):
-        return _from_arrays({str(name): _array(values) for name, values in data.items()})
-    return _from_array(_array(data))
+        return _from_arrays({str(name): as_array(values) for name, values in data.items()})
+    return _from_array(as_array(data))
 
 
 def is_npy(value: Any) -> bool:
@@ -87,7 +87,7 @@ def from_labels(labels: Any) -> Source:
     import pandas as pd
 
     index = labels.index if isinstance(labels, pd.DataFrame | pd.Series) else None
-    return replace(_from_array(_array(labels)), index=index)
+    return replace(_from_array(as_array(labels)), index=index)
 
 
 def from_file(
@@ -130,7 +130,7 @@ def check_bytes(size: int, limit: int = MAX_BYTES) -> None:
         )
 
 
-def _array(data: Any) -> np.ndarray:
+def as_array(data: Any) -> np.ndarray:
     if hasattr(data, "toarray"):  # SciPy's sparse matrices
         check_size(*data.shape)
         return data.toarray()
