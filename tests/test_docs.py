@@ -1,6 +1,8 @@
 """Run the code and the commands of the README and the manual, in their quick forms."""
 
+import json
 import re
+import runpy
 import shlex
 import shutil
 import tomllib
@@ -8,11 +10,17 @@ from pathlib import Path
 
 import pytest
 
+from emcom import lab
 from emcom.lab.sweeps.grid import read_sweep
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 TINY = "--steps 2 --batch-size 16 --hidden 8 --eval-rounds 20 --test-rounds 20"
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
 
 
 def quick(line, photos, weights):
@@ -34,7 +42,7 @@ def quick(line, photos, weights):
 
 @pytest.mark.xdist_group("compiled")
 @pytest.mark.usefixtures("cells_in_process")
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", sorted({*PAGES} - {TUTORIAL}), ids=name_of)
 def test_a_page_works_as_written(page, emcom, trained, photos, resnet_weights, tmp_path):
     text = page.read_text("utf-8")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -52,7 +60,7 @@ def test_a_page_works_as_written(page, emcom, trained, photos, resnet_weights, t
             assert outcome.code == 0 and "failed" not in outcome.err, (line, outcome.err)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for file, _, anchor in re.findall(
         r"\]\((?!http)([^)#]*)(#([^)]*))?\)", page.read_text("utf-8")
@@ -63,3 +71,32 @@ def test_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             plain = [re.sub(r"[^\w -]", "", heading.lower()) for heading in headings]
             assert anchor in [heading.replace(" ", "-") for heading in plain]
+
+
+def test_the_index_of_results_lists_every_page():
+    index = (ROOT / "docs/results/index.md").read_text("utf-8")
+    pages = {page.name for page in (ROOT / "docs/results").glob("*.md")} - {"index.md"}
+    assert not {page for page in pages if f"]({page})" not in index}
+
+
+@pytest.mark.usefixtures("cells_in_process")
+def test_the_tutorial_and_its_notebook_are_one_and_run(tmp_path, monkeypatch):
+    notebook = json.loads((ROOT / "examples/tutorial.ipynb").read_text("utf-8"))
+    made = runpy.run_path(str(ROOT / "docs/site/notebook.py"))["notebook"]()
+    assert notebook == made, "run docs/site/notebook.py"
+    cells = ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code"]
+    assert cells == re.findall(r"^```python\n(.*?)\n```", TUTORIAL.read_text("utf-8"), re.S | re.M)
+
+    train, sweep, small = lab.train, lab.sweep, {"eval_rounds": 36, "test_rounds": 36}
+    few = small | {"seeds": 2, "steps": 50}
+    monkeypatch.setattr(
+        lab, "train", lambda out, **given: train(out, **given | small | {"steps": 200})
+    )
+    monkeypatch.setattr(lab, "sweep", lambda given, out: sweep(given | few, out))
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for cell in cells:
+        exec(cell, names)
+    assert names["summary"]["accuracy"]["seen"] > 0.9 and len(names["result"].table) == 3
+    assert names["run"]._repr_html_() and names["figure"]._repr_png_()
+    assert (tmp_path / "rho.pdf").read_bytes().startswith(b"%PDF")

@@ -11,6 +11,7 @@ RELEASED = [
     ("score_csv", "topsim", 0.5),
 ]
 NEWER = [("new_network", "accuracy", 1), ("new_loss", "accuracy", 1), ("new_hook", "accuracy", 1)]
+NEWER += [("new_world", "accuracy", 0.85)]
 
 
 def differs_from_its_release(root, name):
