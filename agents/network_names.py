@@ -32,6 +32,7 @@ NETWORKS = {
     "transformer": NetworkSpec(
         "emcom.agents.networks.transformer:Transformer", "one Transformer block", ("input_std",), ()
     ),
+    "linear": NetworkSpec("emcom.agents.networks.linear:Linear", "no hidden layer", (), ()),
     "pursuit": NetworkSpec(
         "emcom.agents.networks.pursuit:Pursuit", "searches for words; set games only", (), ()
     ),

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from emcom.envs import Game
 from emcom.envs.rounds import ROLES
 
+from .encoder_names import is_frozen
 from .network_names import MLPS, NETWORKS
 
 _MOST_SMALL_ANSWERS = 12
@@ -125,11 +126,21 @@ def for_own_images(game: Game) -> dict[str, Any]:
 
 def suits_pursuit(game: Game, given: dict[str, Any]) -> bool:
     """Whether `pursuit` can stand in for the GRUs: nothing given is meant for those."""
+    return game.declare().objects in ("sprites", "vectors") and _stands_in("pursuit", game, given)
+
+
+def suits_linear(game: Game, given: dict[str, Any]) -> bool:
+    """The same for `linear`, on a frozen encoder's features."""
+    has_features = is_frozen(str(given.get("encoder", "features")))
+    return game.declare().objects == "photos" and has_features and _stands_in("linear", game, given)
+
+
+def _stands_in(network: str, game: Game, given: dict[str, Any]) -> bool:
     is_ours = ":" not in str(given.get("learner", ""))
     both_learn = all(given.get(role, "learn") == "learn" for role in ROLES)
-    if not (game.declare().objects in ("sprites", "vectors") and is_ours and both_learn):
+    if not (is_ours and both_learn):
         return False
-    if (given.get("speaker_network") or given.get("network")) == "pursuit":
+    if (given.get("speaker_network") or given.get("network")) == network:
         return True
     is_affordable = game.channel.length * game.channel.symbols <= _MOST_WORDS_TO_TRY
     return is_affordable and not game.symbol_cost and not given.keys() & _FOR_OTHER_NETWORKS

@@ -151,7 +151,7 @@ class GradientSettings(NetworkSettings):
     """What the learners share that train emcom's networks by gradients."""
 
     network: PartName = ""
-    """mlp, split-mlp, gru, lstm, transformer, pursuit or module:Class. The preset picks one."""
+    """mlp, split-mlp, gru, lstm, transformer, linear, pursuit or module:Class."""
     speaker_network: PartName = ""
     """The speaker's own, in place of `network`."""
     listener_network: PartName = ""

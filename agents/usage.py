@@ -86,7 +86,7 @@ def idle_for_the_networks(game: Game, settings: Any, learning: Collection[Role])
         shared = all(role in sizeless or getattr(settings, f"{role}_hidden") for role in learning)
         sizes = [f"{role}_hidden" for role in sizeless] + ["hidden"] * bool(sizeless and shared)
         idle |= because("your network does not use self.hidden", *sizes)
-    elif set(names.values()) == {"pursuit"} and not settings.self_supervision:
+    elif set(names.values()) <= {"pursuit", "linear"} and not settings.self_supervision:
         idle |= because(reason, "hidden", *(f"{role}_hidden" for role in names))
     if settings.init_std:
         idle |= because("init_std draws every layer anew", "input_std")

@@ -29,6 +29,19 @@ _PURSUIT = {
     "weight_decay": 0.1,
     "steps": 2_000,
 }
+# With classes invented at each step, there is nothing to learn by heart.
+_LINEAR = {
+    "network": "linear",
+    "invented_classes": 1.0,
+    "encoder_size": 32,
+    "self_supervision": 0.0,
+    "exploration": 0.0,
+    "dropout": 0.0,
+    "learning_rate": 5e-3,
+    "weight_decay": 0.1,
+    "steps": 1_000,
+    "eval_every": 250,
+}
 _TABLES = {"temperature": 2.0, "exploration": 0.0, "weight_decay": 0.1}
 
 # Appendix A of Mu and Goodman (2021): 100 epochs, each followed by a validation.
@@ -109,6 +122,8 @@ class GumbelSettings(EstimatorSettings):
         values, networks = super().suited(name, game, given), presets.chosen_networks(game, given)
         if name == "fast" and presets.suits_pursuit(game, given):
             return values | _PURSUIT
+        if name == "fast" and presets.suits_linear(game, given):
+            return values | _LINEAR
         if name == "paper" or not networks:
             return values
         if presets.is_small(game):

@@ -4,29 +4,42 @@ import numpy as np
 import torch
 from torch import Tensor
 
+# Unseen classes are often kin, and lie closer together than the training ones.
+SPREAD = 0.7
+
 
 class InventedClasses:
     """Moves each training class, in feature space, to a new centre.
 
-    The centres are drawn from a normal with the mean and covariance of the real ones. Only the
-    features and classes of the `trained` photographs are read.
+    A new centre is a draw from a normal with the real centres' mean, and `SPREAD` times their
+    spread. To it is added, with a random sign, how one photograph differs from its class: a few
+    centres span few directions, and new classes differ in others too.
+
+    Only the features and classes of the `trained` photographs are read.
     """
 
     def __init__(self, features: Tensor, classes: np.ndarray, trained: np.ndarray) -> None:
         labels, places = np.unique(classes[trained], return_inverse=True)
-        ids, device = np.flatnonzero(trained), features.device
-        members = (torch.as_tensor(ids[places == place]) for place in range(len(labels)))
-        self.centres = torch.stack([features[rows.to(device)].mean(dim=0) for rows in members])
+        self._features, self._trained = features, np.flatnonzero(trained)
+        members = (self._trained[places == place] for place in range(len(labels)))
+        self._centres = torch.stack([_rows(features, ids).mean(dim=0) for ids in members])
         self._place = np.full(len(classes), len(labels))
-        self._place[ids] = places
+        self._place[self._trained] = places
 
     def shifts(self, photos: np.ndarray, seed: int, share: float) -> Tensor:
         """What to add to these photographs' features. About `share` of the classes move."""
-        rng, count = np.random.default_rng(seed), len(self.centres)
+        rng, centres = np.random.default_rng(seed), self._centres
+        count, tensor = len(centres), centres.new_tensor
         # A sum of the centres' deviations, with normal weights, has their covariance.
-        mix = rng.standard_normal((count, count)) / np.sqrt(count - 1)
-        mix = (mix - np.eye(count)) * (rng.random((count, 1)) < share)
-        mix = np.vstack([mix, np.zeros(count)])  # Any other photograph stays where it is.
-        deviations = self.centres - self.centres.mean(dim=0)
-        moves = deviations.new_tensor(mix) @ deviations
-        return moves[torch.as_tensor(self._place[photos], device=moves.device)]
+        mix = SPREAD * rng.standard_normal((count, count)) / np.sqrt(count - 1)
+        moves = tensor(mix - np.eye(count)) @ (centres - centres.mean(dim=0))
+        picked = rng.choice(self._trained, count)
+        quirks = _rows(self._features, picked) - _rows(centres, self._place[picked])
+        moves += quirks * tensor(rng.choice([-1, 1], (count, 1)))
+        moves *= tensor(rng.random((count, 1)) < share)
+        stays = torch.zeros_like(moves[:1])  # For a photograph that training does not deal.
+        return _rows(torch.cat([moves, stays]), self._place[photos])
+
+
+def _rows(table: Tensor, rows: np.ndarray) -> Tensor:
+    return table.index_select(0, torch.as_tensor(rows, device=table.device))

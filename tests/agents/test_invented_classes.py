@@ -16,20 +16,21 @@ PHOTOS = np.flatnonzero(TRAINED)
 def features():
     rng = np.random.default_rng(0)
     centres = 5 + rng.normal(size=(8, 3)) @ [[2, 1, 0], [0, 1, 0], [0, -1, 1]]
-    return torch.as_tensor(centres[CLASSES] + rng.normal(0, 0.1, (40, 3)))
+    return torch.as_tensor(centres[CLASSES] + rng.normal(0, 0.8, (40, 3)))
 
 
 def by_class(photos):
     return photos.numpy().reshape(6, 4, 3)
 
 
-def test_new_centres_have_the_real_ones_mean_and_covariance(features):
+def test_new_centres_have_the_real_ones_mean_and_the_stated_covariance(features):
     invented, real = InventedClasses(features, CLASSES, TRAINED), by_class(features[PHOTOS])
     moved = np.array([real + by_class(invented.shifts(PHOTOS, seed, 1.0)) for seed in range(800)])
     assert np.allclose(moved - moved[:, :, :1], real - real[:, :1])
     centres = moved.mean(axis=2)
     assert centres.mean(axis=0) == pytest.approx(np.tile(real.mean(axis=(0, 1)), (6, 1)), abs=0.2)
-    expected = np.cov(real.mean(axis=1).T)
+    within = (real - real.mean(axis=1, keepdims=True)).reshape(-1, 3)
+    expected = 0.7**2 * np.cov(real.mean(axis=1).T) + np.cov(within.T, bias=True)
     assert np.cov(centres.reshape(-1, 3).T) == pytest.approx(expected, abs=0.05 * expected.max())
     stays = [(invented.shifts(PHOTOS, seed, 0.25) == 0).float().mean() for seed in range(200)]
     assert np.mean(stays) == pytest.approx(0.75, abs=0.04)
@@ -53,6 +54,21 @@ def test_both_agents_train_on_the_same_invented_classes_and_are_tested_on_real_o
     (tested,), _ = learner.listener.prepare_view(exam)
     assert torch.equal(frozen, heard)
     assert torch.equal(tested, learner.store.fetch(exam["objects"])[0])
+
+
+@pytest.mark.parametrize(
+    "given, network, share",
+    [
+        ({}, "linear", 1),
+        ({"encoder": "facebook/dinov2-small"}, "linear", 1),
+        ({"encoder": "resnet18"}, "gru", 0),
+        ({"hidden": 32}, "gru", 0),
+        ({"speaker": "scripted"}, "gru", 0),
+    ],
+)
+def test_fast_invents_classes_for_linear_agents_on_features(given, network, share):
+    settings = resolve({"env": "BirdsConcept-v1"} | given).learner
+    assert (settings.network, settings.invented_classes) == (network, share)
 
 
 def test_a_fixed_partner_gets_the_real_classes(tiny):
