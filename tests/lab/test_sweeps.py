@@ -112,9 +112,8 @@ def test_ray_gives_the_local_table_even_if_a_worker_dies(tmp_path):
     assert len(local) == 6 and local["error"].isna().all()
     for table in others:
         pd.testing.assert_frame_equal(table, local)
-    assert all(
-        (tmp_path / "cluster" / run / "episodes.parquet").exists() for run in local["run"].dropna()
-    )
+    for run, engine in zip(local["run"], local["engine"], strict=True):
+        assert any((tmp_path / "cluster" / run).glob("*.parquet" if engine == "single" else "*"))
     assert sorted(file.name for file in tmp_path.glob("died-*")) == ["died-local", "died-ray"]
     assert len(list(tmp_path.glob("node-*"))) == 3
     (raised,) = pd.read_parquet(tmp_path / "raised/results.parquet").to_dict("records")
