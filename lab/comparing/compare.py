@@ -18,7 +18,7 @@ from emcom.metrics.registry import BUILT_IN, SCORES
 from ..analysis.uncertainty import Estimate, difference, mean_of, share_of
 from .comparison import CONVERGED, LEVEL, STEPS, Comparison, less_is_better
 from .contrasts import FEWEST_RUNS, Contrast, conditions_by, other_changes, pair_up
-from .permutations import p_values, smallest_p
+from .permutations import levelled, p_values, smallest_p
 from .sources import Gathered, as_text, gather
 
 _LONGEST_NAME = 40
@@ -47,14 +47,15 @@ def compare(
         where: keeps the runs with these settings, as in {"learner": "gumbel"}.
         converged_only: leaves the other runs out of every row but the convergence rate.
     """
-    if (b is None) == (by is None) or (baseline is not None and by is None):
-        raise InputError("give two sets of runs, or else one with --by SETTING and any --baseline")
     asked = _names(by)
+    if (b is None) != bool(asked) or (baseline is not None and not asked):
+        raise InputError("give two sets of runs, or else one with --by SETTING and any --baseline")
     sides = [gather(a, asked)] if b is None else [gather(a), gather(b)]
     notes = [note for side in sides for note in side.notes]
     settings, values, side = _tables(sides, where, notes)
     if b is None:
-        names = [key for name in asked for key in sides[0].axes.get(name, [name.replace("-", "_")])]
+        axes = {name: [name] for name in settings} | sides[0].axes
+        names = [key for name in asked for key in axes.get(name, [name.replace("-", "_")])]
         conditions = conditions_by(settings, names)
         notes += [f"{n} has no effect on some of these runs." for n in sides[0].unused & {*names}]
     else:
@@ -96,7 +97,9 @@ def _tables(
 
 def _names(given: str | Iterable[str] | None) -> list[str]:
     listed = [given] if isinstance(given, str) else list(given or [])
-    return list(dict.fromkeys(name.strip() for each in listed for name in split_names(each)))
+    return list(
+        dict.fromkeys(name.strip() for each in listed for name in split_names(each) if name)
+    )
 
 
 def _labels(a: Any, b: Any) -> list[str]:
@@ -172,7 +175,8 @@ def _between_shares(a: Estimate, b: Estimate) -> Estimate:
 
 def _chance_of_higher(ours: np.ndarray, theirs: np.ndarray) -> float:
     """That a run of ours has a higher score than a run of theirs. A tie counts as half."""
-    ours, theirs = ours.round(9), np.sort(theirs.round(9))
+    ours, theirs = np.split(levelled(np.concatenate([ours, theirs])), [len(ours)])
+    theirs = np.sort(theirs)
     beaten = np.searchsorted(theirs, ours, "left") + np.searchsorted(theirs, ours, "right")
     return float(beaten.mean() / (2 * len(theirs)))
 

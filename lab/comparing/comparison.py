@@ -100,7 +100,7 @@ def _cells(row: dict[Any, Any], most: tuple[int, int]) -> list[str]:
     ]
     p = "< 0.001" if row["p_adjusted"] < 0.001 else f"{row['p_adjusted']:.3f}"
     return [
-        column_title(row["score"]),
+        column_title(row["score"]).replace("Topographic rho", "Rho"),  # To fit 80 columns.
         *means,
         Estimate(row["difference"], row["low"], row["high"]).text(),
         f"{row['chance_of_improvement']:.2f}",

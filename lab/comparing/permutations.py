@@ -27,9 +27,9 @@ def p_values(first: np.ndarray, second: np.ndarray) -> PValues:
     """Two-sided, for arrays with a row a run and a column a score. NaN is a missing score."""
     values = np.vstack([first, second])
     known = ~np.isnan(values)
-    values = np.where(known, values, 0.0)
+    values = levelled(np.where(known, values, 0.0))
     values = (values - values.sum(axis=0) / known.sum(axis=0).clip(1)) * known
-    values /= np.abs(values).max(axis=0).clip(1e-9)  # So that rounding errors are no difference.
+    values /= np.abs(values).max(axis=0).clip(1e-9)
     as_given = np.arange(len(values)) < len(first)
     (observed,) = _welch(as_given[None], values, known)
     rising = np.argsort(observed)
@@ -42,6 +42,11 @@ def p_values(first: np.ndarray, second: np.ndarray) -> PValues:
         total += len(sides)
     adjusted[rising[::-1]] = np.maximum.accumulate(adjusted[rising[::-1]])
     return PValues(alone / total, adjusted / total)
+
+
+def levelled(values: np.ndarray) -> np.ndarray:
+    """Each column to six digits of its largest value, so that rounding error is no difference."""
+    return (values / np.abs(values).max(axis=0).clip(1e-6)).round(6)
 
 
 def smallest_p(first: int, second: int) -> float:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from emcom.metrics.errors import InputError
 
@@ -115,10 +116,13 @@ def _add_sweep(found: Gathered, folder: SweepFolder) -> None:
 
 
 def _from_frame(frame: pd.DataFrame, by: list[str]) -> Iterator[Trained]:
-    """A sweep's table has its settings first, and they end with the seed."""
+    """A sweep's table has its settings first, up to the seed. In another, text is a setting."""
     names = list(map(str, frame.columns))
     is_sweep = {"cell", "seed", "error"} <= set(names)
-    settings = {*by, "seed", *(names[: names.index("seed")] if is_sweep else ())}
+    texts = [
+        str(n) for n, cells in frame.items() if infer_dtype(cells) in ("string", "categorical")
+    ]
+    settings = {*by, "seed", *(names[: names.index("seed")] if is_sweep else texts)}
     rows = frame[frame["error"].isna()] if is_sweep else frame
     for row in rows.set_axis(names, axis=1).to_dict("records"):
         given = {name: row[name] for name in names if name in settings}

@@ -117,6 +117,8 @@ class Run:
             raise unknown_name("split", str(split), SPLITS)
         if not isinstance(rounds, int | np.integer) or not 1 <= rounds <= MAX_ROUNDS:
             raise InputError(f"cannot play {rounds!r} rounds; give 1 to {MAX_ROUNDS:,}")
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"the seed is {seed!r}; give a whole number, 0 or more")
         game, pair, rng = self.game, self.pair, np.random.default_rng(seed)
         dealt = game.exam(rng, rounds, split)
         if len(dealt) < rounds:  # An exam may round down, to have each object equally often.

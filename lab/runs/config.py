@@ -3,6 +3,7 @@
 import json
 import warnings
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -64,8 +65,13 @@ class RunSettings(Settings):
     @field_validator("init", mode="before")
     @classmethod
     def _take_a_path(cls, run: Any) -> Any:
-        is_path = run and isinstance(run, str | Path)
+        is_path = run and isinstance(run, str | PathLike)
         return str(Path(run).expanduser().absolute()) if is_path else run
+
+    @field_validator("speaker", "listener", mode="before")
+    @classmethod
+    def _take_a_run(cls, partner: Any) -> Any:
+        return str(Path(partner).absolute()) if isinstance(partner, PathLike) else partner
 
     @field_validator("speaker", "listener")
     @classmethod

@@ -13,9 +13,10 @@ from safetensors.torch import load_file, save_file
 from emcom.agents.networks import features
 from emcom.agents.networks.image_model import model_folder
 from emcom.envs.worlds.photos.images import read_photo
-from emcom.lab import evaluate, train
+from emcom.lab import evaluate, load, train
 from emcom.lab.runs.config import resolve
 from emcom.lab.runs.players import build_learner
+from emcom.lab.runs.playing import deal_test
 from emcom.metrics import InputError
 
 CPU = torch.device("cpu")
@@ -95,6 +96,13 @@ def test_a_run_follows_its_moved_model_and_notices_a_changed_one(folder, tiny, t
     with pytest.raises(InputError, match="there is no folder"):
         evaluate(tmp_path / "run", **quick)
     assert evaluate(tmp_path / "run", encoder=moved, **quick)["accuracy"] == summary["accuracy"]
+    run = load(tmp_path / "run", encoder=moved)
+    rounds, paths = deal_test(run.game, 18)[0], np.array(run.game.world.photographs)
+    for row, logged in enumerate(run.log[:3].itertuples()):  # Given by path, they skip the cache.
+        shown, labels = paths[rounds.speaker["objects"][row]], rounds.speaker["labels"][row]
+        said = run.say(shown[labels == 1], shown[labels == 0])
+        assert said == list(logged.message)
+        assert run.hear(said, paths[rounds.listener["objects"][row]]) == list(logged.guess)
     edit(moved / "config.json", layer_norm_eps=0.5)
     with pytest.raises(InputError, match=r"have changed.*--encoder"):
         evaluate(tmp_path / "run", encoder=moved, **quick)

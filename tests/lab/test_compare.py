@@ -76,6 +76,13 @@ def test_too_few_runs_and_runs_without_a_score_are_named():
         compare(a, a[:1])
 
 
+def test_rounding_error_is_no_difference():
+    a = pd.DataFrame({"mis": [1 - 2e-9] * 5, "entropy": [1e-16] * 5, "tiny": [1e-8] * 5})
+    table = compare(a, a.assign(mis=1 - 1e-9, entropy=0.0, tiny=2e-8)).table
+    assert table["differs"].tolist() == [False, False, True]
+    assert table["chance_of_improvement"].tolist() == [0.5, 0.5, 1]
+
+
 def test_a_users_text_stays_text():
     runs = pd.DataFrame({"kind": ["<b>5%_$", "\\input{x}"] * 4, "a&b": [1.0, -2.0] * 4})
     result = compare(runs, by="kind")

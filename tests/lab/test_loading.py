@@ -10,6 +10,7 @@ from PIL import Image
 
 from emcom.lab import crossplay, evaluate, load, sweep, train
 from emcom.lab.runs import playing
+from emcom.lab.runs.config import RunSettings
 from emcom.metrics import InputError, score_episodes
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -209,6 +210,12 @@ def test_a_snapshot_speaks_as_it_did_then(run_of):
         languages.append([run.say(meaning) for meaning in run.log["meaning"]])
         assert run.step == step and languages[-1] == run.log["message"].map(list).tolist()
     assert len(languages) == 2 and languages[0] != languages[1]
+
+
+def test_a_run_stands_in_for_its_path(trained, run_of):
+    run = load(trained)
+    assert run_of("RefGame-v0", speaker=run).say((1, 2)) == run.say((1, 2))
+    assert RunSettings(env="", init=run).init == str(trained)
 
 
 def test_a_run_shows_itself(trained, run_of):
