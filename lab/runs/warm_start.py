@@ -42,7 +42,8 @@ def start_from_init(config: Config, learner: Learner) -> None:
             taken.append(name)
             return theirs
         if name == NESTED:
-            parts = {way: part for way, part, _ in theirs}
+            # What is neither plain nor a dict is the state of a generator.
+            parts = {way: part for way, part, plain in theirs if plain or isinstance(part, dict)}
             return [
                 (way, merged(part, parts.get(way), ".".join(map(str, way))), is_plain)
                 for way, part, is_plain in own

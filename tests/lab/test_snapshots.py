@@ -5,10 +5,13 @@ import shutil
 import pytest
 import torch
 
-from emcom.lab import evaluate, resume, train
+from emcom.agents import Learner
+from emcom.lab import evaluate, load_pair, resume, train
 from emcom.lab.runs.config import resolve
 from emcom.lab.runs.folder import RunFolder
+from emcom.lab.runs.players import build_learner
 from emcom.lab.runs.training import Trainer
+from emcom.lab.runs.warm_start import start_from_init
 from emcom.lab.storage.checkpoints import load_checkpoint
 from emcom.metrics import InputError, read_episodes
 
@@ -72,6 +75,35 @@ def test_init_takes_the_weights_and_nothing_else(learner, tiny, tmp_path):
         else:
             assert is_same(began[role], given[role]) and not is_same(began[role], fresh[role])
             assert not began[f"{role}_optimizer"]["state"]
+
+
+class Tables(Learner):
+    """Its optimiser and its generator hold tensors from the start, as weights do."""
+
+    def build(self):
+        self.tables = {"weights": torch.rand(3)}
+        self.optimizer = torch.optim.Adagrad([self.tables["weights"]])
+        self.generator = torch.Generator().manual_seed(self.seed)
+
+    def step(self, number):
+        self.tables["weights"].grad = torch.ones(3)
+        self.optimizer.step()
+
+    def speak(self, rounds, sample=False):
+        return rounds.speaker["object"]
+
+    def guess(self, rounds, messages):
+        return messages @ [3, 1]
+
+
+def test_init_tells_a_users_weights_from_the_rest(tmp_path):
+    settings = {"env": "RefGame-v0", "learner": Tables, "steps": 1, "test_rounds": 9}
+    train(tmp_path, **settings)
+    config = resolve(settings | {"init": tmp_path, "seed": 1})
+    start_from_init(config, learner := build_learner(config))
+    assert torch.equal(learner.tables["weights"], load_pair(tmp_path).speaker.tables["weights"])
+    assert learner.generator.initial_seed() == 1
+    assert not learner.optimizer.state[learner.tables["weights"]]["sum"].any()
 
 
 def test_a_run_keeps_its_init(tiny, tmp_path):
