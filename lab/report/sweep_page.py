@@ -14,7 +14,8 @@ from ..studies.reproduction import StudyFolder
 from ..sweeps.grid import Sweep
 from ..sweeps.overview import axis_charts, overview, score_heading
 
-_FROM_THE_LOG = ", likeliest messages"
+_LIKELIEST = ", likeliest messages"
+_FROM_THE_LOG = {*BUILT_IN, "accuracy_seen", "accuracy_unseen"}
 
 
 def sweep_content(folder: StudyFolder, figures: Path | None = None) -> dict[str, Any]:
@@ -34,8 +35,8 @@ def sweep_content(folder: StudyFolder, figures: Path | None = None) -> dict[str,
         facts = {"Study": f"{name}: {STUDIES.get(name, '')}"} | facts
         findings = folder.findings() or _findings_so_far(folder, sweep, done)
         # The study may give a score of the same name for other runs, or from other messages.
-        language = set(map(score_heading, BUILT_IN))
-        headings = [name + _FROM_THE_LOG * (name in language) for name in means.headings]
+        language = set(map(score_heading, _FROM_THE_LOG))
+        headings = [name + _LIKELIEST * (name in language) for name in means.headings]
         means = replace(means, title=f"{means.title}, all runs", headings=headings)
         charts = list(map(_of_all_runs, charts))
     figures = figures or folder.path / "figures"
@@ -74,8 +75,8 @@ def _findings_so_far(folder: StudyFolder, sweep: Sweep, count: str) -> Findings:
 
 def _of_all_runs(chart: Chart) -> Chart:
     panels = [
-        replace(panel, title=f"{panel.title}{_FROM_THE_LOG * (panel.score in BUILT_IN)}, all runs")
-        for panel in chart.panels
-        if isinstance(panel, Panel)
+        replace(p, title=f"{p.title}{_LIKELIEST * (p.score in _FROM_THE_LOG)}, all runs")
+        for p in chart.panels
+        if isinstance(p, Panel)
     ]
     return replace(chart, panels=panels)
