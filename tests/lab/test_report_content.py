@@ -73,7 +73,9 @@ CSV_FLAGS = [
 
 
 @pytest.mark.parametrize("flags", CSV_FLAGS, ids=lambda flags: flags[0][2:] + str(len(flags)))
-def test_a_flag_gives_the_numbers_of_emcom_score(flags, emcom, tmp_path):
+def test_a_flag_gives_the_numbers_of_emcom_score(flags, emcom, tmp_path, monkeypatch):
+    # As on a large log, the number of permutations then depends on which scores are asked for.
+    monkeypatch.setattr("emcom.metrics.scores.chance._BUDGET", 10_000_000)
     rng = np.random.default_rng(0)
 
     def column(size, mark=" "):
