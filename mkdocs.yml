@@ -49,11 +49,13 @@ nav:
       - egg.md
   - Games:
       - games.md
+      - photographs.md
       - tables.md
       - environments.md
   - Training:
       - runs.md
       - learners.md
+      - paper-preset.md
       - sweeps.md
       - extending.md
   - Analysis:
