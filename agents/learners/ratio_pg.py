@@ -108,6 +108,8 @@ class RatioPG(RetiredRatio, Estimator):
             rewards = rewards + self.rules.cost(played.speech.symbols)
         if settings.baseline == "repeats":
             return less_other_repeats(rewards, settings.repeats)
+        if settings.baseline == "failure":  # As in papers whose reward is 1 or 0.
+            return rewards + 1
         if settings.baseline == "none":
             return rewards
         # In double precision where there is one, as the running mean is kept.

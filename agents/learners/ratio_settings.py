@@ -68,8 +68,8 @@ class RatioSettings(EstimatorSettings):
     """Gradient steps on each batch. With one, the ratio is 1 and this is REINFORCE."""
     clip: Weight = 0.0
     """PPO's clipping range for the ratio; 0 does not clip."""
-    baseline: Literal["none", "running", "repeats"] = "none"
-    """Subtract from the reward its running mean, or its mean over a round's other repeats."""
+    baseline: Literal["none", "running", "repeats", "failure"] = "none"
+    """Subtract the running mean, the mean of a round's other repeats, or a failure's reward, -1."""
     repeats: Count = 1
     """Times that each dealt round is played within a batch."""
     speaker_entropy: Weight = 0.0

@@ -1,5 +1,7 @@
 """Scores that take the agents themselves: teach a new listener, or force messages on one."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,9 @@ from emcom.metrics.errors import InputError
 
 from . import playing
 from .config import Config
+from .folder import RunFolder
+from .global_state import own_generators, torch_threads
+from .players import load_pair
 
 TEACHING_STEPS = 300
 _LISTENERS, _CHECKS, _CHECK_ROUNDS = 3, 20, 1_000
@@ -40,6 +45,47 @@ def ease_of_teaching(
     config: Config, game: Game, speaker: Pair, device: str, steps: int = TEACHING_STEPS
 ) -> Probe:
     """New listeners' mean accuracy as they learn from `speaker`, and from its messages redealt."""
+    curve = _teaching(config, game, device, steps)
+    seeds, corpus = range(_LISTENERS), _corpus(game, speaker)
+    redealt = [curve(_Redealt(game, *corpus, seed), seed) for seed in seeds]
+    taught = [curve(speaker, seed) for seed in seeds]
+    note = f"the mean accuracy of {_LISTENERS} new listeners over their first {steps:,} steps"
+    return Probe(
+        "ease_of_teaching",
+        metrics.ease_of_teaching(taught),
+        metrics.ease_of_teaching(redealt),
+        note,
+    )
+
+
+def speed_of_teaching(run: Path, steps: int) -> float:
+    """`ease_of_teaching` from one new listener and with no chance level, for many runs."""
+    config = RunFolder(run).config()
+    with own_generators(), torch_threads(config.run.threads):
+        curve = _teaching(config, config.game, "cpu", steps)(load_pair(run), 0)
+    return metrics.ease_of_teaching([curve])
+
+
+def positive_listening(game: Game, listener: Pair, played: list[Played]) -> Probe:
+    """Force each of some messages that were said on each of some rounds, and compare guesses."""
+    rng = np.random.default_rng(0)
+    said = np.unique(game.channel.trim(np.concatenate([b.messages for b in played])), axis=0)
+    forced = rng.permutation(said)[:_FORCED_MESSAGES]
+    rounds = played[0].rounds[: _CONTEXTS if played[0].rounds.listener else 1]
+    guesses = np.concatenate(
+        [listener.guess(rounds, np.tile(message, (len(rounds), 1))) for message in forced]
+    )
+    _, kinds = np.unique(guesses.reshape(len(guesses), -1), axis=0, return_inverse=True)
+    messages, contexts = np.divmod(np.arange(len(guesses)), len(rounds))
+    value = metrics.positive_listening(messages[:, None], kinds, contexts)
+    note = f"in nats, over {len(forced)} forced messages, so at most {np.log(len(forced)):.3f}"
+    return Probe("positive_listening", value, 0.0, note)
+
+
+def _teaching(
+    config: Config, game: Game, device: str, steps: int
+) -> Callable[[Pair, int], list[float]]:
+    """A function from a speaker and a seed to the learning curve of a new listener."""
     if steps < 1:
         raise InputError(f"teaching_steps cannot be {steps}; give 1 or more")
     kind, own = learner_settings(_TEACHER), config.learner.model_dump()
@@ -62,32 +108,7 @@ def ease_of_teaching(
                 accuracies.append(float(playing.round_accuracies(game, played).mean()))
         return accuracies
 
-    seeds, corpus = range(_LISTENERS), _corpus(game, speaker)
-    redealt = [curve(_Redealt(game, *corpus, seed), seed) for seed in seeds]
-    taught = [curve(speaker, seed) for seed in seeds]
-    note = f"the mean accuracy of {_LISTENERS} new listeners over their first {steps:,} steps"
-    return Probe(
-        "ease_of_teaching",
-        metrics.ease_of_teaching(taught),
-        metrics.ease_of_teaching(redealt),
-        note,
-    )
-
-
-def positive_listening(game: Game, listener: Pair, played: list[Played]) -> Probe:
-    """Force each of some messages that were said on each of some rounds, and compare guesses."""
-    rng = np.random.default_rng(0)
-    said = np.unique(game.channel.trim(np.concatenate([b.messages for b in played])), axis=0)
-    forced = rng.permutation(said)[:_FORCED_MESSAGES]
-    rounds = played[0].rounds[: _CONTEXTS if played[0].rounds.listener else 1]
-    guesses = np.concatenate(
-        [listener.guess(rounds, np.tile(message, (len(rounds), 1))) for message in forced]
-    )
-    _, kinds = np.unique(guesses.reshape(len(guesses), -1), axis=0, return_inverse=True)
-    messages, contexts = np.divmod(np.arange(len(guesses)), len(rounds))
-    value = metrics.positive_listening(messages[:, None], kinds, contexts)
-    note = f"in nats, over {len(forced)} forced messages, so at most {np.log(len(forced)):.3f}"
-    return Probe("positive_listening", value, 0.0, note)
+    return curve
 
 
 def _corpus(game: Game, speaker: Pair) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The two papers' studies. To add one, write its module and add a line to `STUDIES`."""
+"""The studies. To add one, write its module and add a line to `STUDIES`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -18,6 +18,12 @@ STUDIES = {
     "cross-entropy": "the single-target ref game beside the standard one",
     "ablation": "what each addition of the fast preset is worth on the concept game",
     "acre": "can compositional models imitate a speaker on held-out concepts?",
+    "compositionality": "do large inputs, or compositional languages, generalise?",
+    "zipf": "do frequent objects get short messages?",
+    "ease-of-teaching": "does a new listener at intervals give a language more structure?",
+    "iterated-learning": "does a language gain structure over generations?",
+    "population": "does a population's size, or its mix of learning speeds, add structure?",
+    "interventions": "small capacity, resets, generations and a population, on one game",
 }
 
 

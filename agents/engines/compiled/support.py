@@ -43,6 +43,8 @@ def why_not_compiled(game: Game, settings: RatioSettings) -> str | None:
     for name in sorted(changed, key=lambda name: not name.endswith("network")):
         if not (name.endswith("network") and changed[name] in MLPS):
             return f"the compiled engine does not take the setting {name}"
+    if settings.baseline == "failure":
+        return "the compiled engine does not take the baseline failure"
     if declared.answer.size > MAX_OBJECTS or game.channel.capacity > MAX_MESSAGES:
         return (
             f"the compiled engine takes reconstruction games of up to {MAX_OBJECTS:,} objects and "

@@ -1,0 +1,101 @@
+"""The field's remedies for unstructured languages, side by side on one game with one budget."""
+
+import pandas as pd
+
+from emcom.metrics.errors import InputError
+
+from ..analysis.results import Chart, Findings, Series, Table
+from ..analysis.uncertainty import mean_of
+from ..sweeps.grid import Sweep
+from .conditions import (
+    INTERVALS,
+    Groups,
+    Values,
+    column,
+    gain,
+    grouped,
+    means_panel,
+    means_table,
+    sweep_of,
+)
+from .study import Options, Study
+
+_SETTINGS = {
+    "attributes": [8, 8],
+    "holdout": 0.25,
+    "vocab_size": 12,
+    "learner": "reinforce",
+    "hidden": 64,
+    "learning_rate": 1e-2,
+    "decay_share": 0.05,  # Less than a listener's life, so that the last one can learn.
+    "batch_size": 32,
+    "steps": 6_000,
+    "eval_rounds": 48,
+    "test_rounds": 64,
+}
+_SMALL, _MEMBERS, _LISTENERS, _GENERATIONS = 12, 4, 12, 6
+_NAMES = {
+    "hidden": "small capacity",
+    "reset_every": "resets",
+    "generations": "generations",
+    "speakers": "population",
+}
+_NONE = "none"
+_SCORES = {"topsim_distinct": "Rho", "mis": "MIS", "accuracy_unseen": "Unseen, %"}
+_NOTES = [
+    "Every run has the same number of steps, whoever plays or imitates in them. A population's "
+    "figures are means over its speakers, and over its pairs.",
+    "Rho is over distinct objects. Chance for MIS is that of the same messages dealt to other "
+    "objects.",
+    f"{INTERVALS} There is no correction for the number of comparisons.",
+]
+
+
+def _sweep(options: Options) -> Sweep:
+    if options.preset == "paper":
+        raise InputError("no paper has this comparison, so it has no paper preset; drop --preset")
+    settings = _SETTINGS | ({"steps": 120} if options.quick else {})
+    steps = str(options.settings.get("steps", settings["steps"]))
+    if not steps.isdecimal() or int(steps) < _LISTENERS:
+        raise InputError(f"steps cannot be {steps}; give a whole number from {_LISTENERS} up")
+    cases: list[Values] = [
+        {},
+        {"hidden": _SMALL},
+        {"reset_every": -(-int(steps) // _LISTENERS)},
+        {"generations": _GENERATIONS},
+        {"speakers": _MEMBERS, "listeners": _MEMBERS},
+    ]
+    return sweep_of(options, settings | {"eval_every": int(steps)}, cases, seeds=50)
+
+
+def _name(case: Values) -> str:
+    return next((name for key, name in _NAMES.items() if key in case), _NONE)
+
+
+def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
+    keys = [*_SCORES, "mis_chance", "accuracy_seen"]
+    table = table.assign(
+        **{key: column(table, f"population_{key}").fillna(column(table, key)) for key in keys}
+    )
+    groups = grouped(table, sweep, _name)
+    means = means_table("Each intervention", groups, {"accuracy_seen": "Seen, %"} | _SCORES)
+    chance = {name: mean_of(runs["mis_chance"]) for name, runs in groups.items()}
+    panels = [
+        means_panel("topographic rho", groups, "topsim_distinct"),
+        means_panel("MIS", groups, "mis", Series.of("chance", chance, reference=True)),
+        means_panel("unseen accuracy", groups, "accuracy_unseen"),
+    ]
+    chart = Chart("interventions", "Five ways to train, on one game with one budget", panels)
+    return Findings([], [means, _gains(groups)], [chart], _NOTES)
+
+
+def _gains(groups: Groups) -> Table:
+    rows = [
+        [name, *(gain(runs, groups[_NONE], k).text(v.endswith("%")) for k, v in _SCORES.items())]
+        for name, runs in groups.items()
+        if name != _NONE
+    ]
+    return Table("Gain over no intervention", ["Condition", *_SCORES.values()], rows)
+
+
+STUDY = Study(_sweep, _read)
