@@ -27,19 +27,18 @@ from .conditions import (
 )
 from .study import Options, Study
 
-_PAPER = BOTH_BY_REWARD | {
+_GAME = {
     "attributes": [8, 8],
     "holdout": 0.125,
     "candidates": 15,
     "vocab_size": 8,
     "message_length": 2,
     "network": "lstm",
-    "hidden": 128,
     "batch_size": 64,
-    "steps": 80 * 4_200,
     "eval_rounds": 224,
     "test_rounds": 640,
 }
+_PAPER = BOTH_BY_REWARD | _GAME | {"hidden": 128, "steps": 80 * 4_200}
 _PAPER_GENERATIONS = {
     "generations": 80,
     "imitation_rounds": 100,
@@ -47,11 +46,19 @@ _PAPER_GENERATIONS = {
     "imitation_steps": 1_200,
     "listening_steps": 200,
 }
-_FAST = _PAPER | {"hidden": 32, "embedding": 8, "learning_rate": 1e-2, "steps": 12_000}
+_FAST = _GAME | {
+    "learner": "reinforce",
+    "hidden": 32,
+    "embedding": 8,
+    "learning_rate": 1e-2,
+    "speaker_entropy": 0.4,
+    **dict.fromkeys(["entropy_fade", "decay_share", "weight_decay", "max_grad_norm"], 0.0),
+    "steps": 25 * 400,
+}
 _FAST_GENERATIONS = _PAPER_GENERATIONS | {
-    "generations": 20,
-    "imitation_steps": 100,
-    "listening_steps": 50,
+    "generations": 25,
+    "imitation_steps": 60,
+    "listening_steps": 40,
 }
 _QUICK_GENERATIONS = {"generations": 3, "imitation_steps": 10, "listening_steps": 5}
 _LONE, _ITERATED = "one pair", "generations"
