@@ -56,6 +56,7 @@ nav:
       - runs.md
       - learners.md
       - paper-preset.md
+      - populations.md
       - sweeps.md
       - extending.md
   - Analysis:

@@ -49,10 +49,13 @@ def society_report(summary: dict[str, Any]) -> RenderableType:
         speakers, listeners = (list(map(str, range(n))) for n in (len(table), len(table[0])))
         pairs, notes_on_pairs = _pairs(population, speakers, listeners, population["meetings"])
         rows = [
-            [name, *_scores(own)]
+            [name, number_text(own["accuracy"], True), *_scores(own)]
             for name, own in zip(speakers, population["speakers"], strict=True)
         ]
-        tables += [*pairs, Table("Each speaker's language", ["Speaker", *_titles()], rows)]
+        tables += [
+            *pairs,
+            Table("Each speaker's language", ["Speaker", "Accuracy, %", *_titles()], rows),
+        ]
         notes += [*notes_on_pairs, "The other figures and the log are those of the pair 0-0."]
     return with_notes(tables, notes)
 
@@ -94,7 +97,7 @@ def _pairs(
     has_strangers = len(met) < len(speakers) * len(listeners)
     notes = ["* These two trained together."] * has_strangers
     for group, table in found["accuracy_by_group"].items():
-        title = f"Accuracy on {group.replace('_', '-')} rounds, in %: a row for each speaker"
+        title = f"{group.replace('_', '-').capitalize()} accuracy, %"
         for start in range(0, len(listeners), _MOST_COLUMNS):
             shown = range(start, min(start + _MOST_COLUMNS, len(listeners)))
             rows = [
@@ -107,7 +110,9 @@ def _pairs(
                 ]
                 for a, name in enumerate(speakers)
             ]
-            tables.append(Table(title, ["Listener:", *(listeners[b] for b in shown)], rows))
+            tables.append(
+                Table(title, ["Speaker \\ listener", *(listeners[b] for b in shown)], rows)
+            )
         cells = {(a, b): share for a, row in enumerate(table) for b, share in enumerate(row)}
         means = f"{fmean(cells[pair] for pair in met):.1%} for partners"
         if has_strangers:

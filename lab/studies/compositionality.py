@@ -44,6 +44,7 @@ _FAST = {
     "hidden": 32,
     "embedding": 16,
     "batch_size": 128,
+    "learning_rate": 1.5e-2,
     "steps": 1_500,
     "eval_every": 1_500,
 }
@@ -155,7 +156,7 @@ def _claims(groups: Groups, learned: Groups) -> list[Claim]:
         claim(
             f"{large} generalises (unseen, %, above {100 * _GENERALISES:.0f})",
             "large inputs do",
-            mean_of(unseen[large]),
+            mean_of(unseen[large], "accuracy"),
             above=_GENERALISES,
             percent=True,
         ),

@@ -73,7 +73,7 @@ def means_table(title: str, groups: Groups, headings: Mapping[str, str]) -> Tabl
             condition,
             str(len(runs)),
             *(
-                mean_of(column(runs, key)).text(text.endswith("%"))
+                mean_of(column(runs, key), key).text(text.endswith("%"))
                 for key, text in headings.items()
             ),
         ]

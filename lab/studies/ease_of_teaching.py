@@ -38,7 +38,7 @@ _PAPER = BOTH_BY_REWARD | {
     "eval_rounds": 320,
     "test_rounds": 1_600,
 }
-_FAST = _PAPER | {"embedding": 8, "steps": 15_000, "eval_every": 1_000}
+_FAST = _PAPER | {"embedding": 8, "learning_rate": 3e-3, "steps": 16_000, "eval_every": 1_000}
 _QUICK = {"hidden": 16, "steps": 60, "eval_every": 20}
 _TEACHING = {"steps": 500, "eval_every": 50}
 _KEPT, _TOGETHER, _STAGGERED = "no reset", "resets", "staggered resets"
@@ -134,10 +134,13 @@ def _claims(groups: Groups) -> list[Claim]:
             text = f"Rho is higher with {better} than with {worse}"
             claims.append(claim(text, f"by {published:.2f}", ours, above=0))
     for name in (name for name in levels if name in groups):
-        rho, ours = levels[name], mean_of(column(groups[name], _RHO))
+        rho, ours = levels[name], mean_of(column(groups[name], _RHO), _RHO)
         claims.append(claim(f"Rho with {name}", f"about {rho}", ours, rho - ABOUT, rho + ABOUT))
     for name in (_KEPT, _TOGETHER):
-        ours, least = mean_of(column(groups[name], "accuracy_seen")), _PUBLISHED_ACCURACY - ABOUT
+        ours, least = (
+            mean_of(column(groups[name], "accuracy_seen"), "accuracy"),
+            _PUBLISHED_ACCURACY - ABOUT,
+        )
         text = f"Accuracy with {name} is no lower than the paper's (%)"
         claims.append(claim(text, "about 97", ours, above=least, percent=True))
     return claims

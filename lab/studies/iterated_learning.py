@@ -111,7 +111,7 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
         claim(
             f"Rho nears 1 (ends above {_NEAR_ONE})",
             "near 1",
-            mean_of(column(iterated, "pearson_rho")),
+            mean_of(column(iterated, "pearson_rho"), "rho"),
             above=_NEAR_ONE,
         ),
     ]

@@ -45,8 +45,8 @@ _FAST = PLAIN_REINFORCE | {
     "hidden": 32,
     "batch_size": 64,
     "learning_rate": 1e-2,
-    "speaker_entropy": 0.1,
-    "steps": 1_000,
+    "speaker_entropy": 0.3,
+    "steps": 800,
     "eval_rounds": 64,
     "test_rounds": 64,
 }

@@ -55,9 +55,10 @@ _FAST = {
     "speaker_hidden": 64,
     "listener_hidden": 64,
     "embedding": 16,
-    "batch_size": 128,
-    "steps": 1_500,
-    "eval_every": 1_500,
+    "batch_size": 96,
+    "speaker_entropy": 0.3,
+    "steps": 800,
+    "eval_every": 800,
 }
 _QUICK = {"attributes": [20], "speaker_hidden": 8, "listener_hidden": 8, "steps": 10}
 _CASES: dict[str, Values] = {
@@ -67,6 +68,8 @@ _CASES: dict[str, Values] = {
     "impatient": {"losses": "impatient"},
     "lazy and impatient": {"losses": "lazy impatient"},
 }
+# A short run needs a higher price than the paper's to give up a symbol.
+_FAST_TERMS = {"lazy": {"laziness": 0.3}, "impatient": {"impatient_cuts": 1}}
 _CROWDED, _BINS = 0.8, 8
 _NOTES = [
     "Lengths count content symbols. Accuracy and mean length weigh the objects as they are dealt.",
@@ -80,7 +83,11 @@ _NOTES = [
 def _sweep(options: Options) -> Sweep:
     options.check_free("frequencies", "variable_length", "holdout")
     settings = (_PAPER if options.preset == "paper" else _FAST) | (_QUICK if options.quick else {})
-    return sweep_of(options, settings, list(_CASES.values()), seeds=5)
+    cases = [dict(case) for case in _CASES.values()]
+    for case in cases if options.preset == "fast" else ():
+        for term in case.get("losses", "").split():
+            case |= _FAST_TERMS[term]
+    return sweep_of(options, settings, cases, seeds=5)
 
 
 def _measure(run: Path) -> Values:
@@ -94,7 +101,8 @@ def _measure(run: Path) -> Values:
 
 
 def _name(case: Values) -> str:
-    return next(name for name, own in _CASES.items() if own == case)
+    essence = {name: case[name] for name in ("length_cost", "losses") if name in case}
+    return next(name for name, own in _CASES.items() if own == essence)
 
 
 def abbreviation(lengths: list[float]) -> float:
@@ -139,7 +147,7 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
 
 def _claims(groups: Groups, longest: int) -> list[Claim]:
     def mean(condition: str, key: str) -> Estimate:
-        return mean_of(column(groups[condition], key))
+        return mean_of(column(groups[condition], key), key)
 
     both, crowded = groups["lazy and impatient"], _CROWDED * longest
     return [
