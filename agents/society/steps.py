@@ -7,7 +7,7 @@ from typing import Any
 
 from emcom.envs.rounds import Role
 
-from ..learners.batch import Batch
+from ..learners.batch import Batch, Figures
 from ..networks.base import draw_gumbel
 from .imitation import imitate, lesson_batch
 from .roster import Roster
@@ -40,7 +40,8 @@ class Society:
 
     def _play_to_audience(self, turn: Turn, number: int) -> dict[str, Any]:
         """The speaker's gradient is the mean of those from each listener's game."""
-        engine, count, results = self._engine, len(turn.listeners), []
+        engine, count = self._engine, len(turn.listeners)
+        results: list[Figures] = []
         batch = engine.next_batch(number)
         with self._withholding(["speaker"]):
             for index in turn.listeners:

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Literal, get_args, get_origin
 
 from emcom.agents import LEARNERS
+from emcom.agents.society.settings import SocietySettings
 from emcom.envs import GAMES, make_game
 from emcom.lab.cli import COMMANDS, command_parser
 from emcom.lab.runs.config import RunSettings
@@ -41,6 +42,8 @@ def _settings():
         "run would get.",
         "## Every run",
         _table("Default", (_row(RunSettings, name) for name in setting_names(RunSettings))),
+        "## Populations, resets and generations",
+        _table("Default", (_row(SocietySettings, name) for name in setting_names(SocietySettings))),
     ]
     return "\n\n".join([*parts, *_games(), *_learners()])
 

@@ -61,8 +61,8 @@ def society_report(summary: dict[str, Any]) -> RenderableType:
 
 
 def crossplay_report(result: dict[str, Any]) -> RenderableType:
-    names = (short_names(result[seat]) for seat in ("speakers", "listeners"))
-    tables, notes = _pairs(result, *names, result["partners"])
+    speakers, listeners = short_names(result["speakers"]), short_names(result["listeners"])
+    tables, notes = _pairs(result, speakers, listeners, result["partners"])
     shares = (
         f"{name.replace('_', '-')} {share:.1%}" for name, share in result["constant_guess"].items()
     )
@@ -93,7 +93,7 @@ def short_names(names: list[str]) -> list[str]:
 def _pairs(
     found: dict[str, Any], speakers: list[str], listeners: list[str], partners: list[list[int]]
 ) -> tuple[list[Table], list[str]]:
-    met, tables = set(map(tuple, partners)), []
+    met, tables = {(a, b) for a, b in partners}, []
     has_strangers = len(met) < len(speakers) * len(listeners)
     notes = ["* These two trained together."] * has_strangers
     for group, table in found["accuracy_by_group"].items():

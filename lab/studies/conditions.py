@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from emcom.agents.settings import LearnerSettings
+
 from ..analysis.results import Panel, Series, Table
 from ..analysis.uncertainty import Estimate, mean_of
 from ..runs.folder import RunFolder
@@ -48,6 +50,11 @@ def sweep_of(
     return replace(options, preset="fast").sweep(settings, {"case": cases}, seeds, quick_seeds)
 
 
+def steps_of(options: Options, usual: Any) -> int:
+    """For a study that works out other settings from `steps`."""
+    return LearnerSettings(steps=options.settings.get("steps", usual)).steps
+
+
 def grouped(table: pd.DataFrame, sweep: Sweep, name: Callable[[Values], str]) -> Groups:
     """`name` tells a condition from the settings in which it differs from the others."""
     return {
@@ -59,6 +66,12 @@ def grouped(table: pd.DataFrame, sweep: Sweep, name: Callable[[Values], str]) ->
 def column(runs: pd.DataFrame, name: str) -> pd.Series:
     """NaN for each run that lacks the score."""
     return runs.reindex(columns=[name])[name].astype(float)
+
+
+def over_members(table: pd.DataFrame, *names: str) -> pd.DataFrame:
+    """With a population's means in place of the figures of its first pair."""
+    means = {name: column(table, f"population_{name}") for name in names}
+    return table.assign(**{name: means[name].fillna(column(table, name)) for name in names})
 
 
 def gain(runs: pd.DataFrame, over: pd.DataFrame, name: str) -> Estimate:

@@ -1,5 +1,6 @@
 """Li and Bowling (2019): does a speaker that keeps teaching new listeners find more structure?"""
 
+from dataclasses import replace
 from functools import partial
 from string import ascii_lowercase
 
@@ -78,7 +79,7 @@ def _sweep(options: Options) -> Sweep:
         cases += [several, several | resets, several | resets | {"stagger_resets": True}]
     teaching = {"steps": 40, "eval_every": 10} if options.quick else _TEACHING
     cases += [teaching | {"speaker": language} for language in _LANGUAGES.values()]
-    options = Options(options.quick, options.preset, options.seeds, settings=others)
+    options = replace(options, settings=others)
     return sweep_of(options, settings, cases, seeds=1_000 if is_paper else 10)
 
 

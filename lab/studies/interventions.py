@@ -11,11 +11,12 @@ from .conditions import (
     INTERVALS,
     Groups,
     Values,
-    column,
     gain,
     grouped,
     means_panel,
     means_table,
+    over_members,
+    steps_of,
     sweep_of,
 )
 from .study import Options, Study
@@ -55,17 +56,15 @@ def _sweep(options: Options) -> Sweep:
     if options.preset == "paper":
         raise InputError("no paper has this comparison, so it has no paper preset; drop --preset")
     settings = _SETTINGS | ({"steps": 120} if options.quick else {})
-    steps = str(options.settings.get("steps", settings["steps"]))
-    if not steps.isdecimal() or int(steps) < _LISTENERS:
-        raise InputError(f"steps cannot be {steps}; give a whole number from {_LISTENERS} up")
+    steps = steps_of(options, settings["steps"])
     cases: list[Values] = [
         {},
         {"hidden": _SMALL},
-        {"reset_every": -(-int(steps) // _LISTENERS)},
+        {"reset_every": -(-steps // _LISTENERS)},
         {"generations": _GENERATIONS},
         {"speakers": _MEMBERS, "listeners": _MEMBERS},
     ]
-    return sweep_of(options, settings | {"eval_every": int(steps)}, cases, seeds=50)
+    return sweep_of(options, settings | {"eval_every": steps}, cases, seeds=50)
 
 
 def _name(case: Values) -> str:
@@ -73,11 +72,7 @@ def _name(case: Values) -> str:
 
 
 def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
-    keys = [*_SCORES, "mis_chance", "accuracy_seen"]
-    table = table.assign(
-        **{key: column(table, f"population_{key}").fillna(column(table, key)) for key in keys}
-    )
-    groups = grouped(table, sweep, _name)
+    groups = grouped(over_members(table, *_SCORES, "mis_chance", "accuracy_seen"), sweep, _name)
     means = means_table("Each intervention", groups, {"accuracy_seen": "Seen, %"} | _SCORES)
     chance = {name: mean_of(runs["mis_chance"]) for name, runs in groups.items()}
     panels = [

@@ -1,5 +1,6 @@
 """Ren et al. (2020): does a language gain structure as it passes through generations?"""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -87,7 +88,7 @@ def _sweep(options: Options) -> Sweep:
     config = resolve({"env": "RefGame-v0"} | settings | iterated)
     length = config.learner.steps // config.society.generations
     settings |= {"eval_every": length, "scores": f"{__name__}:pearson_rho"}
-    options = Options(options.quick, options.preset, options.seeds, settings=others)
+    options = replace(options, settings=others)
     return sweep_of(options, settings, [{}, iterated], seeds=20)
 
 

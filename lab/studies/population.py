@@ -1,8 +1,8 @@
 """Rita et al. (2022): does a population's size, or its mix of learning speeds, add structure?"""
 
-import pandas as pd
+from dataclasses import replace
 
-from emcom.metrics.errors import InputError
+import pandas as pd
 
 from ..analysis.results import Chart, Claim, Findings, Panel, Series, Verdict, claim, judge
 from ..analysis.uncertainty import Estimate, mean_of
@@ -18,6 +18,8 @@ from .conditions import (
     grouped,
     means_panel,
     means_table,
+    over_members,
+    steps_of,
     sweep_of,
 )
 from .study import ABOUT, Options, Study
@@ -74,20 +76,18 @@ _NOTES = [
 def _sweep(options: Options) -> Sweep:
     settings = dict(_PAPER if options.preset == "paper" else _FAST)
     others = {name: value for name, value in options.settings.items() if name != "steps"}
-    steps = str(options.settings.get("steps", 10 if options.quick else settings["steps"]))
-    if not steps.isdecimal():
-        raise InputError(f"steps cannot be {steps}; give those of one pair, as a whole number")
+    steps = steps_of(options, 10 if options.quick else settings["steps"])
 
     def lasting(case: Values) -> Values:
         speed = min(case.get("speaker_speed", 1), case.get("listener_speed", 1))
-        total = round(int(steps) * case.get("speakers", 1) / speed)
+        total = round(steps * case.get("speakers", 1) / speed)
         return case | {"steps": total, "eval_every": total}
 
     sizes = _SIZES["quick" if options.quick else options.preset]
     crowds = [{"speakers": n, "listeners": n} | mix for mix in ({}, _MIXED) for n in sizes]
     cases = [lasting(case) for case in (*_PAIRS.values(), *crowds)]
-    options = Options(options.quick, options.preset, options.seeds, settings=others)
-    return sweep_of(options, settings | {"steps": int(steps)}, cases, seeds=20)
+    options = replace(options, settings=others)
+    return sweep_of(options, settings | {"steps": steps}, cases, seeds=20)
 
 
 def _name(case: Values) -> str:
@@ -98,11 +98,7 @@ def _name(case: Values) -> str:
 
 
 def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
-    keys = (_RHO, "accuracy_seen")
-    table = table.assign(
-        **{key: column(table, f"population_{key}").fillna(column(table, key)) for key in keys}
-    )
-    groups = grouped(table, sweep, _name)
+    groups = grouped(over_members(table, _RHO, "accuracy_seen"), sweep, _name)
     sizes = sorted({case["speakers"] for case in sweep.cases if "speakers" in case})
     headings = {"accuracy_seen": "Accuracy, %", _RHO: "Rho", "synchronisation": "Synchronisation"}
 

@@ -63,6 +63,8 @@ def reproduce(
     """The arguments are those of `emcom reproduce`."""
     from ..analysis.figures import save_charts
 
+    if preset not in ("fast", "paper"):
+        raise InputError(f"preset cannot be {preset!r}; give fast or paper")
     plan, placement = find_study(study), Placement(backend, address, workers)
     plain = {k: str(v) if isinstance(v, PathLike) else v for k, v in settings.items()}
     options = Options(quick, preset, seeds, data, str(captions) if captions else None, plain)

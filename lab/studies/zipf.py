@@ -68,8 +68,11 @@ _CASES: dict[str, Values] = {
     "impatient": {"losses": "impatient"},
     "lazy and impatient": {"losses": "lazy impatient"},
 }
-# A short run needs a higher price than the paper's to give up a symbol.
-_FAST_TERMS = {"lazy": {"laziness": 0.3}, "impatient": {"impatient_cuts": 1}}
+_TERMS: dict[str, dict[str, Values]] = {
+    "paper": {"lazy": {"laziness": 0.1}, "impatient": {"impatient_cuts": 8}},
+    # A short run needs a higher price than the paper's to give up a symbol.
+    "fast": {"lazy": {"laziness": 0.3}, "impatient": {"impatient_cuts": 1}},
+}
 _CROWDED, _BINS = 0.8, 8
 _NOTES = [
     "Lengths count content symbols. Accuracy and mean length weigh the objects as they are dealt.",
@@ -84,9 +87,9 @@ def _sweep(options: Options) -> Sweep:
     options.check_free("frequencies", "variable_length", "holdout")
     settings = (_PAPER if options.preset == "paper" else _FAST) | (_QUICK if options.quick else {})
     cases = [dict(case) for case in _CASES.values()]
-    for case in cases if options.preset == "fast" else ():
+    for case in cases:
         for term in case.get("losses", "").split():
-            case |= _FAST_TERMS[term]
+            case |= _TERMS[options.preset][term]
     return sweep_of(options, settings, cases, seeds=5)
 
 
@@ -137,11 +140,12 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
         "", "rank of frequency", "length", series, score="mean_length", x_scale="log", width=1.4
     )
     least = float(np.average(shortest, weights=1 / (ranks + 1)))
+    paper = _PAPER | _TERMS["paper"]["lazy"] | _TERMS["paper"]["impatient"]
     return Findings(
         _claims(groups, game.message_length),
         [means_table(f"Lengths; the shortest code has a mean of {least:.2f}", groups, headings)],
         [Chart("zipf", "Message length by an object's frequency", [panel])],
-        departures(sweep.settings, _PAPER) + _NOTES,
+        departures(sweep.settings | sweep.cases[-1], paper) + _NOTES,
     )
 
 

@@ -42,7 +42,8 @@ def train_batched(
     if has_users_parts(config.game, config.learner) and (reason := _try_mapping(config)):
         raise NotBatched(reason)
     free = _SHARE_OF_FREE_MEMORY * _free_bytes(pick_device(config.run.device)) / sharers
-    batches = -(-len(cells) // seeds_that_fit(config.game, config.learner, free))
+    pairs = max(config.society.speakers, config.society.listeners)
+    batches = -(-len(cells) // seeds_that_fit(config.game, config.learner, free, pairs))
     width = -(-len(cells) // batches)
     for start in range(0, len(cells), width):
         yield from _train_batch(cells[start : start + width], runs, measure, deadline)

@@ -252,3 +252,15 @@ def test_what_cannot_be_combined_is_refused_with_the_reason(settings, words):
 )
 def test_a_setting_without_effect_is_named(settings):
     assert list(resolve(SMALL | settings).unused) == list(settings)[:1]
+
+
+def test_the_baseline_of_a_failure_leaves_only_successes_to_learn_from():
+    plain = {"learner": "ratio-pg", "preset": "paper", "baseline": "failure", "batch_size": 1}
+    learner = build_learner(resolve(SMALL | plain | {"optimizer": "sgd", "turn_length": 0}))
+    outcomes = set()
+    for number in range(40):
+        before = weights(learner.speaker)
+        outcomes.add(
+            (learner.step(number)["reward"], torch.equal(before, weights(learner.speaker)))
+        )
+    assert outcomes == {(-1, True), (1, False)}

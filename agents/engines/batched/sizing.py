@@ -32,10 +32,12 @@ def best_width(game: Game, settings: Any, on_gpu: bool = False) -> int:
     return int(np.clip(_VALUES_A_STEP // _step_values(game, settings), 1, _MOST_SEEDS))
 
 
-def seeds_that_fit(game: Game, settings: Any, free_bytes: float) -> int:
+def seeds_that_fit(game: Game, settings: Any, free_bytes: float, pairs: int = 1) -> int:
+    """`pairs` is the size of a population's larger seat."""
     if settings.max_memory_gb:
         free_bytes = min(free_bytes, settings.max_memory_gb * 1e9)
-    return max(1, int(free_bytes // bytes_a_seed(game, settings)))
+    waiting = (pairs - 1) * _BYTES_A_PARAMETER * parameter_count(game, settings)
+    return max(1, int(free_bytes // (bytes_a_seed(game, settings) + waiting)))
 
 
 def bytes_a_seed(game: Game, settings: Any) -> int:
