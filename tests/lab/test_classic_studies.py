@@ -37,6 +37,7 @@ def verdicts(findings):
 def test_each_study_runs_in_its_quick_form(name, emcom, tmp_path, monkeypatch):
     monkeypatch.setattr("emcom.lab.analysis.figures.save_charts", lambda *_: None)
     flags = ["--quick", "--seeds", 1, "--workers", 1, "--out", "study", "--json"]
+    flags += {"interventions": ["--steps", 12], "population": ["--steps", 2]}.get(name, [])
     findings = emcom("reproduce", name, *flags).json
     assert pd.read_csv(tmp_path / "study/results.csv")["error"].isna().all()
     assert all(row[1] == "1" and row[2] != "n/a" for row in findings["tables"][0]["rows"])

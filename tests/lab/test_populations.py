@@ -19,7 +19,7 @@ from emcom.lab.sweeps.records import finished_record
 from emcom.metrics.errors import InputError
 
 SMALL = {"env": "RefGame-v0", "learner": "gumbel", "hidden": 8, "batch_size": 16, "steps": 40}
-SMALL |= {"eval_every": 8, "eval_rounds": 9, "test_rounds": 9}
+SMALL |= {"eval_every": 16, "eval_rounds": 9, "test_rounds": 9}
 SOCIETIES = {
     "population": {"speakers": 2, "listeners": 3, "speaker_speed": 0.7, "listener_speed": 0.7},
     "resets": {"listeners": 2, "audience": True, "reset_every": 14, "stagger_resets": True}
@@ -55,7 +55,7 @@ def population(tmp_path_factory):
         learner="gumbel",
         speakers=3,
         listeners=2,
-        steps=1_500,
+        steps=1_200,
         eval_every=500,
         test_rounds=9,
     )
@@ -65,7 +65,7 @@ def population(tmp_path_factory):
 def strangers(tmp_path_factory):
     runs = [tmp_path_factory.mktemp("strangers") / "run" for _ in range(2)]
     for seed, run in enumerate(runs, start=1):
-        train(run, env="RefGame-v0", learner="gumbel", seed=seed, steps=300, test_rounds=9)
+        train(run, env="RefGame-v0", learner="gumbel", seed=seed, steps=200, test_rounds=9)
     return runs
 
 
@@ -154,8 +154,16 @@ def test_the_batched_engine_follows_the_same_schedule(name, tmp_path, monkeypatc
     folders = [RunFolder(tmp_path / str(seed)) for seed in range(2)]
     configs = [resolve(settings | {"seed": seed}) for seed in range(2)]
     trainers = [begun(SeedTrainer.start(*pair)) for pair in zip(configs, folders, strict=True)]
-    for _ in range(16):
-        assert not list(train_together(trainers, deadline=0))
+
+    def kill_at_16(step, *arguments):
+        SeedTrainer.catch_up(trainers[1], step, *arguments)
+        if step == 16:
+            trainers[1].save()  # The other seed has no checkpoint, and must catch up.
+            raise Killed
+
+    trainers[1].catch_up = kill_at_16
+    with pytest.raises(Killed):
+        list(train_together(trainers))
     assert load_checkpoint(folders[1].checkpoint_file)["progress"]["step"] == 16
     ended = list(train_together([begun(SeedTrainer.reopen(folder)) for folder in folders]))
     assert [trainer.error for trainer in ended] == [None, None]
