@@ -1,6 +1,7 @@
 """Do the compiled trainer and the PyTorch learner find the same languages, over many seeds?
 
 Runs stop before all have converged, so that the rate has room to differ either way.
+PyTorch's seeds go to the batched engine, which runs the learner's own step.
 Exits 1 on a difference.
 """
 

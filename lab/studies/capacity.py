@@ -110,7 +110,7 @@ def _claims(runs: pd.DataFrame, population: str, seeds: int) -> list[Claim]:
         claims.append(claim(text, "above 0", fall, above=0))
     ranges = [(0, 20), (40, 40), (100, 100)]
     for (hidden, level), ends in zip(_PUBLISHED_MIS.items(), ranges, strict=True):
-        text, ours = named(10, f"mean MIS at hidden {hidden}"), mean_of(scores(10, *ends))
+        text, ours = named(10, f"mean MIS at hidden {hidden}"), mean_of(scores(10, *ends), "policy_mis")
         judged = claim(text, f"about {level}", ours, level - ABOUT, level + ABOUT)
         claims.append(replace(judged, ours=f"{judged.ours}; chance {chance_mis(10).mean():.3f}"))
 
@@ -138,10 +138,10 @@ def _overview(table: pd.DataFrame) -> Table:
             str(vocab_size),
             str(hidden),
             share_of(runs["converged"]).text(percent=True),
-            mean_of(runs.get("accuracy_seen", [])).text(percent=True),
-            mean_of(runs["policy_mis"]).text(),
-            mean_of(runs.loc[runs["converged"], "policy_mis"]).text(),
-            mean_of(runs.loc[runs["converged"], "mis"]).text(),
+            mean_of(runs.get("accuracy_seen", []), "accuracy").text(percent=True),
+            mean_of(runs["policy_mis"], "policy_mis").text(),
+            mean_of(runs.loc[runs["converged"], "policy_mis"], "policy_mis").text(),
+            mean_of(runs.loc[runs["converged"], "mis"], "mis").text(),
             f"{chance_mis(vocab_size).mean():.3f}",
         ]
         for (vocab_size, hidden), runs in table.groupby(["vocab_size", "hidden"])

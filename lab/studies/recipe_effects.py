@@ -57,7 +57,7 @@ class Contrast:
         return self.effect.mean < 0 and self.corrected < ALPHA
 
     def mean(self, hidden: int) -> Estimate:
-        return mean_of(self.scores[hidden]) if self.is_tested else Estimate()
+        return mean_of(self.scores[hidden], "policy_mis") if self.is_tested else Estimate()
 
     def detectable(self, alpha: float) -> float:
         """The effect that a test at this level finds four times in five."""

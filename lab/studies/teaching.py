@@ -40,8 +40,8 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
             str(hidden),
             language,
             share_of(runs["converged"]).text(percent=True),
-            mean_of(runs["accuracy_seen"]).text(percent=True),
-            mean_of(runs["speed"]).text(percent=True),
+            mean_of(runs["accuracy_seen"], "accuracy").text(percent=True),
+            mean_of(runs["speed"], "accuracy").text(percent=True),
         ]
         for (hidden, language), runs in table.groupby(["hidden", "language"])
     ]
