@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,6 +42,13 @@ def test_a_compiled_seed_is_reported_and_trained_further(emcom, tmp_path):
     first, second = (tmp_path / "out" / run for run in sweep(SMALL | {"seeds": 2}, "out")["run"])
     assert emcom("report", "out").code == 0 and (first / "packed.safetensors").exists()
     assert resume(second, steps=252)["extended_from"] == [250]
+
+
+def test_a_stored_packed_run_says_what_it_did(root, tmp_path):
+    run = shutil.copytree(root / "tests/stored/packed-1", tmp_path / "run")
+    said = load_pair(run).speak(RunFolder(run).config().game.rounds_about(np.arange(9)))
+    assert said.tolist() == [[2, 3], [2, 0], [3, 2], [1, 2], [1, 1], [3, 1], [0, 3], [0, 1], [0, 2]]
+    assert RunFolder(run).summary()["accuracy"]["seen"] == 1
 
 
 def test_a_damaged_packed_run_is_refused_and_kept(tmp_path):
