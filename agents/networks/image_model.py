@@ -50,7 +50,7 @@ class ImageModel(nn.Module):
             import transformers
         except ImportError:
             raise InputError(
-                "an encoder from Hugging Face needs transformers; pip install 'emcom[encoders]'"
+                "an encoder from Hugging Face needs transformers; pip install transformers"
             ) from None
         self.folder = folder
         try:

@@ -1,5 +1,6 @@
 """The concept game on ShapeWorld, with each addition of the `fast` preset taken away in turn."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,7 @@ from emcom.metrics.errors import InputError
 from ..analysis.results import Chart, Findings, Panel, Series, Table, claim
 from ..analysis.uncertainty import difference, mean_of
 from ..sweeps.grid import Sweep
+from ..sweeps.tasks import Measure
 from . import set_games
 from .study import Options, Study
 
@@ -24,7 +26,9 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "no pool of images": {"image_pool": 0},
 }
 _COLUMNS = ("accuracy_seen", "accuracy_unseen", "sampled_ami", "rho_edit")
+_MESSAGES = 50_000
 _NOTE = (
+    f"Accuracy is from sampled messages, and AMI and rho are over {_MESSAGES:,} of them. "
     "With GRUs for both agents the preset brings their own recipe: self-supervision, more "
     "exploration and weight decay, and 3,000 steps. The row without self-supervision compares "
     "with that one, and the others with fast."
@@ -64,8 +68,13 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
         claims,
         [Table("Accuracy and language", ["Variant", *titles], rows)],
         [Chart("ablation", "Each addition of fast, taken away", panels, 2)],
-        [_NOTE, set_games.LANGUAGE_NOTES[0]],
+        [_NOTE],
     )
 
 
-STUDY = Study(_sweep, _read, set_games.language_measure)
+def _measure(options: Options) -> Measure:
+    messages = min(_MESSAGES, set_games.message_count(options))
+    return partial(set_games.measure_language, messages=messages)
+
+
+STUDY = Study(_sweep, _read, _measure)

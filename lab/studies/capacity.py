@@ -110,7 +110,10 @@ def _claims(runs: pd.DataFrame, population: str, seeds: int) -> list[Claim]:
         claims.append(claim(text, "above 0", fall, above=0))
     ranges = [(0, 20), (40, 40), (100, 100)]
     for (hidden, level), ends in zip(_PUBLISHED_MIS.items(), ranges, strict=True):
-        text, ours = named(10, f"mean MIS at hidden {hidden}"), mean_of(scores(10, *ends), "policy_mis")
+        text, ours = (
+            named(10, f"mean MIS at hidden {hidden}"),
+            mean_of(scores(10, *ends), "policy_mis"),
+        )
         judged = claim(text, f"about {level}", ours, level - ABOUT, level + ABOUT)
         claims.append(replace(judged, ours=f"{judged.ours}; chance {chance_mis(10).mean():.3f}"))
 
