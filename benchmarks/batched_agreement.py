@@ -2,7 +2,7 @@
 
 Runs stop before all have converged, so that the rate has room to differ either way. The engines
 get different seeds, since one seed's two runs would begin with the same weights. This takes about
-eight minutes of CPU time, and exits 1 on a difference.
+ten minutes of CPU time, and exits 1 on a difference.
 """
 
 import sys

@@ -7,7 +7,7 @@ import sys
 
 from batching import SMALL, cost_of_sweep
 
-# Short runs with small tests, so that the whole takes about a minute.
+# Short runs with small tests, so that the whole takes only two or three minutes.
 SWEEP = SMALL | {"engine": "batched", "steps": 100, "eval_rounds": 90, "test_rounds": 90}
 MOST_GIGABYTES, MOST_TIMES = 2, 11
 
