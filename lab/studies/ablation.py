@@ -23,7 +23,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "a plain CNN": {"encoder": "cnn"},
     "no weight decay": {"weight_decay": 0.0},
     "a constant rate": {"decay_share": 0.0},
-    "no pool of images": {"image_pool": 0},
+    # The pool is there for speed, so this is the batch that a step could afford without it.
+    "no pool, batches of 16": {"image_pool": 0, "batch_size": 16},
 }
 _COLUMNS = ("accuracy_seen", "accuracy_unseen", "sampled_ami", "rho_edit")
 _MESSAGES = 50_000
