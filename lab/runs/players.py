@@ -56,6 +56,13 @@ def load_pair(
     return learner.pair
 
 
+def load_last_pair(run: Path) -> Pair:
+    """The agents as they were after the last step, whichever checkpoint was the best."""
+    _, learner, state = _open(RunFolder(run), None, "cpu", {})
+    restore(learner, state["learner"], RunFolder(run))
+    return learner.pair
+
+
 def load_population(
     run: str | PathLike[str], game: Game | None = None, device: str = "cpu", **moved: Any
 ) -> Population:

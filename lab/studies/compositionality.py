@@ -45,8 +45,8 @@ _FAST = {
     "embedding": 16,
     "batch_size": 128,
     "learning_rate": 1.5e-2,
-    "steps": 1_500,
-    "eval_every": 1_500,
+    "steps": 1_000,
+    "eval_every": 1_000,
 }
 _INPUTS = {
     "paper": [
@@ -57,7 +57,7 @@ _INPUTS = {
     "fast": [[5, 5], [10, 10], [20, 20]],
     "quick": [[4, 4], [6, 6]],
 }
-_TEACHING_STEPS = {"paper": 1_000, "fast": 60, "quick": 3}
+_TEACHING_STEPS = {"paper": 1_000, "fast": 40, "quick": 3}
 _SCORES = {"topsim_distinct": "Rho", "posdis": "posdis", "bosdis": "bosdis"}
 _LEARNED, _GENERALISES, _WEAK = 0.95, 0.9, 0.3
 _NOTES = [

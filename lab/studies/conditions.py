@@ -9,10 +9,14 @@ import numpy as np
 import pandas as pd
 
 from emcom.agents.settings import LearnerSettings
+from emcom.envs.log import episode_log
+from emcom.metrics import score_values
 
 from ..analysis.results import Panel, Series, Table
 from ..analysis.uncertainty import Estimate, mean_of
+from ..runs import playing
 from ..runs.folder import RunFolder
+from ..runs.summary import language_scores, score_functions
 from ..sweeps.grid import Sweep
 from .study import Options
 
@@ -100,18 +104,34 @@ def means_panel(title: str, groups: Groups, name: str, *references: Series) -> P
     return Panel(title, "", "", [Series.of("ours", means), *references], score=name)
 
 
-def history(run: Path, **columns: str) -> Values:
-    """Some of a run's curves, each under its keyword, and their `curve_steps`."""
+def course_and_end(run: Path, **columns: str) -> Values:
+    """Some of a run's curves, each under its keyword, their `curve_steps`, and its last figures."""
     table = pd.read_csv(RunFolder(run).history_file)
-    curves = {name: column(table, key) for name, key in columns.items()}
-    return {"curve_steps": table["step"].tolist()} | {
-        name: [None if np.isnan(value) else round(value, 4) for value in curve]
-        for name, curve in curves.items()
+    curves = {
+        name: [None if np.isnan(value) else round(value, 4) for value in column(table, key)]
+        for name, key in columns.items()
     }
+    return {"curve_steps": table["step"].tolist()} | curves | _at_the_end(run)
+
+
+def _at_the_end(run: Path) -> Values:
+    """A plain run tests its best checkpoint, and must not be set against others' last ones."""
+    from ..runs.players import load_last_pair
+
+    config, summary = RunFolder(run).config(), RunFolder(run).summary()
+    if summary["best_step"] == summary["steps"]:
+        return {}
+    game = config.game
+    played = playing.play(
+        game, load_last_pair(run), playing.deal_test(game, config.learner.test_rounds)
+    )
+    log = episode_log(game, config.run.env, played, summary["steps"]).drop(columns="split")
+    shares = {f"accuracy_{k}": v for k, v in playing.accuracy_by_group(game, played).items()}
+    return shares | score_values(language_scores(log, score_functions(config)))
 
 
 def mean_curve(label: str, runs: pd.DataFrame, name: str, unit: float = 1) -> Series:
-    """The mean of a curve that `history` read, over steps that are counted in `unit`s."""
+    """The mean of a curve that `course_and_end` read, over steps that are counted in `unit`s."""
     if runs.empty:
         return Series.of(label, {})
     places = np.array(runs["curve_steps"].iloc[0]) / unit

@@ -16,10 +16,10 @@ from .conditions import (
     Groups,
     Values,
     column,
+    course_and_end,
     departures,
     gain,
     grouped,
-    history,
     mean_curve,
     means_table,
     sweep_of,
@@ -147,5 +147,7 @@ def _claims(groups: Groups) -> list[Claim]:
     return claims
 
 
-_measure = partial(history, rho_curve="language/topsim_distinct", accuracy_curve="accuracy/seen")
+_measure = partial(
+    course_and_end, rho_curve="language/topsim_distinct", accuracy_curve="accuracy/seen"
+)
 STUDY = Study(_sweep, _read, lambda options: _measure)

@@ -18,10 +18,10 @@ from .conditions import (
     INTERVALS,
     Values,
     column,
+    course_and_end,
     departures,
     gain,
     grouped,
-    history,
     mean_curve,
     means_table,
     sweep_of,
@@ -132,5 +132,5 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
     return Findings(claims, [means_table("At the end", groups, headings)], [chart], notes)
 
 
-_measure = partial(history, rho_curve="language/pearson_rho", unseen_curve="accuracy/unseen")
+_measure = partial(course_and_end, rho_curve="language/pearson_rho", unseen_curve="accuracy/unseen")
 STUDY = Study(_sweep, _read, lambda options: _measure)

@@ -48,11 +48,11 @@ _FAST = PLAIN_REINFORCE | {
     "batch_size": 64,
     "learning_rate": 1e-2,
     "speaker_entropy": 0.3,
-    "steps": 800,
+    "steps": 600,
     "eval_rounds": 64,
     "test_rounds": 64,
 }
-_SIZES = {"fast": (2, 8), "paper": (2, 4, 10, 20), "quick": (2, 3)}
+_SIZES = {"fast": (2, 6), "paper": (2, 4, 10, 20), "quick": (2, 3)}
 _SLOW = 0.2
 _MIXED = {"speaker_speed": 0.5, "listener_speed": 0.5, "speed_spread": 1.0}
 _PAIRS = {

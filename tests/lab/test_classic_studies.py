@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from emcom.lab import train
 from emcom.lab.runs.config import resolve
 from emcom.lab.studies import find_study
 from emcom.lab.studies.compositionality import pooled_correlation
-from emcom.lab.studies.conditions import gain
+from emcom.lab.studies.conditions import course_and_end, gain
 from emcom.lab.studies.study import Options
 from emcom.metrics.errors import InputError
 
@@ -138,3 +139,15 @@ def test_a_gain_is_paired_by_seed():
     first, second = pd.DataFrame({"x": [1, 5, 9.5, 7]}), pd.DataFrame({"x": [0, 3, 9]})
     found, paired = gain(first, second[::-1], "x"), stats.ttest_rel(first["x"][:3], second["x"])
     assert (found.low, found.high) == pytest.approx(paired.confidence_interval())
+
+
+def test_a_plain_run_is_compared_at_its_last_step(tmp_path):
+    def forget(run):
+        if run.step == 150:
+            run.learner.new_agent("speaker")
+
+    settings = {"env": "RefGame-v0", "learner": "gumbel", "steps": 150, "test_rounds": 9}
+    summary = train(tmp_path / "run", **settings, hooks=forget)
+    found = course_and_end(tmp_path / "run", curve="accuracy/seen")
+    assert found["accuracy_seen"] == pytest.approx(found["curve"][-1], abs=1e-3)
+    assert found["accuracy_seen"] < summary["accuracy"]["seen"]
