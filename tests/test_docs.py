@@ -11,6 +11,9 @@ from pathlib import Path
 import pytest
 
 from emcom import lab
+from emcom.agents import LEARNERS
+from emcom.envs import GAMES
+from emcom.lab.runs.config import resolve
 from emcom.lab.sweeps.grid import read_sweep
 
 ROOT = Path(__file__).parents[1]
@@ -71,6 +74,15 @@ def test_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             plain = [re.sub(r"[^\w -]", "", heading.lower()) for heading in headings]
             assert anchor in [heading.replace(" ", "-") for heading in plain]
+
+
+def test_the_reference_has_every_setting(game_settings):
+    page = runpy.run_path(str(ROOT / "docs/site/reference.py"))["pages"]()["reference/settings.md"]
+    runs = [{"env": game_id, **game_settings(game_id)} for game_id in GAMES]
+    runs += [{"env": "RefGame-v0", "learner": learner} for learner in LEARNERS]
+    runs += [{"env": "RefGame-v0", "variable_length": True, "losses": ["lazy", "impatient"]}]
+    flags = {flag for run in runs for part in resolve(run).flags.values() for flag in part.values()}
+    assert not {flag for flag in flags if f"| `{flag}` |" not in page}
 
 
 def test_the_index_of_results_lists_every_page():

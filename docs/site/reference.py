@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Literal, get_args, get_origin
 
 from emcom.agents import LEARNERS
+from emcom.agents.brevity import Impatient, Lazy
 from emcom.agents.society.settings import SocietySettings
 from emcom.envs import GAMES, make_game
 from emcom.lab.cli import COMMANDS, command_parser
@@ -41,11 +42,20 @@ def _settings():
         "for its underscores, a flag. `emcom train --env ID --settings` prints the values that a "
         "run would get.",
         "## Every run",
-        _table("Default", (_row(RunSettings, name) for name in setting_names(RunSettings))),
+        _defaults(RunSettings),
         "## Populations, resets and generations",
-        _table("Default", (_row(SocietySettings, name) for name in setting_names(SocietySettings))),
+        _defaults(SocietySettings),
+        *_games(),
+        *_learners(),
+        "## The losses lazy and impatient",
+        _defaults(Lazy.Settings, Impatient.Settings),
     ]
-    return "\n\n".join([*parts, *_games(), *_learners()])
+    return "\n\n".join(parts)
+
+
+def _defaults(*classes):
+    rows = (_row(settings, name) for settings in classes for name in setting_names(settings))
+    return _table("Default", rows)
 
 
 def _games():

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType
@@ -29,9 +30,9 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[[int, str], None]]
     console = Console(stderr=True)
     name, *columns = Progress.get_default_columns()
     remarks = TextColumn("{task.fields[remark]}", markup=False)
-    with Progress(
-        name, columns[0], MofNCompleteColumn(), columns[2], remarks, console=console
-    ) as bar:
+    shown = (name, columns[0], MofNCompleteColumn(), columns[2], remarks)
+    cannot_draw = console.is_jupyter and find_spec("ipywidgets") is None
+    with Progress(*shown, console=console, disable=cannot_draw) as bar:
         task = bar.add_task(title, total=total, remark="")
         written = time.monotonic()
 

@@ -16,7 +16,7 @@ from emcom.metrics.ranges import score_range
 from emcom.metrics.registry import BUILT_IN, SCORES
 
 from ..analysis.uncertainty import Estimate, difference, mean_of, share_of
-from .comparison import CONVERGED, LEVEL, STEPS, Comparison, less_is_better
+from .comparison import CONVERGED, LEVEL, POPULATION, STEPS, Comparison, less_is_better
 from .contrasts import FEWEST_RUNS, Contrast, conditions_by, other_changes, pair_up
 from .permutations import levelled, p_values, smallest_p
 from .sources import Gathered, as_text, gather
@@ -129,7 +129,8 @@ def _chosen(values: pd.DataFrame, asked: list[str]) -> list[str]:
     for key in asked:
         if key not in known:
             raise unknown_name("score of these runs:", key, known)
-    main = [key for key in known if key not in BUILT_IN or SCORES[key].brief]
+    scores = {key: key.removeprefix(POPULATION) for key in known if not key.endswith("_chance")}
+    main = [key for key, score in scores.items() if score not in BUILT_IN or SCORES[score].brief]
     if "topsim" in known and "topsim_distinct" not in known:  # The first release had only this.
         main.append("topsim")
     return asked or [key for key in main if key != STEPS]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LEVEL = 0.05
-CONVERGED, STEPS = "converged", "steps_trained"
+CONVERGED, STEPS, POPULATION = "converged", "steps_trained", "population_"
 _HEADINGS = ["Score", "A", "B", "B - A [95% interval]", "P(B better)", "Adjusted p"]
 
 
@@ -88,6 +88,7 @@ class Comparison:
 
 
 def less_is_better(score: str) -> bool:
+    score = score.removeprefix(POPULATION)
     return score == STEPS or (score in SCORES and SCORES[score].direction == -1)
 
 

@@ -50,8 +50,9 @@ def read_episodes(
     Args:
         source: a run folder; a CSV, TSV, JSON, JSON Lines or Parquet file; a DataFrame; or an
             EGG Interaction.
-        meaning, message, guess, concept: the columns that hold each, as a list or "a,b".
-            A column that has the standard name is found without being named; "" ignores it.
+        meaning: the columns that hold it, as a list or "a,b". `message`, `guess` and `concept`
+            are given in the same way. A column that has the standard name is found without
+            being named; "" ignores it.
         eos: the end symbol, which is dropped with all that follows it.
         chars: a message is a word, and its characters are the symbols.
         where: the rows to keep: "phase=say", "phase!=watch", a list of such conditions, or a
