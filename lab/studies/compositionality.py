@@ -132,7 +132,7 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
         _claims(groups, learned),
         [means_table("By input space", groups, headings)],
         [Chart("compositionality", "Input size, generalisation and compositionality", panels)],
-        [*departures(sweep.settings, _PAPER), count, *_NOTES],
+        [*departures(sweep.settings | sweep.cases[0], _PAPER | sweep.cases[0]), count, *_NOTES],
     )
 
 

@@ -15,6 +15,7 @@ from emcom.metrics import score_values
 from ..analysis.results import Panel, Series, Table
 from ..analysis.uncertainty import Estimate, mean_of
 from ..runs import playing
+from ..runs.config import resolve
 from ..runs.folder import RunFolder
 from ..runs.summary import language_scores, score_functions
 from ..sweeps.grid import Sweep
@@ -141,12 +142,11 @@ def mean_curve(label: str, runs: pd.DataFrame, name: str, unit: float = 1) -> Se
 
 def departures(settings: Values, paper: Values) -> list[str]:
     """A note that lists where a study's settings are not the authors'."""
+    ours, theirs = (resolve({"env": "RefGame-v0"} | each).values() for each in (settings, paper))
     changed = [
-        f"{name} {settings[name]} ({value})"
-        if name in settings
-        else f"the preset's {name} ({value})"
-        for name, value in paper.items()
-        if settings.get(name) != value and not name.startswith(("eval_", "test_"))
+        f"{name} {ours[name]} ({theirs[name]})"
+        for name in paper
+        if ours.get(name, theirs[name]) != theirs[name] and not name.startswith(("eval_", "test_"))
     ]
     lead = "These runs differ from `--preset paper`, whose values are in brackets"
     return [f"{lead}: {', '.join(changed)}."] if changed else []

@@ -140,7 +140,8 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
         "", "rank of frequency", "length", series, score="mean_length", x_scale="log", width=1.4
     )
     least = float(np.average(shortest, weights=1 / (ranks + 1)))
-    paper = _PAPER | _TERMS["paper"]["lazy"] | _TERMS["paper"]["impatient"]
+    paper = _PAPER | _CASES["lazy and impatient"]
+    paper |= _TERMS["paper"]["lazy"] | _TERMS["paper"]["impatient"]
     return Findings(
         _claims(groups, game.message_length),
         [means_table(f"Lengths; the shortest code has a mean of {least:.2f}", groups, headings)],
