@@ -80,7 +80,7 @@ def test_the_cache_follows_the_weights_and_the_processor_not_the_place(folder, p
         patch.setitem(sys.modules, "transformers", None)
         assert np.array_equal(features.photo_features(paths, moved, CPU), first)
         edit(moved / "preprocessor_config.json", do_normalize=False)
-        with pytest.raises(InputError, match=r"emcom\[encoders\]"):
+        with pytest.raises(InputError, match="needs transformers; pip install"):
             features.photo_features(paths, moved, CPU)
     second = features.photo_features(paths, moved, CPU)
     weights = load_file(moved / "model.safetensors")
