@@ -19,7 +19,7 @@ def recipe_charts(first: dict[Key, Contrast], again: dict[Key, Contrast]) -> lis
     places = {recipe: place for place, recipe in enumerate(order, start=1)}
 
     def line(label: str, level: float, end: int = len(order)) -> Series:
-        return Series.of(label, dict.fromkeys([0, end + 1], Estimate(level)), reference=True)
+        return Series.of(label, dict.fromkeys([1, max(2, end)], Estimate(level)), reference=True)
 
     def panel(title: str, y_label: str, series: list[Series], **options: Any) -> Panel:
         return Panel(title, "", y_label, series, dots=True, width=2, x_scale="linear", **options)
@@ -38,7 +38,7 @@ def recipe_charts(first: dict[Key, Contrast], again: dict[Key, Contrast]) -> lis
 
     def references(end: int) -> list[Series]:
         published = PUBLISHED[SMALL] - PUBLISHED[LARGE]
-        return [line("published effect", published, end), line("no effect", 0, end)]
+        return [line("published", published, end), line("no effect", 0, end)]
 
     def by_size(point: Callable[[Contrast, int], float]) -> list[Series]:
         return [
@@ -57,9 +57,10 @@ def recipe_charts(first: dict[Key, Contrast], again: dict[Key, Contrast]) -> lis
     ]
     names = [level for _, level in levels]
     choices = Panel("Choices", _RANK, "", rows, dots=True, y_names=names, width=2, x_scale="linear")
-    chance = line("chance", chance_mis(VOCAB_SIZE).mean())
+    beside = [line("published", mean) for mean in PUBLISHED.values()]
+    beside.append(line("chance", chance_mis(VOCAB_SIZE).mean()))
     context = [
-        panel("Mean MIS, all runs", "MIS", [*by_size(lambda c, h: c.mean(h).mean), chance]),
+        panel("Mean MIS, all runs", "MIS", [*by_size(lambda c, h: c.mean(h).mean), *beside]),
         panel("Convergence", "share of runs", by_size(lambda c, h: c.converged[h])),
     ]
     curve = [*map(effects, POPULATIONS), *context, choices]

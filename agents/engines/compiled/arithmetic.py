@@ -44,7 +44,7 @@ def kernel(function: Callable[..., Any], inline: bool = False) -> Any:
     """
     entry = compiled(function)
     call = wraps(function)(lambda *args, **kwargs: entry(*args, **kwargs))
-    options = _OPTIONS | {"forceinline": inline}
+    options: Any = _OPTIONS | {"forceinline": inline}
     overload(call, jit_options=options, strict=False)(lambda *args, **kwargs: function)
     return call
 
