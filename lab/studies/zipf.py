@@ -137,7 +137,13 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
     series = [by_rank(name, list(runs.get("lengths", ()))) for name, runs in groups.items()]
     series.append(by_rank("shortest code", [shortest.tolist()], reference=True))
     panel = Panel(
-        "", "rank of frequency", "length", series, score="mean_length", x_scale="log", width=1.4
+        "",
+        "rank of frequency",
+        "length",
+        series,
+        y_range=(0, game.message_length),
+        x_scale="log",
+        width=1.4,
     )
     least = float(np.average(shortest, weights=1 / (ranks + 1)))
     paper = _PAPER | _CASES["lazy and impatient"]
