@@ -1,7 +1,7 @@
 """For set games: a speaker that searches for its words, and a listener that adds them up.
 
-A network that maps a set to a message learns a name for each training concept, and has none for a
-new one. This speaker builds each message anew from what its own set needs, as matching pursuit
+A network that maps a set to a message fits the training concepts, and nothing settles what it says
+of a new one. This speaker builds each message from what its own set needs, as matching pursuit
 (Mallat and Zhang, 1993) builds a signal from a dictionary.
 """
 
