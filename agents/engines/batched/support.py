@@ -36,7 +36,7 @@ def why_not_batched(game: Game, learner: str, settings: LearnerSettings) -> str 
     if declared.answer.reward == "own" or type(game.channel) is not Channel:
         return "the batched engine cannot map a game's own reward or channel, which are in NumPy"
     for name, reason in _NOT_TAKEN.items():
-        if declared.objects is not None and getattr(settings, name, 0):
+        if declared.objects is not None and getattr(settings, name, None):
             return f"the batched engine does not take {name}: {reason}"
     return None
 

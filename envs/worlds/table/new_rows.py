@@ -27,7 +27,7 @@ def _source(rows: Any, known: list[Column]) -> Source:
     if isinstance(rows, pd.Series) and names & set(map(str, rows.index)):
         rows = [rows]
     if isinstance(rows, Mapping):
-        first = next((rows[key] for key in rows if str(key) == known[0].name), None)
+        first: Any = next((rows[key] for key in rows if str(key) == known[0].name), None)
         is_one_row = np.ndim(first) <= (_cells(known[0]) > 1)
         rows = [rows] if is_one_row else pd.DataFrame({k: list(v) for k, v in rows.items()})
     if isinstance(rows, list | tuple) and rows and isinstance(rows[0], Mapping | pd.Series):
