@@ -43,7 +43,8 @@ def opening_lines(config: Config, learner: Any) -> RenderableType:
 
     game, values, declared = config.game, config.learner.model_dump(), config.game.declare()
     encodes = declared.world is not None or declared.speaker.kind == "images"
-    names = [*_NETWORK_SETTINGS, *["encoder"] * encodes]
+    idle = config.learner.idle_settings(game, learner.learning_roles)
+    names = [name for name in (*_NETWORK_SETTINGS, *["encoder"] * encodes) if name not in idle]
     parts = [
         f"{name.replace('_', ' ')} {_short(values[name])}" for name in names if values.get(name)
     ]
