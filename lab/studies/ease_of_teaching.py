@@ -111,7 +111,7 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
     learning = [mean_curve(name, runs, "accuracy_curve") for name, runs in taught.items()]
     panels = [
         Panel("an emerging language", "step", "rho over distinct objects", rho, score="rho"),
-        Panel("teaching a fixed language", "step", "accuracy", learning),
+        Panel("teaching a fixed language", "step of the new listener", "accuracy", learning),
     ]
     chart = Chart("ease-of-teaching", "Resetting the listener, and teaching a new one", panels)
     notes = departures(sweep.settings | sweep.cases[1], _PAPER | {"reset_every": 6_000}) + _NOTES
