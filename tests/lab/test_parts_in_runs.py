@@ -77,7 +77,7 @@ def test_a_users_score_is_in_the_curve_the_summary_and_evaluate(emcom, tmp_path)
     assert evaluate("run", rounds=27)["metrics"]["rounds_counted"] == 27
     for command in (["train", "--resume", "run"], ["evaluate", "run"]):
         rows = [line.split() for line in emcom(*command).out.splitlines()]
-        assert ["rounds_counted", "18.000"] in rows
+        assert ["rounds_counted", "18.000"] in [row[:2] for row in rows]
         scores = [row for row in rows if row[:1] in (["Topographic"], ["MIS"])]
         assert scores[0][2] == "(distinct)" and len(scores[1]) >= 3  # MIS, its value, its chance
 

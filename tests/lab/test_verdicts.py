@@ -19,6 +19,7 @@ def verdicts(name, results, **options):
     figures = pd.DataFrame([results(run) for run in table.itertuples()])
     numbers = figures.select_dtypes(float)
     figures[numbers.columns] += np.random.default_rng(0).normal(0, 1e-4, numbers.shape)
+    figures = figures.join(figures.filter(regex="^accuracy_(un)?seen$").add_prefix("sampled_"))
     return {c.text: c.verdict for c in study.read(table.join(figures), sweep).claims}
 
 
@@ -104,7 +105,7 @@ def test_generalization_judges_each_data_set_on_its_own_runs(sign, verdict, both
 
     found = verdicts("generalization", results, **both_data_sets)
     assert about(found, "ShapeWorld") == [verdict] * 12
-    assert about(found, "Birds") == [FAILS if verdict == HOLDS else HOLDS] * 10
+    assert about(found, "Birds") == [FAILS if verdict == HOLDS else HOLDS] * 12
 
 
 def test_a_gap_within_the_spread_of_seeds_decides_nothing():
@@ -117,7 +118,7 @@ def test_a_gap_within_the_spread_of_seeds_decides_nothing():
 @both_ways
 def test_channel_size(sign, verdict, both_data_sets):
     def results(run):
-        size, game = sign * [3, 5, 100, 1000].index(run.vocab_size), sign * kind(run)
+        size, game = sign * [5, 7, 102, 1002].index(run.vocab_size), sign * kind(run)
         # The paper's concept pairs fail at S on ShapeWorld, and at XL on Birds.
         start = 0.55 - 0.04 * sign - 0.01 * 3 * sign * ("Birds" in run.env)
         return {
@@ -133,7 +134,7 @@ def test_channel_size(sign, verdict, both_data_sets):
     assert about(found, "Birds") == [verdict] * 11
 
 
-@pytest.mark.parametrize("vocab_size, expected", [(3, [HOLDS, FAILS]), (1000, [FAILS, HOLDS])])
+@pytest.mark.parametrize("vocab_size, expected", [(5, [HOLDS, FAILS]), (1002, [FAILS, HOLDS])])
 def test_channel_size_looks_for_failure_where_the_paper_did(vocab_size, expected, both_data_sets):
     def results(run):
         return {"accuracy_seen": 0.5 if (kind(run), run.vocab_size) == (2, vocab_size) else 0.9}

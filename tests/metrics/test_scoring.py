@@ -143,7 +143,7 @@ def test_command_shows_chance_splits_and_cautions(runs, capsys):
 def test_command_gives_an_interval_across_runs(runs, capsys):
     assert main(["score", *runs, "--only", "topsim", "--permutations", "3"]) == 0
     row = next(line for line in capsys.readouterr().out.splitlines() if "rho" in line)
-    assert "0.750" in row and "-2.421 to 3.922" in row  # 0.750 and 12.706 times 0.2496
+    assert "0.750" in row and "-1.000 to 1.000" in row  # 12.706 times 0.2496 is past both ends.
 
 
 def test_command_reports_a_mistake_in_one_line(tmp_path, capsys):
