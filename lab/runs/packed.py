@@ -3,7 +3,6 @@
 Writing those takes torch and longer than the seed took to train, and most are never opened.
 """
 
-import hashlib
 import json
 import shutil
 from dataclasses import replace
@@ -12,16 +11,16 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
-from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from emcom.metrics.atomic import move_into_place
 from emcom.metrics.errors import InputError
 
-from ..storage.formats import check_format
+from ..storage.tensor_files import TensorFile
 from .config import resolve
 
 PACKED, PACKED_FORMAT = "packed.safetensors", 1
+_FILE = TensorFile("np", PACKED_FORMAT, "run", np.ndarray.tobytes)
 
 Weights = dict[Any, dict[str, np.ndarray]]
 """For each agent that learned, its `state_dict`."""
@@ -36,8 +35,7 @@ def pack(settings: dict[str, Any], progress: dict[str, Any], best: Weights, last
         for name, array in named.items()
     }
     run = json.dumps({"settings": settings, "progress": progress})
-    notes = {"format": str(PACKED_FORMAT), "run": run, "sha256": _checksum(run, tensors)}
-    return save(tensors, notes)
+    return save(tensors, _FILE.metadata(run, tensors))
 
 
 def unpack(path: Path) -> None:
@@ -69,9 +67,8 @@ def _write_run(path: Path, run: dict[str, Any], weights: dict[str, Weights]) -> 
     config = resolve(run["settings"] | {"device": "cpu"}, stored=True)
     try:
         score_functions(config)
-    except (
-        InputError
-    ):  # A notebook's own scores are in the sweep's table, and the run can do without.
+    except InputError:
+        # A notebook's own scores are in the sweep's table, and the run can do without.
         config = replace(config, run=config.run.model_copy(update={"scores": ()}))
     with own_generators():  # Building a learner reseeds the global ones.
         store_trained(config, path, Progress(**run["progress"]), weights["best"], weights["last"])
@@ -79,23 +76,9 @@ def _write_run(path: Path, run: dict[str, Any], weights: dict[str, Weights]) -> 
 
 def _read(file: Path) -> tuple[dict[str, Any], dict[str, Weights]]:
     damaged = InputError(f"{file} is damaged; restore it, or train the seed again in a new sweep")
-    try:
-        with safe_open(file, "np") as opened:
-            notes = opened.metadata()
-            tensors = {name: opened.get_tensor(name) for name in opened.keys()}  # noqa: SIM118
-        version, run, checksum = int(notes["format"]), notes["run"], notes["sha256"]
-    except (SafetensorError, KeyError, TypeError, ValueError):
-        raise damaged from None
-    check_format(version, PACKED_FORMAT, file)
-    if checksum != _checksum(run, tensors):
-        raise damaged
+    run, tensors = _FILE.read(file, damaged)
     weights: dict[str, Weights] = {"best": {}, "last": {}}
     for key, array in tensors.items():
         when, role, name = key.split("/")
         weights[when].setdefault(role, {})[name] = array
     return json.loads(run), weights
-
-
-def _checksum(run: str, tensors: dict[str, np.ndarray]) -> str:
-    parts = [run.encode(), *(tensors[name].tobytes() for name in sorted(tensors))]
-    return hashlib.sha256(b"".join(parts)).hexdigest()

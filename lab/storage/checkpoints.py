@@ -1,48 +1,40 @@
 """Nested state in one safetensors file: arrays as tensors, the rest as JSON, and no pickle."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from emcom.metrics.atomic import atomic_path
 from emcom.metrics.errors import InputError
 
-from .formats import CHECKPOINT_FORMAT, check_format
+from .formats import CHECKPOINT_FORMAT
+from .tensor_files import TensorFile
 
 Tensors = dict[str, torch.Tensor]
+_FILE = TensorFile(
+    "pt",
+    CHECKPOINT_FORMAT,
+    "layout",
+    lambda tensor: tensor.reshape(-1).view(torch.uint8).numpy().data,
+)
 
 
 def save_checkpoint(path: Path, state: Any) -> None:
     tensors: Tensors = {}
     layout = json.dumps(_pack(state, tensors))
-    metadata = {
-        "format": str(CHECKPOINT_FORMAT),
-        "layout": layout,
-        "sha256": _checksum(layout, tensors),
-    }
+    metadata = _FILE.metadata(layout, tensors)
     with atomic_path(path) as scratch:
         scratch.write_bytes(save(tensors, metadata))
 
 
 def load_checkpoint(path: Path) -> Any:
     damaged = InputError(f"the checkpoint {path} is damaged; restore it, or train the run again")
-    try:
-        with safe_open(path, "pt") as file:
-            metadata = file.metadata()
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        version, layout, checksum = int(metadata["format"]), metadata["layout"], metadata["sha256"]
-    except (SafetensorError, KeyError, TypeError, ValueError):
-        raise damaged from None
-    check_format(version, CHECKPOINT_FORMAT, path)
-    if checksum != _checksum(layout, tensors):
-        raise damaged
-    return _unpack(json.loads(layout), tensors)
+    layout, tensors = _FILE.read(path, damaged)
+    return _unpack(json.loads(layout), {name: each.clone() for name, each in tensors.items()})
 
 
 def _pack(value: Any, tensors: Tensors) -> Any:
@@ -83,11 +75,3 @@ def _unpack(packed: Any, tensors: Tensors) -> Any:
         case {"tuple": items}:
             return tuple(_unpack(item, tensors) for item in items)
     return packed
-
-
-def _checksum(layout: str, tensors: Tensors) -> str:
-    """safetensors notices a cut-off file, but not a changed byte."""
-    digest = hashlib.sha256(layout.encode())
-    for name in sorted(tensors):
-        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().data)
-    return digest.hexdigest()
