@@ -10,7 +10,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emcom.lab import acre, evaluate, load_acre, load_pair, reproduce, resume, sweep, write_report
+from emcom.lab import (
+    acre,
+    evaluate,
+    load_acre,
+    load_pair,
+    load_population,
+    reproduce,
+    resume,
+    sweep,
+    write_report,
+)
 from emcom.lab.runs.folder import RunFolder
 from emcom.metrics import read_episodes, score_episodes
 
@@ -18,6 +28,7 @@ STORED = Path(__file__).parent / "stored"
 # What the release said and guessed; `stored/make_trained.py` tells how it was recorded.
 EXPECTED = json.loads((STORED / "format-1/trained/expected.json").read_text("utf-8"))
 TRAINED_RUNS = [name for name in EXPECTED if name != "acre"]
+SOCIETIES = json.loads((STORED / "format-2/trained/expected.json").read_text("utf-8"))
 
 
 @pytest.fixture(params=["format-1"])
@@ -38,8 +49,8 @@ def photo_inputs(tmp_path_factory):
 def unpack(tmp_path, photo_inputs):
     """A copy of a trained fixture, as the release left it."""
 
-    def copy(name):
-        folder = shutil.copytree(STORED / "format-1/trained" / name, tmp_path / name)
+    def copy(name, release="format-1"):
+        folder = shutil.copytree(STORED / release / "trained" / name, tmp_path / name)
         for file in folder.rglob("*.xz"):
             file.with_suffix("").write_bytes(lzma.decompress(file.read_bytes()))
             file.unlink()
@@ -139,3 +150,30 @@ def test_a_sweep_opens_and_repeats_no_cell(unpack):
     again = sweep(STORED / "format-1/trained/sweep.toml", folder, compiled=False)
     assert (folder / "cells.jsonl").read_text("utf-8") == journal
     pd.testing.assert_frame_equal(again[list(table)], table)
+
+
+@pytest.mark.parametrize("name", SOCIETIES)
+def test_every_agent_of_a_later_run_says_and_guesses_what_it_did(unpack, name):
+    run, expected = unpack(name, "format-2"), SOCIETIES[name]
+    agents, game = load_population(run), RunFolder(run).config().game
+    rounds = game.deal(np.random.default_rng(0), 100, "test")[np.array(expected["rounds"])]
+    said = [speaker.speak(rounds) for speaker in agents.speakers]
+    guesses = [each.guess(rounds, messages) for messages in said for each in agents.listeners]
+    assert np.column_stack([*said, *guesses]).tolist() == expected["moves"]
+    accuracy = evaluate(run, scores=False, controls=False, device="cpu")["accuracy"]
+    assert accuracy == pytest.approx(expected["accuracy"], abs=0.011)
+
+
+@pytest.mark.parametrize("name", ["population", "pursuit"])
+def test_a_later_run_trains_further(unpack, name):
+    run = unpack(name, "format-2")
+    before = json.loads((run / "summary.json").read_text("utf-8"))
+    after = resume(run, steps=before["steps"] + 2)
+    assert after["accuracy"] == pytest.approx(before["accuracy"], abs=0.05)
+    assert (after["steps"], "population" in after) == (before["steps"] + 2, name == "population")
+
+
+def test_an_interrupted_pupil_goes_on_with_its_lessons(unpack):
+    resume(run := unpack("interrupted", "format-2"))
+    losses = pd.read_csv(run / "history.csv")["train/imitation_loss"].dropna().tolist()
+    assert losses == pytest.approx(SOCIETIES["interrupted"]["imitation_losses"], rel=1e-3)

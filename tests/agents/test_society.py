@@ -174,6 +174,32 @@ def test_a_pupil_sees_only_its_sample_and_learns_it(game):
         assert moved(roster, before) == {(role, 0) for role in learning}
 
 
+def say_with(speaker, chances):
+    """Make an MLP give every object these chances: a row for each position."""
+    with torch.no_grad():
+        speaker.layers[-1].weight.zero_()
+        speaker.layers[-1].bias.copy_(torch.tensor(chances).log().flatten())
+
+
+@pytest.mark.parametrize("kind, share", [("likeliest", 1.0), ("sampled", 0.7)])
+def test_a_pupil_is_shown_the_likeliest_messages_or_sampled_ones(kind, share):
+    sample = {"imitation_rounds": 2_000, "imitation_messages": kind, "batch_size": 500}
+    society, roster = society_of(generations=2, vocab_size=2, **sample)
+    say_with(roster.learner.speaker, [[0.7, 0.3]] * 2)
+    society.step(30)
+    said = np.concatenate([lesson["messages"] for lesson in roster.lessons])
+    assert (said == 0).mean() == pytest.approx(share, abs=0.03)
+
+
+def test_a_pupil_imitates_up_to_the_end_symbol_and_no_further():
+    channel = {"variable_length": True, "vocab_size": 2, "message_length": 4}
+    society, roster = society_of(generations=2, **channel)
+    say_with(roster.learner.speaker, [[0.1, 0.8, 0.1]] + [[0.8, 0.1, 0.1]] * 3)  # "1", then the end
+    society.step(30)
+    say_with(roster.learner.speaker, [[0.2, 0.5, 0.3], [0.25, 0.5, 0.25]] + [[0.1, 0.8, 0.1]] * 2)
+    assert float(society.step(31)["imitation_loss"]) == pytest.approx(-np.log(0.5 * 0.25))
+
+
 @pytest.mark.parametrize("learner", ["gumbel", "reinforce"])
 def test_with_an_audience_the_speaker_takes_the_mean_of_the_listeners_updates(learner):
     plain = {"learner": learner, "optimizer": "sgd", "learning_rate": 0.1, "max_grad_norm": 0}

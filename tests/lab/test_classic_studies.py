@@ -11,6 +11,7 @@ from emcom.lab.studies import find_study
 from emcom.lab.studies.compositionality import pooled_correlation
 from emcom.lab.studies.conditions import course_and_end, gain
 from emcom.lab.studies.study import Options
+from emcom.lab.sweeps.records import score_columns
 from emcom.metrics.errors import InputError
 
 PAPERS = ["compositionality", "zipf", "ease-of-teaching", "iterated-learning", "population"]
@@ -115,6 +116,52 @@ def test_the_verdicts_on_lengths_follow_the_data(sign, expected):
         return {"lengths": (3 + slope * np.linspace(0, 1, 50)).tolist(), "mean_length": length}
 
     assert verdicts(findings_of("zipf", figures)) == expected
+
+
+@pytest.mark.parametrize("slope, expected", [(1, "++"), (-1, "--")])
+def test_the_verdicts_on_the_size_of_the_input_follow_the_data(slope, expected):
+    def figures(settings, noise):
+        unseen = {5: 0.6, 10: 0.7, 20: 0.95}[settings["attributes"][0]]
+        return {"accuracy_seen": 1.0, "accuracy_unseen": 0.5 + slope * (unseen - 0.5) + noise}
+
+    findings = findings_of("compositionality", figures)
+    assert findings.claims[0].text.startswith("2 x 20 generalises better than 2 x 5")
+    assert first_number(findings.claims[0].ours) == pytest.approx(35 * slope, abs=0.5)
+    assert verdicts(findings)[:2] == expected
+
+
+def first_number(text):
+    return float(text.split()[0])
+
+
+def test_the_gains_of_interventions_are_over_none_and_over_a_whole_population():
+    gains = {"hidden": -0.1, "reset_every": 0.2, "generations": 0.3, "speakers": 0.05}
+    scores = ["topsim_distinct", "mis", "accuracy_unseen", "accuracy_seen", "mis_chance"]
+
+    def figures(settings, noise):
+        changed = [name for name in gains if settings.get(name, 64) != 64]
+        level = 0.5 + sum(gains[name] for name in changed) + noise
+        if "speakers" not in changed:
+            return dict.fromkeys(scores, level)
+        return dict.fromkeys(scores, 0.0) | {f"population_{name}": level for name in scores}
+
+    _, table = findings_of("interventions", figures).tables
+    found = {row[0]: list(map(first_number, row[1:])) for row in table.rows}
+    names = ["small capacity", "resets", "generations", "population"]
+    for name, expected in zip(names, gains.values(), strict=True):
+        assert found[name] == pytest.approx([expected, expected, 100 * expected], rel=0.06)
+
+
+def test_a_sweeps_columns_are_means_over_a_populations_pairs_and_speakers():
+    population = {
+        "meetings": [[0, 0], [0, 1], [1, 1]],
+        "accuracy_by_group": {"seen": [[0.9, 0.6], [0.0, 0.3]]},
+        "speakers": [{"mis": 0.2}, {"mis": 0.6}],
+    }
+    summary = {"converged": True, "steps": 1, "accuracy": {"seen": 0.9}, "metrics": {"mis": 0.2}}
+    columns = score_columns(summary | {"population": population})
+    assert columns["population_accuracy_seen"] == pytest.approx(0.6)
+    assert (columns["population_mis"], columns["mis"]) == pytest.approx((0.4, 0.2))
 
 
 def test_a_correlation_is_taken_within_groups():

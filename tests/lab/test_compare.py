@@ -67,6 +67,20 @@ def test_the_values_of_an_axis_share_the_level():
     assert set(compare(runs, by="size", baseline=16).table["a"]) == {"size=16"}
 
 
+def test_a_difference_is_starred_only_after_allowing_for_the_other_tests():
+    """Four runs a side that do not overlap have p = 2 / 70, which a second test takes past 5%."""
+    low, high = [0.1, 0.2, 0.3, 0.4], [0.6, 0.7, 0.8, 0.9]
+    runs = pd.DataFrame({"size": np.repeat([1, 2, 3], 4), "rho": [*low, *high, *low]})
+    assert compare(runs[:8], by="size").table["differs"].tolist() == [True]
+    of_values = compare(runs, by="size").table
+    assert of_values["p"][0] == pytest.approx(2 / 70) and not of_values["differs"].any()
+
+    rng = np.random.default_rng(0)
+    a, b = (pd.DataFrame(rng.normal(size=(4, 20))).add_prefix("noise") for _ in range(2))
+    of_scores = compare(a.assign(rho=low), b.assign(rho=[0.45, 0.6, 0.7, 0.9])).table
+    assert of_scores["p"].iloc[-1] == pytest.approx(2 / 70) and not of_scores["differs"].iloc[-1]
+
+
 def test_too_few_runs_and_runs_without_a_score_are_named():
     a = pd.DataFrame({"converged": [True, True, False], "rho": [0.1, 0.2, 0.0]})
     result = compare(a, a.assign(rho=a["rho"] + 9), converged_only=True)

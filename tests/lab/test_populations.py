@@ -181,3 +181,12 @@ def test_a_learner_whose_newcomers_would_differ_is_refused(tmp_path):
     with pytest.raises(InputError, match="builds another speaker"):
         train(tmp_path / "run", **SMALL | {"learner": Narrow, "reset_every": 5})
     assert not (tmp_path / "run").exists()
+
+
+def test_the_curves_follow_the_mean_of_the_pairs_and_the_worst(tmp_path):
+    # The validation and the test both play each of the nine objects once.
+    summary = train(tmp_path, **SMALL | {"speakers": 3, "listeners": 3, "steps": 60})
+    last, shares = pd.read_csv(tmp_path / "history.csv").iloc[-1], summary["population"]["accuracy"]
+    assert np.ptp(shares) > 0
+    assert last["population/mean_accuracy"] == pytest.approx(np.mean(shares))
+    assert last["population/least_accuracy"] == pytest.approx(np.min(shares))

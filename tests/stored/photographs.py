@@ -25,4 +25,5 @@ def write_resnet_weights(file):
     for value in weights.values():
         if value.ndim == 4:
             value[:] = (2 * rng.random(value.shape, np.float32) - 1) * (6 / value[0].size) ** 0.5
+    weights["fc.weight"][:] = weights["fc.bias"][:] = 0  # Unread, but in the file's digest.
     save_file(weights, file)
