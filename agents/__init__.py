@@ -2,8 +2,5 @@
 
 import lazy_loader
 
-from emcom.metrics.aliases import with_old_names
-
 # The names are listed in __init__.pyi.
-_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__getattr__ = with_old_names(__name__, _load)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,9 +9,9 @@ from emcom.envs.declaration import holds_images
 from emcom.envs.rounds import ROLES, Role
 from emcom.metrics.errors import InputError
 
-from .encoder_names import is_frozen
-from .network_names import MLPS, network_name
-from .settings import NetworkSettings
+from .settings.base import NetworkSettings
+from .settings.encoder_names import is_frozen
+from .settings.network_names import MLPS, network_name
 
 MAX_PARAMETERS = 200_000_000
 MAX_BATCH_VALUES = 500_000_000

@@ -8,7 +8,7 @@ import torch
 
 from emcom.agents.acre.settings import acre_settings
 from emcom.envs import ScriptedPair, ShapeWorldGame
-from emcom.lab.runs.acre import study
+from emcom.lab.runs.evaluation.acre import study
 
 
 def main() -> None:

@@ -8,8 +8,8 @@ import sys
 import torch
 from timing import compare, rate
 
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.players import build_learner
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.training.players import build_learner
 
 PAPER = {"env": "ShapeWorldConcept-v0", "preset": "paper", "device": "cpu"}
 POOLED = {"image_pool": 4, "share_encodings": True, "cpu_micro_batch": 0}

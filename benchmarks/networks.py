@@ -5,7 +5,7 @@ import tempfile
 
 import numpy as np
 
-from emcom.agents.network_names import ON_EVERY_GAME
+from emcom.agents.settings.network_names import ON_EVERY_GAME
 from emcom.lab import train
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """Signalling games. Importing this package registers them with PettingZoo and Gymnasium."""
 
-from emcom.metrics.aliases import with_old_names
-
 from .channel import Channel
 from .checks import check_game
 from .faces.flat import FlatSpaces
@@ -40,7 +38,6 @@ __all__ = [
     "register_game",
 ]
 
-__getattr__ = with_old_names(__name__)
 
 register_game("RefGame-v0", ReconstructionGame, "name one of 3 x 3 objects in two symbols")
 

@@ -6,8 +6,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from emcom.metrics.errors import unknown_name
-from emcom.metrics.shell import Parser as Parser
-from emcom.metrics.shell import exit_code
+from emcom.metrics.terminal.shell import Parser, exit_code
 
 # Each has a module in `commands/` with `add_arguments(parser)` and `run(args)`.
 COMMANDS = {

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError
-from .shell import Parser, exit_code
+from .terminal.shell import Parser, exit_code
 
 _READING = (
     *("meaning", "message", "guess", "concept", "eos", "chars"),

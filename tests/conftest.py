@@ -175,4 +175,4 @@ def cells_in_process(monkeypatch):
     from emcom.lab.sweeps.runner import Placement
 
     monkeypatch.setattr(figures, "_save_panels", lambda chart, folder: [])
-    monkeypatch.setattr(Placement, "run", lambda _, tasks, runs: (task.run(runs) for task in tasks))
+    monkeypatch.setattr(Placement, "run", lambda _, jobs, runs: (job.run(runs) for job in jobs))

@@ -21,7 +21,7 @@ from emcom.lab import (
     sweep,
     write_report,
 )
-from emcom.lab.runs.folder import RunFolder
+from emcom.lab.runs.folder.run_folder import RunFolder
 from emcom.metrics import read_episodes, score_episodes
 
 STORED = Path(__file__).parent / "stored"

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from emcom.envs.worlds.shapeworld.concepts import Expression, all_concepts
 
-from ..settings import falling
+from ..settings.base import falling
 from .model import ARITIES, Acre
 from .settings import AcreSettings
 from .transformer import MessageModel

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from emcom.envs.settings import Seed, Settings, Share
 
-from ..settings import BatchSize, Count, CountOrOff, Positive, Preset
+from ..settings.base import BatchSize, Count, CountOrOff, Positive, Preset
 
 Messages = Annotated[int, Field(ge=624, le=1_000_000)]
 

@@ -5,8 +5,8 @@ from typing import Literal
 from emcom.envs import Game
 from emcom.metrics.errors import InputError
 
-from ..learners.ratio_settings import RatioSettings
-from ..settings import LearnerSettings
+from ..settings.base import LearnerSettings
+from ..settings.ratio_pg import RatioSettings
 from .batched.support import why_not_batched
 from .compiled.support import why_not_compiled
 

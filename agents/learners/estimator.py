@@ -16,10 +16,10 @@ from emcom.envs import Rounds
 from emcom.envs.rounds import Role
 from emcom.metrics.errors import InputError
 
-from ..losses import LossTerms, Trace
 from ..networks.base import Chooser, choose_likeliest, draw_gumbel, one_hot
-from ..plugins import overrides
-from ..settings import EstimatorSettings
+from ..plugins.losses import LossTerms, Trace
+from ..settings.base import EstimatorSettings
+from ..settings.part_names import overrides
 from .batch import Batch, Exchange, Figures, Reply, Speech, as_numbers
 from .gradient import GradientLearner
 

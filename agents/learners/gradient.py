@@ -13,14 +13,14 @@ from emcom.envs import Rounds
 from emcom.envs.games.base_games import BaseGames
 from emcom.envs.rounds import ROLES, Role
 
-from ..devices import mixed_precision
-from ..learner import Learner
 from ..memory import check_size
 from ..networks.base import Agent, Listener, Speaker, choose_at_random, choose_likeliest, one_hot
 from ..networks.building import build_agent
 from ..networks.object_store import ObjectStore
-from ..plugins import overrides
-from ..settings import GradientSettings, LearnerSettings
+from ..plugins.learner import Learner
+from ..settings.base import GradientSettings, LearnerSettings
+from ..settings.part_names import overrides
+from ..tensors.devices import mixed_precision
 from .optimizers import OptimizerMaker
 from .retired import RetiredHelpers
 from .rules import TensorRules

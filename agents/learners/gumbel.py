@@ -9,13 +9,13 @@ from torch import Tensor
 from emcom.envs import Rounds
 from emcom.envs.rounds import Role
 
-from ..devices import mixed_precision
 from ..networks.base import gumbel_noise, one_hot
-from ..objectives import entropy, expected_length
-from ..plugins import overrides
+from ..settings.gumbel import GumbelSettings
+from ..settings.part_names import overrides
+from ..tensors.devices import mixed_precision
+from ..tensors.objectives import entropy, expected_length
 from .batch import Batch, Exchange, Figures
 from .estimator import Estimator
-from .gumbel_settings import GumbelSettings
 from .retired import RetiredGumbel
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from ..settings import GradientSettings
+from ..settings.base import GradientSettings
 
 
 def make_optimizer(

@@ -8,14 +8,14 @@ from torch import Tensor
 
 from emcom.envs.rounds import ROLES, Role
 
-from ..devices import mixed_precision
-from ..mapping import is_mapped
 from ..networks.base import one_hot
-from ..objectives import divergence, entropy, less_other_repeats, log_prob, ratio_objective
-from ..plugins import overrides
+from ..settings.part_names import overrides
+from ..settings.ratio_pg import BASELINE_RATE, RatioSettings
+from ..tensors.devices import mixed_precision
+from ..tensors.mapping import is_mapped
+from ..tensors.objectives import divergence, entropy, less_other_repeats, log_prob, ratio_objective
 from .batch import Batch, Exchange, Figures
 from .estimator import Estimator
-from .ratio_settings import BASELINE_RATE, RatioSettings
 from .retired import RetiredRatio
 
 # The KL is only logged, and costs a pass. A mapped step takes it for each agent once in so many.

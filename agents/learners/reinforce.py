@@ -8,11 +8,11 @@ from torch import Tensor
 
 from emcom.envs.rounds import ROLES
 
-from ..devices import mixed_precision
-from ..objectives import entropy, less_other_repeats, log_prob
+from ..settings.reinforce import ReinforceSettings
+from ..tensors.devices import mixed_precision
+from ..tensors.objectives import entropy, less_other_repeats, log_prob
 from .batch import Batch, Exchange, Figures
 from .estimator import Estimator
-from .reinforce_settings import ReinforceSettings
 
 
 class Reinforce(Estimator):

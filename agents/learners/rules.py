@@ -8,7 +8,7 @@ from torch.nn import functional
 from emcom.envs import Game, Rounds
 from emcom.envs.channel import END, UNTOUCHED, Channel
 
-from ..objectives import entropy, log_prob
+from ..tensors.objectives import entropy, log_prob
 
 
 class TensorRules:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..mapping import across_seeds, is_mapped
+from ..tensors.mapping import across_seeds, is_mapped
 
 # With more groups than this share of the rounds, picking rows costs more than it saves.
 _MOST_GROUPS = 0.8

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from emcom.envs.rounds import View
 
-from ..mapping import is_mapped
+from ..tensors.mapping import is_mapped
 
 # Given one position's logits and its index, returns the one-hot symbols to say there.
 Chooser = Callable[[Tensor, int], Tensor]

@@ -1,6 +1,5 @@
 """Make a seat's network from the settings."""
 
-import inspect
 from typing import Any
 
 from torch import nn
@@ -9,10 +8,10 @@ from emcom.envs import Game
 from emcom.envs.rounds import Role
 from emcom.metrics.errors import InputError
 
-from ..network_names import NETWORKS, network_name
-from ..plugins import load_part
-from ..settings import GradientSettings
-from ..state import unregistered_modules
+from ..plugins.state import unregistered_modules
+from ..settings.base import GradientSettings
+from ..settings.network_names import NETWORKS, network_name
+from ..settings.part_names import load_part
 from .base import Agent, Listener, Speaker
 from .object_store import ObjectStore
 from .resnet import ResNet18
@@ -26,8 +25,7 @@ def build_agent(
     game: Game, settings: GradientSettings, role: Role, store: ObjectStore | None
 ) -> Agent:
     kind = network_class(game, settings, role)
-    takes_store = len(inspect.signature(kind).parameters) > 2
-    agent: Agent = kind(game, settings, store) if takes_store else kind(game, settings)
+    agent: Agent = kind(game, settings, store)
     if lost := unregistered_modules(agent):
         raise InputError(
             f"{kind.__name__}.{lost[0]} keeps layers where torch does not look, so they would be "

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from emcom.envs.declaration import holds_images
 from emcom.metrics.errors import InputError
 
-from ..encoder_names import is_frozen
-from ..settings import NetworkSettings
+from ..settings.base import NetworkSettings
+from ..settings.encoder_names import is_frozen
 from .resnet import FEATURES, ResNet18, resnet_weights_file
 
 CROP = 16

@@ -20,7 +20,7 @@ from emcom.envs.cache import cache_dir
 from emcom.envs.worlds.photos.images import read_photo
 from emcom.metrics.errors import InputError
 
-from ..settings import NetworkSettings
+from ..settings.base import NetworkSettings
 from .image_model import ImageModel, model_files, model_folder
 from .resnet import ResNet18, resnet_weights_file
 

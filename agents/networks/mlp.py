@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..network_names import split_units
+from ..settings.network_names import split_units
 from .base import Chooser, choose_each
 from .seats import ListenerNetwork, Network, SpeakerNetwork
 

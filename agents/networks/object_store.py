@@ -18,8 +18,8 @@ from emcom.envs.worlds.photos.augmentation import read_augmented, read_test_crop
 from emcom.envs.worlds.photos.images import read_photo
 from emcom.metrics.errors import InputError
 
-from ..encoder_names import is_frozen
-from ..settings import NetworkSettings
+from ..settings.base import NetworkSettings
+from ..settings.encoder_names import is_frozen
 from .features import frozen_network, frozen_weights, photo_features
 from .invented_classes import InventedClasses
 

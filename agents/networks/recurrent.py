@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from .alike import Alike
 from .base import Chooser
-from .cells import Cell, State, output_of
 from .framing import framed, up_to_the_end
+from .recurrent_steps import Cell, State, output_of
 from .seats import ListenerNetwork, Network, SpeakerNetwork
 
 

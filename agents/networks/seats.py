@@ -14,9 +14,9 @@ from torch.nn import functional
 from emcom.envs import Game
 from emcom.envs.rounds import Role, View
 
-from ..mapping import is_mapped
-from ..plugins import is_outside, overrides
-from ..settings import NetworkSettings
+from ..settings.base import NetworkSettings
+from ..settings.part_names import is_outside, overrides
+from ..tensors.mapping import is_mapped
 from .alike import Alike
 from .base import Agent, Chooser, Listener, Speaker, choose_each
 from .object_store import ObjectStore

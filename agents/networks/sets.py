@@ -10,7 +10,7 @@ from torch.nn import functional
 from emcom.envs import Game
 from emcom.envs.rounds import View
 
-from ..settings import GradientSettings
+from ..settings.base import GradientSettings
 from .encoders import make_encoder
 from .object_store import SEEDS, ObjectStore
 

@@ -9,7 +9,7 @@ from emcom.envs import Game
 from emcom.envs.declaration import holds_images
 from emcom.envs.rounds import Role, View
 
-from ..settings import NetworkSettings
+from ..settings.base import NetworkSettings
 from .base import one_hot
 from .encoders import make_encoder
 

@@ -8,12 +8,12 @@ import torch
 
 from emcom.envs import Rounds
 
-from ..devices import mixed_precision
 from ..learners.batch import Batch, Figures
 from ..learners.estimator import Estimator
 from ..networks.base import one_hot
-from ..objectives import log_prob
-from .settings import SocietySettings
+from ..settings.society import SocietySettings
+from ..tensors.devices import mixed_precision
+from ..tensors.objectives import log_prob
 
 Lesson = dict[str, Any]
 """One batch of the sample, as plain arrays: `rounds`, and the `messages` said in them."""

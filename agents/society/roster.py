@@ -13,9 +13,9 @@ from emcom.envs import Pair, Rounds
 from emcom.envs.rounds import ROLES, Role
 
 from ..learners.estimator import Estimator
+from ..settings.society import SocietySettings
 from .imitation import Lesson, record_lessons
 from .schedule import Member, Turn
-from .settings import SocietySettings
 
 
 @dataclass(frozen=True)

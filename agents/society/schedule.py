@@ -10,8 +10,8 @@ import numpy as np
 
 from emcom.envs.rounds import ROLES, Role
 
-from ..settings import cycle_of
-from .settings import SocietySettings
+from ..settings.base import cycle_of
+from ..settings.society import SocietySettings
 
 Member = tuple[Role, int]
 Phase = Literal["imitate", "listen", "play"]

@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import Literal, get_args, get_origin
 
 from emcom.agents import LEARNERS
-from emcom.agents.brevity import Impatient, Lazy
-from emcom.agents.society.settings import SocietySettings
+from emcom.agents.plugins.brevity import Impatient, Lazy
+from emcom.agents.settings.society import SocietySettings
 from emcom.envs import GAMES, make_game
 from emcom.lab.cli import COMMANDS, command_parser
-from emcom.lab.runs.config import RunSettings
-from emcom.lab.runs.parts import setting_names
+from emcom.lab.runs.config.parts import setting_names
+from emcom.lab.runs.config.resolving import RunSettings
 
 PACKAGES = ["lab", "agents", "envs", "metrics"]
 

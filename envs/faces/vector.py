@@ -17,8 +17,7 @@ from ..observations import concept_names, unbatch
 from ..registry import open_game
 from ..rendering import RENDER_MODES, render
 from ..rounds import Role, Split, View
-from .memory import MAX_OBSERVATION_BYTES as MAX_OBSERVATION_BYTES
-from .memory import check_copies as check_copies
+from .memory import check_copies
 from .seat import Seat
 
 

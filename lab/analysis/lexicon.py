@@ -13,10 +13,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from emcom.metrics.encoding.counting import first_rows
 from emcom.metrics.encoding.inputs import distinct_items
 from emcom.metrics.scores.encoded_log import Log
-from emcom.metrics.scoring import MAX_GROUPS
+from emcom.metrics.scoring.whole_log import MAX_GROUPS
+from emcom.metrics.terminal.text_tables import Table
 from emcom.metrics.undefined import Undefined
-
-from .results import Table
 
 MAX_CONCEPTS = MAX_GROUPS
 _NEIGHBOURS = 4

@@ -3,8 +3,8 @@
 import re
 from html import escape
 
-from emcom.metrics.printing import printable
-from emcom.metrics.text_tables import Table
+from emcom.metrics.terminal.printing import printable
+from emcom.metrics.terminal.text_tables import Table
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

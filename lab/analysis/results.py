@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
-from emcom.metrics.text_tables import Table as Table
+from emcom.metrics.terminal.text_tables import Table
 
 from .uncertainty import Estimate
 

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from emcom.metrics.registry import BUILT_IN
-from emcom.metrics.result_tables import score_table as score_table
-from emcom.metrics.result_tables import tables_and_notes
 from emcom.metrics.scores.cautions import ALSO
-from emcom.metrics.selection import score_values
+from emcom.metrics.scoring.registry import BUILT_IN
+from emcom.metrics.scoring.selection import score_values
+from emcom.metrics.terminal.result_tables import tables_and_notes
 
 from .results import Findings
 

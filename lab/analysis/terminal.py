@@ -10,8 +10,7 @@ from rich.console import Console, RenderableType
 from rich.progress import MofNCompleteColumn, Progress, TextColumn
 from rich.text import Text
 
-from emcom.metrics.text_tables import plain_table as plain_table
-from emcom.metrics.text_tables import with_notes
+from emcom.metrics.terminal.text_tables import with_notes
 
 if TYPE_CHECKING:
     from .results import Findings

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from emcom.metrics.intervals import mean_interval
-from emcom.metrics.ranges import score_range
+from emcom.metrics.scoring.intervals import mean_interval
+from emcom.metrics.scoring.ranges import score_range
 
 
 @dataclass(frozen=True)

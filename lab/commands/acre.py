@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
 
     from emcom.agents.acre.model import ARITIES
 
-    from ..runs.acre import RESULT_FILE, acre, check_same_run, load_acre
+    from ..runs.evaluation.acre import RESULT_FILE, acre, check_same_run, load_acre
 
     out = args.out or args.run / "acre"
     if (out / RESULT_FILE).exists() and not (settings or args.quick or args.out):
@@ -59,12 +59,13 @@ def run(args: argparse.Namespace) -> None:
 def _show(result: dict[str, Any], said: dict[str, list[int]]) -> None:
     from rich.console import Console
 
-    from emcom.metrics.printing import printable
+    from emcom.metrics.terminal.printing import printable
+    from emcom.metrics.terminal.text_tables import Table
 
     from ..analysis.lexicon import message_text
-    from ..analysis.results import Findings, Table
+    from ..analysis.results import Findings
     from ..analysis.terminal import findings_report
-    from ..studies.acre import FIGURES, HEADINGS, LANGUAGES, NOTES
+    from ..studies.generalizations.acre import FIGURES, HEADINGS, LANGUAGES, NOTES
 
     rows = [
         [name, *(f"{100 * result['languages'][key][group][score]:.1f}" for score, group in FIGURES)]

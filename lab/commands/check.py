@@ -13,12 +13,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from emcom.agents.checks import check_built
+    from emcom.agents.plugins.checks import check_built
+    from emcom.agents.tensors.generators import torch_threads
     from emcom.envs import check_game
 
-    from ..runs.config import resolve
-    from ..runs.global_state import torch_threads
-    from ..runs.players import build_learner
+    from ..runs.config.resolving import resolve
+    from ..runs.training.players import build_learner
 
     # Only a CPU repeats a run exactly, which the checks rely on.
     config = resolve({"env": args.env, "device": "cpu"} | parse_settings(args.settings))

@@ -28,9 +28,9 @@ def run(args: argparse.Namespace) -> None:
 
     from rich.console import Console
 
-    from emcom.metrics.atomic import atomic_path, writing_to
+    from emcom.metrics.io.atomic import atomic_path, writing_to
 
-    from ..runs.crossplay import crossplay
+    from ..runs.evaluation.crossplay import crossplay
     from .population_display import crossplay_chart, crossplay_report
 
     moved = parse_settings(args.settings)

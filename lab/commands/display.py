@@ -9,12 +9,13 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from emcom.agents.plugins import part_title
-from emcom.metrics.printing import printable
+from emcom.agents.settings.part_names import part_title
+from emcom.metrics.terminal.printing import printable
+from emcom.metrics.terminal.text_tables import plain_table
 
-from ..analysis.terminal import plain_table, progress_bar
-from ..runs.config import Config
-from ..runs.folder import RunFolder
+from ..analysis.terminal import progress_bar
+from ..runs.config.resolving import Config
+from ..runs.folder.run_folder import RunFolder
 from .population_display import society_lines, society_report
 
 # Past this, permutations would take a good part of the run's time; `emcom score` has them.
@@ -113,10 +114,10 @@ def evaluation_report(result: dict[str, Any]) -> RenderableType:
 def _with_chance_levels(config: Config, stored: dict[str, Any], log: Any) -> dict[str, Any]:
     """The main scores and the user's own anew, each beside its chance level."""
     from emcom.metrics import score_episodes, table_keys
-    from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
+    from emcom.metrics.scoring.whole_log import MAX_ROWS_FOR_RHO
 
     from ..analysis.score_table import with_stored_scores
-    from ..runs.summary import score_functions
+    from ..runs.tasks.summary import score_functions
 
     is_large = log["concept"].nunique() > _MOST_CONCEPTS_TO_PERMUTE
     if is_large and "topsim_distinct" in stored:
@@ -132,7 +133,7 @@ def _verdict(config: Config, summary: dict[str, Any]) -> Text:
     steps = f"{summary['steps']:,} steps ({summary['wall_time']:.0f} s)"
     converged, rules = summary["converged"], summary.get("validation")
     if rules is None:  # The first release did not judge against a constant guess.
-        from ..runs.validation import Validation
+        from ..runs.tasks.validation import Validation
 
         validation = Validation(config)
         converged, rules = (

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
-    from ..runs.evaluation import evaluate
+    from ..runs.evaluation.evaluate import evaluate
     from .display import evaluation_report
 
     settings = parse_settings(args.settings)

@@ -12,15 +12,15 @@ def run(args: argparse.Namespace) -> None:
 
     from emcom.agents import LEARNERS, NETWORKS
     from emcom.envs import GAMES
+    from emcom.metrics.terminal.text_tables import plain_table
 
-    from ..analysis.terminal import plain_table
     from ..studies import STUDIES
 
     sections = {
         "Game": {name: spec.summary for name, spec in GAMES.items()},
         "Learner": {name: spec.summary for name, spec in LEARNERS.items()},
         "Network": {name: spec.summary for name, spec in NETWORKS.items()},
-        "Study": STUDIES,
+        "Study": {name: spec.question for name, spec in STUDIES.items()},
     }
     for heading, entries in sections.items():
         Console().print(plain_table([heading, ""], [list(entry) for entry in entries.items()]))

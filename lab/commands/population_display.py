@@ -6,9 +6,9 @@ from typing import Any
 
 from rich.console import RenderableType
 
-from emcom.agents.society.settings import SocietySettings
-from emcom.metrics.registry import SCORES
-from emcom.metrics.text_tables import Table, with_notes
+from emcom.agents.settings.society import SocietySettings
+from emcom.metrics.scoring.registry import SCORES
+from emcom.metrics.terminal.text_tables import Table, with_notes
 
 from ..analysis.results import Chart, HeatMap
 from ..analysis.uncertainty import number_text

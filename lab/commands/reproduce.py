@@ -4,7 +4,7 @@ import argparse
 import json
 import re
 
-from emcom.metrics.printing import printable
+from emcom.metrics.terminal.printing import printable
 
 from ..studies import STUDIES
 from .flags import parse_settings

@@ -1,6 +1,4 @@
 """`emcom score`, which the metrics define so that they have it when installed alone."""
 
 from emcom.metrics.command import add_arguments as add_arguments
-from emcom.metrics.command import add_log_arguments as add_log_arguments
-from emcom.metrics.command import reading_options as reading_options
 from emcom.metrics.command import run as run

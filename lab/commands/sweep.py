@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from emcom.metrics.printing import printable
+from emcom.metrics.terminal.printing import printable
 
 
 def add_placement_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
-    from ..analysis.terminal import plain_table
+    from emcom.metrics.terminal.text_tables import plain_table
+
     from ..sweeps.folder import SweepFolder
     from ..sweeps.grid import read_sweep
     from ..sweeps.overview import overview

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from emcom.agents.plugins import part_title
+from emcom.agents.settings.part_names import part_title
 from emcom.metrics.errors import InputError
 
 from .flags import parse_settings
@@ -45,8 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
-    from ..runs.config import resolve
-    from ..runs.folder import RunFolder
+    from ..runs.config.resolving import resolve
+    from ..runs.folder.run_folder import RunFolder
     from .display import opening_lines, run_report, settings_table, training_bar
 
     names = (flag[2:].replace("-", "_") for flag in _MAIN_SETTINGS)
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
     if not args.resume:
         folder = RunFolder.for_new_run(args.out, config)
 
-    from ..runs.training import Trainer
+    from ..runs.training.trainer import Trainer
 
     trainer = Trainer.reopen(folder, **changes) if args.resume else Trainer.start(config, folder)
     config = trainer.config
@@ -83,9 +83,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _from_file(path: Path, given: dict[str, Any]) -> Any:
-    from ..runs.config import resolve
-    from ..runs.config_files import read_config
-    from ..runs.folder import RunFolder
+    from ..runs.config.files import read_config
+    from ..runs.config.resolving import resolve
+    from ..runs.folder.run_folder import RunFolder
 
     stored, resolved = read_config(path)
     if not resolved:
@@ -116,7 +116,7 @@ def _changes_on_resuming(
     """A run goes on with its own settings. Only its length, device and files' places may change."""
     from emcom.envs.rounds import ROLES
 
-    from ..runs.inputs import take_moved
+    from ..runs.folder.inputs import take_moved
 
     changes = take_moved(folder, given)
     flags = folder.config(**changes).flags["learner"]

@@ -12,8 +12,8 @@ import pandas as pd
 from emcom.metrics.errors import InputError, unknown_name
 from emcom.metrics.io.names import split_names
 from emcom.metrics.io.selection import Where, select_rows
-from emcom.metrics.ranges import score_range
-from emcom.metrics.registry import BUILT_IN, SCORES
+from emcom.metrics.scoring.ranges import score_range
+from emcom.metrics.scoring.registry import BUILT_IN, SCORES
 
 from ..analysis.uncertainty import Estimate, difference, mean_of, share_of
 from .comparison import CONVERGED, LEVEL, POPULATION, STEPS, Comparison, less_is_better

@@ -8,8 +8,8 @@ import pandas as pd
 from rich.console import Console, RenderableType
 
 from emcom.metrics.errors import unknown_name
-from emcom.metrics.registry import SCORES
-from emcom.metrics.text_tables import Table, with_notes
+from emcom.metrics.scoring.registry import SCORES
+from emcom.metrics.terminal.text_tables import Table, with_notes
 
 from ..analysis.markup import as_html, as_latex
 from ..analysis.results import Panel, Series

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from emcom.metrics.errors import InputError, unknown_name
-from emcom.metrics.intervals import NOT_OF_THE_KIND
+from emcom.metrics.scoring.intervals import NOT_OF_THE_KIND
 
 MAX_CONTRASTS = 200
 FEWEST_RUNS = 2

@@ -13,7 +13,7 @@ from pandas.api.types import infer_dtype
 
 from emcom.metrics.errors import InputError
 
-from ..runs.folder import RunFolder
+from ..runs.folder.run_folder import RunFolder
 from ..sweeps.folder import SweepFolder
 from ..sweeps.records import score_columns
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from emcom.agents.devices import pick_device
+from emcom.agents.tensors.devices import pick_device
+from emcom.agents.tensors.generators import own_generators, torch_threads
 from emcom.envs import Game, Pair
 from emcom.envs.log import episode_log
 from emcom.envs.partners import MixedPair
@@ -18,12 +19,12 @@ from emcom.envs.rounds import SPLITS, Split
 from emcom.metrics import read_episodes
 from emcom.metrics.errors import InputError, unknown_name
 
-from ..runs import inputs, playing
-from ..runs.config import Config
-from ..runs.evaluation import MAX_ROUNDS
-from ..runs.folder import RunFolder
-from ..runs.global_state import own_generators, torch_threads
-from ..runs.players import load_population
+from ..runs.config.resolving import Config
+from ..runs.evaluation.evaluate import MAX_ROUNDS
+from ..runs.folder import inputs
+from ..runs.folder.run_folder import RunFolder
+from ..runs.tasks import playing
+from ..runs.training.players import load_population
 from ..storage.checkpoints import load_checkpoint
 from ..sweeps.folder import SweepFolder
 from . import showing

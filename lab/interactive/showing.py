@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from emcom.metrics.errors import InputError, unknown_name
-from emcom.metrics.text_tables import Table
+from emcom.metrics.terminal.text_tables import Table
 
 from ..analysis.lexicon import language_table
 from ..analysis.markup import as_html
 from ..analysis.results import Panel, Series
 from ..analysis.uncertainty import Estimate
-from ..runs.folder import RunFolder
+from ..runs.folder.run_folder import RunFolder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from emcom.metrics import read_episodes, score_episodes
-from emcom.metrics.registry import score_title
+from emcom.metrics.scoring.registry import score_title
 
 from ..analysis.results import Chart, Panel, Series
 from ..analysis.uncertainty import Estimate
-from ..runs.folder import RunFolder
+from ..runs.folder.run_folder import RunFolder
 
 _MOST_POINTS, _MOST_MARKS = 500, 60
 _FIRST = ("Validation accuracy", "Accuracy of the pairs")

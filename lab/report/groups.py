@@ -7,11 +7,12 @@ import pandas as pd
 
 from emcom.metrics import score_episodes
 from emcom.metrics.io.names import Names
-from emcom.metrics.result_tables import dictionary_table
-from emcom.metrics.scoring import group_rows
+from emcom.metrics.scoring.whole_log import group_rows
+from emcom.metrics.terminal.result_tables import dictionary_table
+from emcom.metrics.terminal.text_tables import Table
 
 from ..analysis.lexicon import concept_codes, language_table
-from ..analysis.results import HeatMap, Table
+from ..analysis.results import HeatMap
 from .language import language_data, what_is_left_out, whole_language
 from .matrix import attribute_names, mis_heat_map
 from .samples import sample_table

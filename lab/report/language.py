@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..analysis.lexicon import MAX_CONCEPTS, Entry, lexicon, message_text, symbol_gap
-from ..analysis.lexicon import shortened as shortened
+from ..analysis.lexicon import MAX_CONCEPTS, Entry, lexicon, message_text, shortened, symbol_gap
 
 # Shared evenly among the concepts, these keep a page under 15 MB whatever the log.
 _MESSAGE_BYTES, _SEGMENTS, _ENTRIES = 2_500_000, 60_000, 10_000

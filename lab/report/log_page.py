@@ -8,14 +8,14 @@ import pandas as pd
 
 from emcom.metrics import read_episodes, score_episodes, table_keys
 from emcom.metrics.errors import InputError
-from emcom.metrics.registry import SCORES
-from emcom.metrics.scoring import MAX_ROWS_FOR_RHO
+from emcom.metrics.scoring.registry import SCORES
+from emcom.metrics.scoring.whole_log import MAX_ROWS_FOR_RHO
 
 from ..analysis.results import Chart
 from ..analysis.score_table import score_findings, with_stored_scores
-from ..runs.folder import RunFolder
-from ..runs.inputs import checked
-from ..runs.playing import deal_test
+from ..runs.folder.inputs import checked
+from ..runs.folder.run_folder import RunFolder
+from ..runs.tasks.playing import deal_test
 from .curves import learning_curves
 from .groups import languages
 from .population import generations_chart, population_content

@@ -8,12 +8,12 @@ from typing import Any
 import jinja2
 
 from emcom.metrics import read_episodes
-from emcom.metrics.atomic import write_text
 from emcom.metrics.command import SCORING
 from emcom.metrics.errors import InputError
+from emcom.metrics.io.atomic import write_text
 
 from ..analysis.figures import chart_svgs, save_charts
-from ..runs.folder import RunFolder
+from ..runs.folder.run_folder import RunFolder
 from ..studies.reproduction import StudyFolder
 from .log_page import log_content, run_content
 from .sweep_page import sweep_content

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from emcom.metrics.registry import BUILT_IN, SCORES, score_title
+from emcom.metrics.scoring.registry import BUILT_IN, SCORES, score_title
+from emcom.metrics.terminal.text_tables import Table
 
-from ..analysis.results import Chart, HeatMap, Panel, Series, Table
+from ..analysis.results import Chart, HeatMap, Panel, Series
 from ..analysis.uncertainty import Estimate, number_text
 
 

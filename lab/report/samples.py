@@ -11,10 +11,10 @@ from PIL import Image
 from emcom.envs import Game, Rounds
 from emcom.envs.rendering import render_image
 from emcom.metrics.encoding.inputs import is_sequence
+from emcom.metrics.terminal.text_tables import Table
 
 from ..analysis.lexicon import cell_text, concept_names, message_text, shortened, symbol_gap
-from ..analysis.results import Table
-from ..runs.playing import deal_exam
+from ..runs.tasks.playing import deal_exam
 
 _PICTURES, _ROWS = 6, 12
 

@@ -11,7 +11,7 @@ from emcom.metrics import read_episodes
 from ..analysis.lexicon import lexicon, message_text, shortened
 from ..analysis.results import Chart, Panel, Series
 from ..analysis.uncertainty import Estimate
-from ..runs.folder import RunFolder
+from ..runs.folder.run_folder import RunFolder
 from .curves import with_events
 
 _MOST_SNAPSHOTS, _MOST_COLUMNS, _MOST_CONCEPTS = 100, 12, 100

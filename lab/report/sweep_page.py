@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from emcom.metrics.errors import InputError
-from emcom.metrics.registry import BUILT_IN
+from emcom.metrics.scoring.registry import BUILT_IN
 
 from ..analysis.figures import save_charts
 from ..analysis.results import Chart, Findings, Panel
@@ -32,7 +32,7 @@ def sweep_content(folder: StudyFolder, figures: Path | None = None) -> dict[str,
     charts = axis_charts(table, sweep, unused)
     if is_study := folder.study_file.exists():
         name = folder.stored()["study"]
-        facts = {"Study": f"{name}: {STUDIES.get(name, '')}"} | facts
+        facts = {"Study": f"{name}: {STUDIES[name].question}" if name in STUDIES else name} | facts
         findings = folder.findings() or _findings_so_far(folder, sweep, done)
         # The study may give a score of the same name for other runs, or from other messages.
         language = set(map(score_heading, _FROM_THE_LOG))

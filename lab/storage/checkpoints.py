@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from safetensors.torch import save
 
-from emcom.metrics.atomic import atomic_path
 from emcom.metrics.errors import InputError
+from emcom.metrics.io.atomic import atomic_path
 
 from .formats import CHECKPOINT_FORMAT
 from .tensor_files import TensorFile

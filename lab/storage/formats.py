@@ -4,8 +4,6 @@ When one changes, raise its number and migrate the older ones where it is read. 
 `tests/stored` were written by each released version, and must go on opening.
 """
 
-from emcom.metrics.io.formats import check_format as check_format
-
 CONFIG_FORMAT = 1
 SUMMARY_FORMAT = 1
 CHECKPOINT_FORMAT = 1

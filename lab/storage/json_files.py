@@ -4,10 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from emcom.metrics.atomic import write_text
 from emcom.metrics.errors import InputError
-
-from .formats import check_format
+from emcom.metrics.io.atomic import write_text
+from emcom.metrics.io.formats import check_format
 
 
 def write_json(path: Path, content: dict[str, Any], version: int) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from emcom.metrics.atomic import write_text
+from emcom.metrics.io.atomic import write_text
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -9,8 +9,7 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 
 from emcom.metrics.errors import InputError
-
-from .formats import check_format
+from emcom.metrics.io.formats import check_format
 
 
 @dataclass(frozen=True)

@@ -1,34 +1,67 @@
 """The studies. To add one, write its module and add a line to `STUDIES`."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from emcom.metrics.errors import unknown_name
 
 if TYPE_CHECKING:
-    from .study import Study
+    from .shared.study import Study
+
+
+class StudySpec(NamedTuple):
+    module: str
+    question: str
+
 
 STUDIES = {
-    "capacity": "do smaller agents invent more compositional languages?",
-    "capacity-recipes": "does that hold under any reading of what the paper leaves open?",
-    "teaching": "which fixed languages can a small listener learn?",
-    "generalization": "ref, setref and concept games, on ShapeWorld and on Birds",
-    "channel-size": "the same games over four sizes of channel",
-    "ideal-language": "a listener that is told the true concept",
-    "cross-entropy": "the single-target ref game beside the standard one",
-    "ablation": "what each addition of the fast preset is worth on the concept game",
-    "acre": "can compositional models imitate a speaker on held-out concepts?",
-    "compositionality": "do large inputs, or compositional languages, generalise?",
-    "zipf": "do frequent objects get short messages?",
-    "ease-of-teaching": "does a new listener at intervals give a language more structure?",
-    "iterated-learning": "does a language gain structure over generations?",
-    "population": "does a population's size, or its mix of learning speeds, add structure?",
-    "interventions": "small capacity, resets, generations and a population, on one game",
+    "capacity": StudySpec(
+        "capacity.main_study", "do smaller agents invent more compositional languages?"
+    ),
+    "capacity-recipes": StudySpec(
+        "capacity.recipes", "does that hold under any reading of what the paper leaves open?"
+    ),
+    "teaching": StudySpec("capacity.teaching", "which fixed languages can a small listener learn?"),
+    "generalization": StudySpec(
+        "generalizations.main_study", "ref, setref and concept games, on ShapeWorld and on Birds"
+    ),
+    "channel-size": StudySpec(
+        "generalizations.channel_size", "the same games over four sizes of channel"
+    ),
+    "ideal-language": StudySpec(
+        "generalizations.ideal_language", "a listener that is told the true concept"
+    ),
+    "cross-entropy": StudySpec(
+        "generalizations.cross_entropy", "the single-target ref game beside the standard one"
+    ),
+    "ablation": StudySpec(
+        "generalizations.ablation",
+        "what each addition of the fast preset is worth on the concept game",
+    ),
+    "acre": StudySpec(
+        "generalizations.acre", "can compositional models imitate a speaker on held-out concepts?"
+    ),
+    "compositionality": StudySpec(
+        "compositionality", "do large inputs, or compositional languages, generalise?"
+    ),
+    "zipf": StudySpec("zipf", "do frequent objects get short messages?"),
+    "ease-of-teaching": StudySpec(
+        "ease_of_teaching", "does a new listener at intervals give a language more structure?"
+    ),
+    "iterated-learning": StudySpec(
+        "iterated_learning", "does a language gain structure over generations?"
+    ),
+    "population": StudySpec(
+        "population", "does a population's size, or its mix of learning speeds, add structure?"
+    ),
+    "interventions": StudySpec(
+        "interventions", "small capacity, resets, generations and a population, on one game"
+    ),
 }
 
 
 def find_study(name: str) -> "Study":
     if name not in STUDIES:
         raise unknown_name("study", name, STUDIES)
-    study: Study = import_module(f".{name.replace('-', '_')}", __name__).STUDY
+    study: Study = import_module(f".{STUDIES[name].module}", __name__).STUDY
     return study

@@ -11,7 +11,7 @@ from scipy import stats
 from ..analysis.results import Chart, Claim, Findings, Panel, Series, claim
 from ..analysis.uncertainty import Estimate, difference, mean_of
 from ..sweeps.grid import Sweep
-from .conditions import (
+from .shared.conditions import (
     PLAIN_REINFORCE,
     Groups,
     Values,
@@ -21,7 +21,7 @@ from .conditions import (
     means_table,
     sweep_of,
 )
-from .study import Options, Study
+from .shared.study import Options, Study
 
 _PAPER = PLAIN_REINFORCE | {
     "holdout": 0.1,
@@ -83,7 +83,7 @@ def _sweep(options: Options) -> Sweep:
 
 
 def _measure(steps: int, run: Path) -> Values:
-    from ..runs.probes import speed_of_teaching
+    from ..runs.evaluation.probes import speed_of_teaching
 
     return {"ease_of_teaching": speed_of_teaching(run, steps)}
 

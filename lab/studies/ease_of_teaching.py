@@ -10,7 +10,7 @@ import pandas as pd
 from ..analysis.results import Chart, Claim, Findings, Panel, claim
 from ..analysis.uncertainty import mean_of
 from ..sweeps.grid import Sweep
-from .conditions import (
+from .shared.conditions import (
     BOTH_BY_REWARD,
     INTERVALS,
     Groups,
@@ -24,7 +24,7 @@ from .conditions import (
     means_table,
     sweep_of,
 )
-from .study import ABOUT, Options, Study
+from .shared.study import ABOUT, Options, Study
 
 _PAPER = BOTH_BY_REWARD | {
     "attributes": [8, 4],

@@ -3,11 +3,12 @@
 import pandas as pd
 
 from emcom.metrics.errors import InputError
+from emcom.metrics.terminal.text_tables import Table
 
-from ..analysis.results import Chart, Findings, Series, Table
+from ..analysis.results import Chart, Findings, Series
 from ..analysis.uncertainty import mean_of
 from ..sweeps.grid import Sweep
-from .conditions import (
+from .shared.conditions import (
     INTERVALS,
     Groups,
     Values,
@@ -19,7 +20,7 @@ from .conditions import (
     steps_of,
     sweep_of,
 )
-from .study import Options, Study
+from .shared.study import Options, Study
 
 _SETTINGS = {
     "attributes": [8, 8],

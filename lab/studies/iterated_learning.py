@@ -11,9 +11,9 @@ from emcom.metrics import topsim
 
 from ..analysis.results import Chart, Findings, Panel, claim
 from ..analysis.uncertainty import mean_of
-from ..runs.config import resolve
+from ..runs.config.resolving import resolve
 from ..sweeps.grid import Sweep
-from .conditions import (
+from .shared.conditions import (
     BOTH_BY_REWARD,
     INTERVALS,
     Values,
@@ -26,7 +26,7 @@ from .conditions import (
     means_table,
     sweep_of,
 )
-from .study import Options, Study
+from .shared.study import Options, Study
 
 _GAME = {
     "attributes": [8, 8],

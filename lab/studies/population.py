@@ -7,7 +7,7 @@ import pandas as pd
 from ..analysis.results import Chart, Claim, Findings, Panel, Series, Verdict, claim, judge
 from ..analysis.uncertainty import Estimate, mean_of
 from ..sweeps.grid import Sweep
-from .conditions import (
+from .shared.conditions import (
     INTERVALS,
     PLAIN_REINFORCE,
     Groups,
@@ -22,7 +22,7 @@ from .conditions import (
     steps_of,
     sweep_of,
 )
-from .study import ABOUT, Options, Study
+from .shared.study import ABOUT, Options, Study
 
 # From a configuration in the authors' repository. `steps` is here that of one pair at full speed.
 _PAPER = PLAIN_REINFORCE | {

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from emcom.metrics.errors import InputError
 
 from ..analysis.results import Findings
-from ..runs.folder import is_free, locked
+from ..runs.folder.run_folder import is_free, locked
 from ..storage.formats import STUDY_FORMAT
 from ..storage.json_files import read_json, write_json
 from ..sweeps.folder import SweepFolder
@@ -19,7 +19,7 @@ from ..sweeps.grid import Cell
 from ..sweeps.growing import plan_growth
 from ..sweeps.runner import Placement, run_sweep
 from . import find_study
-from .study import Options
+from .shared.study import Options
 
 _QUICK = "This is the quick version: it shows that the study runs, and its figures mean little."
 

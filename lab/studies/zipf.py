@@ -9,10 +9,10 @@ from emcom.metrics import read_episodes
 
 from ..analysis.results import Chart, Claim, Findings, Panel, Series, claim
 from ..analysis.uncertainty import Estimate, mean_of
-from ..runs.config import resolve
-from ..runs.folder import RunFolder
+from ..runs.config.resolving import resolve
+from ..runs.folder.run_folder import RunFolder
 from ..sweeps.grid import Sweep
-from .conditions import (
+from .shared.conditions import (
     INTERVALS,
     PLAIN_REINFORCE,
     Groups,
@@ -24,7 +24,7 @@ from .conditions import (
     means_table,
     sweep_of,
 )
-from .study import Options, Study
+from .shared.study import Options, Study
 
 # The papers count the end symbol in their vocabulary of 40 and in their length of 30.
 _PAPER = PLAIN_REINFORCE | {

@@ -1,4 +1,4 @@
-"""Train a task's cells with the batched engine, as many at a time as memory holds."""
+"""Train a job's cells with the batched engine, as many at a time as memory holds."""
 
 import time
 from collections import defaultdict
@@ -10,15 +10,15 @@ from typing import Any
 import psutil
 import torch
 
-from emcom.agents.devices import pick_device
 from emcom.agents.engines.batched.sizing import seeds_that_fit
 from emcom.agents.engines.batched.support import has_users_parts
 from emcom.agents.engines.batched.trial import cannot_map, why_not_mapped
+from emcom.agents.tensors.devices import pick_device
 from emcom.metrics.errors import InputError
 
-from ..runs.config import Config, resolve
-from ..runs.players import build_learner
-from ..runs.together import SeedTrainer, train_together
+from ..runs.config.resolving import Config, resolve
+from ..runs.training.loop import SeedTrainer, train_together
+from ..runs.training.players import build_learner
 from .cell_runs import Measure, open_trainer, record_of
 from .grid import Cell
 from .records import Record, explained, failed_record
@@ -36,7 +36,7 @@ def train_batched(
 ) -> Iterator[Record]:
     """Yield a record as each cell ends. Past the deadline, the rest are left to go on later.
 
-    `sharers` is how many tasks may be using this machine's memory at once.
+    `sharers` is how many jobs may be using this machine's memory at once.
     """
     config = resolve(cells[0].values)
     if has_users_parts(config.game, config.learner) and (reason := _try_mapping(config)):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..runs.config import resolve
+from ..runs.config.resolving import resolve
 from .grid import Cell, Sweep
 
 

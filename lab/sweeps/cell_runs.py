@@ -4,14 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..runs.config import Config, resolve
-from ..runs.folder import RunFolder
+from ..runs.config.resolving import Config, resolve
+from ..runs.folder.run_folder import RunFolder
 from .copies import copy_run
 from .grid import Cell
 from .records import Record, finished_record
 
 if TYPE_CHECKING:
-    from ..runs.training import Trainer
+    from ..runs.training.trainer import Trainer
 
 Measure = Callable[[Path], dict[str, Any]]
 """Further figures from a finished run folder, which become the record's `details`."""
@@ -31,7 +31,7 @@ def open_trainer(kind: type[T], cell: Cell, config: Config, path: Path) -> T:
 
 
 def train_alone(cell: Cell, path: Path, measure: Measure | None) -> Record:
-    from ..runs.training import Trainer
+    from ..runs.training.trainer import Trainer
 
     open_trainer(Trainer, cell, resolve(cell.values), path).run()
     return record_of(cell, path, measure)

@@ -1,4 +1,4 @@
-"""Train a task's cells with the compiled engine."""
+"""Train a job's cells with the compiled engine."""
 
 import math
 import time
@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from emcom.agents.engines.compiled.support import seconds_a_pair
-from emcom.agents.plugins import load_part
+from emcom.agents.settings.part_names import load_part
 from emcom.envs.log import episode_log
 from emcom.envs.partners import scripted_pair
 from emcom.envs.rounds import ROLES
 from emcom.metrics import policy_mis, score_episodes
 from emcom.metrics.errors import InputError
 
-from ..runs import playing
-from ..runs.advice import against_divergence
-from ..runs.config import resolve
-from ..runs.packed import PACKED, pack
-from ..runs.validation import Validation
+from ..runs.config.resolving import resolve
+from ..runs.tasks import playing
+from ..runs.tasks.advice import against_divergence
+from ..runs.tasks.validation import Validation
+from ..runs.training.packed import PACKED, pack
 from .copies import place_run
 from .grid import Cell
 from .records import Record, explained, failed_record, finished_record
@@ -26,15 +26,15 @@ from .records import Record, explained, failed_record, finished_record
 if TYPE_CHECKING:
     from emcom.agents.engines.compiled.pairs import TrainedPair
 
-_MOST_SEEDS_A_TASK = 50
-# On Ray nothing comes back until a task ends, so this is what a kill can lose.
-_SECONDS_A_TASK = 30
+_MOST_SEEDS_A_JOB = 50
+# On Ray nothing comes back until a job ends, so this is what a kill can lose.
+_SECONDS_A_JOB = 30
 _UNFINISHED = ".unfinished.safetensors"
 
 
-def seeds_a_task(config: Any) -> int:
-    fitting = int(_SECONDS_A_TASK / seconds_a_pair(config.game, config.learner))
-    return max(1, min(fitting, _MOST_SEEDS_A_TASK))
+def seeds_a_job(config: Any) -> int:
+    fitting = int(_SECONDS_A_JOB / seconds_a_pair(config.game, config.learner))
+    return max(1, min(fitting, _MOST_SEEDS_A_JOB))
 
 
 def train_compiled(cells: list[Cell], runs: Path, scored: bool = True) -> Iterator[Record]:

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from emcom.metrics.atomic import move_into_place, writing_to
+from emcom.metrics.io.atomic import move_into_place, writing_to
 
 
 def run_files(run: Path) -> list[Path]:

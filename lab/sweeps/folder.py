@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from emcom.metrics.atomic import atomic_path, writing_to
 from emcom.metrics.errors import InputError
+from emcom.metrics.io.atomic import atomic_path, writing_to
 
-from ..runs.folder import is_free
+from ..runs.folder.run_folder import is_free
 from ..storage.formats import SWEEP_FORMAT
 from ..storage.json_files import read_json, write_json
 from ..storage.spreadsheets import write_csv

@@ -13,12 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from emcom.agents.plugins import name_of
+from emcom.agents.settings.part_names import name_of
 from emcom.metrics.errors import InputError
+from emcom.metrics.io.formats import check_format
 
-from ..runs.config import RunSettings, resolve
-from ..runs.config_files import normalized_keys, read_toml
-from ..storage.formats import SWEEP_FORMAT, check_format
+from ..runs.config.files import normalized_keys, read_toml
+from ..runs.config.resolving import RunSettings, resolve
+from ..storage.formats import SWEEP_FORMAT
 
 MAX_CELLS, MAX_CASES, MAX_LISTED = 100_000, 5_000, 1_000_000
 # These say where a cell runs, not what it is.

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from emcom.metrics.errors import InputError
 
-from ..runs.config import resolve
-from .defaults import EarlierDefaults
+from ..runs.config.resolving import resolve
 from .folder import SweepFolder
 from .grid import Cell, Sweep
+from .recipes import EarlierDefaults
 from .records import Record, engine_of
 
 Case = list[Cell]

@@ -1,4 +1,4 @@
-"""Run tasks in worker processes on this machine."""
+"""Run jobs in worker processes on this machine."""
 
 import multiprocessing
 import os
@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from .tasks import Record, Task
+from .jobs import Job
+from .records import Record
 
 RETRIES = 2
 DIED = f"its worker died {RETRIES + 1} times, perhaps for lack of memory"
@@ -25,14 +26,14 @@ _DID_NOT_START = (
 _MOST_HANDLES = 60  # Windows waits on at most 63 at once.
 
 
-def run_locally(tasks: list[Task], runs: Path, workers: int | None) -> Iterator[list[Record]]:
-    """Yield each task's records as it ends, and a batch's as each of its cells does.
+def run_locally(jobs: list[Job], runs: Path, workers: int | None) -> Iterator[list[Record]]:
+    """Yield each job's records as it ends, and a batch's as each of its cells does.
 
-    A standard pool would fail every task when one worker dies; here only its own is retried.
+    A standard pool would fail every job when one worker dies; here only its own is retried.
     """
-    waiting = deque((task, 0) for task in tasks)
+    waiting = deque((job, 0) for job in jobs)
     processes: dict[Any, BaseProcess] = {}
-    busy: dict[Any, tuple[Task, int]] = {}
+    busy: dict[Any, tuple[Job, int]] = {}
     idle: list[Any] = []
     try:
         while waiting or busy:
@@ -42,19 +43,19 @@ def run_locally(tasks: list[Task], runs: Path, workers: int | None) -> Iterator[
                 with suppress(OSError):  # The death shows below.
                     pipe.send(busy[pipe][0])
             for pipe in _wait_for_any(list(busy)):
-                task, deaths = busy.pop(pipe)
+                job, deaths = busy.pop(pipe)
                 try:
                     records = pipe.recv()
                 except (EOFError, OSError):
-                    if deaths < RETRIES and task.cells:
-                        waiting.appendleft((task, deaths + 1))
+                    if deaths < RETRIES and job.cells:
+                        waiting.appendleft((job, deaths + 1))
                     else:
                         processes[pipe].join(timeout=5)
-                        yield task.failed(_DID_NOT_START if processes[pipe].exitcode == 1 else DIED)
+                        yield job.failed(_DID_NOT_START if processes[pipe].exitcode == 1 else DIED)
                 else:
                     if isinstance(records, dict):  # One cell of a batch, which goes on.
                         records = [records]
-                        busy[pipe] = task.without(records), deaths
+                        busy[pipe] = job.without(records), deaths
                     else:
                         idle.append(pipe)
                     yield records
@@ -96,11 +97,11 @@ def _serve(pipe: Connection, runs: Path) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, BrokenPipeError):
         while True:
-            task = pipe.recv()
-            pipe.send(_run_batch(task, runs, pipe) if task.batched else task.run(runs))
+            job = pipe.recv()
+            pipe.send(_run_batch(job, runs, pipe) if job.batched else job.run(runs))
 
 
-def _run_batch(task: Task, runs: Path, pipe: Connection) -> list[Record]:
+def _run_batch(job: Job, runs: Path, pipe: Connection) -> list[Record]:
     """Send each record as it comes, and return the rest."""
     sent: list[Record] = []
 
@@ -108,7 +109,7 @@ def _run_batch(task: Task, runs: Path, pipe: Connection) -> list[Record]:
         pipe.send(record)
         sent.append(record)
 
-    return task.run(runs, send)[len(sent) :]
+    return job.run(runs, send)[len(sent) :]
 
 
 def _die_with_parent() -> None:

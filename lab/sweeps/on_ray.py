@@ -1,4 +1,4 @@
-"""Run tasks on Ray. Results and run folders come back through Ray, so no disk is shared."""
+"""Run jobs on Ray. Results and run folders come back through Ray, so no disk is shared."""
 
 import os
 import socket
@@ -12,11 +12,12 @@ from unittest import mock
 
 from emcom.metrics.errors import InputError
 
-from ..runs.folder import RunFolder
+from ..runs.folder.run_folder import RunFolder
 from .copies import place_run, run_files
+from .jobs import Job
 from .local import DIED, RETRIES
 from .planning import spread
-from .tasks import Record, Task
+from .records import Record
 
 Files = dict[str, dict[str, bytes]]
 """By cell and by name."""
@@ -25,41 +26,41 @@ SECONDS_A_TURN = 60
 
 
 def run_on_ray(
-    tasks: list[Task], runs: Path, workers: int | None, address: str | None
+    jobs: list[Job], runs: Path, workers: int | None, address: str | None
 ) -> Iterator[list[Record]]:
     with _connection(address, workers) as ray:
         has_gpus = bool(ray.cluster_resources().get("GPU"))
         common = {"num_cpus": 1, "max_retries": RETRIES}
-        # Ray does not hide the GPUs from a task that asks for none, and `auto` would take one.
+        # Ray does not hide the GPUs from a job that asks for none, and `auto` would take one.
         hidden = {"runtime_env": {"env_vars": {"CUDA_VISIBLE_DEVICES": ""}}} if has_gpus else {}
         on_cpu = ray.remote(**common, **hidden)(_run_and_pack)
         # Only a worker's end frees its GPU memory. `options` cannot set `max_calls`.
         on_gpu = ray.remote(**common, num_gpus=1, max_calls=1)(_run_on_gpu)
         pending = {}
 
-        def submit(task: Task) -> None:
-            asks = not task.compiled and task.cells[0].settings.get("device") == "cuda"
-            names = [c.earlier for c in task.cells if c.earlier]
-            if task.batched:  # It comes back at intervals, so that a kill loses little.
-                task = replace(task, seconds=SECONDS_A_TURN)
-                names += [c.id for c in task.cells]
+        def submit(job: Job) -> None:
+            asks = not job.compiled and job.cells[0].settings.get("device") == "cuda"
+            names = [c.earlier for c in job.cells if c.earlier]
+            if job.batched:  # It comes back at intervals, so that a kill loses little.
+                job = replace(job, seconds=SECONDS_A_TURN)
+                names += [c.id for c in job.cells]
             begun = {name: _contents(runs / name) for name in names}
-            pending[(on_gpu if has_gpus and asks else on_cpu).remote(task, begun)] = task
+            pending[(on_gpu if has_gpus and asks else on_cpu).remote(job, begun)] = job
 
         cores = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
-        for task in spread(tasks, max(1, sum(cores)), max(1, *cores)):
-            submit(task)
+        for job in spread(jobs, max(1, sum(cores)), max(1, *cores)):
+            submit(job)
         while pending:
             (done,), _ = ray.wait(list(pending))
-            task = pending.pop(done)
+            job = pending.pop(done)
             try:
                 records, files = ray.get(done)
             except ray.exceptions.WorkerCrashedError:
-                records, files = task.failed(DIED), {}
+                records, files = job.failed(DIED), {}
             except ray.exceptions.RayError as error:
-                records, files = task.failed(f"{type(error).__name__}: {error}"), {}
+                records, files = job.failed(f"{type(error).__name__}: {error}"), {}
             _unpack(files, runs)
-            if task.batched and (rest := task.without(records)).cells:
+            if job.batched and (rest := job.without(records)).cells:
                 submit(rest)
             yield records
 
@@ -123,19 +124,19 @@ def _check_reachable(address: str) -> None:
         ) from None
 
 
-def _run_on_gpu(task: Task, earlier: Files) -> tuple[list[Record], Files]:
+def _run_on_gpu(job: Job, earlier: Files) -> tuple[list[Record], Files]:
     """Ray keeps `max_calls` by a function's name, so this needs a name of its own."""
-    return _run_and_pack(task, earlier)
+    return _run_and_pack(job, earlier)
 
 
-def _run_and_pack(task: Task, earlier: Files) -> tuple[list[Record], Files]:
+def _run_and_pack(job: Job, earlier: Files) -> tuple[list[Record], Files]:
     # Windows cannot delete a file that a learner has left open.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         runs = Path(scratch, "runs")
         _unpack(earlier, runs)
-        records = task.run(runs)
-        own = (runs / cell.id for cell in task.cells)
-        kept = (run for run in own if task.batched or task.compiled or RunFolder(run).finished)
+        records = job.run(runs)
+        own = (runs / cell.id for cell in job.cells)
+        kept = (run for run in own if job.batched or job.compiled or RunFolder(run).finished)
         return records, {run.name: _contents(run) for run in kept}
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from emcom.metrics.registry import BUILT_IN, SCORES, score_title
+from emcom.metrics.scoring.registry import BUILT_IN, SCORES, score_title
+from emcom.metrics.terminal.text_tables import Table
 
-from ..analysis.results import Chart, Panel, Series, Table
+from ..analysis.results import Chart, Panel, Series
 from ..analysis.uncertainty import Estimate, mean_of, share_of
 from .grid import Sweep
 

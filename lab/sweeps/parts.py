@@ -10,10 +10,10 @@ from typing import Any
 
 import cloudpickle
 
-from emcom.agents.plugins import is_outside, passed_parts, remember_parts
+from emcom.agents.settings.part_names import is_outside, passed_parts, remember_parts
 from emcom.envs import GAMES
 from emcom.metrics.errors import InputError
-from emcom.metrics.registry import SCORES, registered_scores
+from emcom.metrics.scoring.registry import SCORES, registered_scores
 
 from .grid import Sweep
 
@@ -33,7 +33,7 @@ class Parts:
         return cls(_pickled(used(passed_parts()), registered_scores(), games))
 
     def install(self) -> None:
-        """Anew for each task, or a hook that is an object would remember the worker's last run."""
+        """Anew for each job, or a hook that is an object would remember the worker's last run."""
         if self.pickled:
             parts, scores, games = pickle.loads(self.pickled)
             remember_parts(parts)

@@ -7,10 +7,10 @@ from typing import Any
 
 from emcom.agents.engines.batched import sizing
 
-from ..runs.config import resolve
+from ..runs.config.resolving import resolve
 from .cell_runs import Measure
 from .grid import Cell
-from .tasks import Task, plan, why_not_compile
+from .jobs import Job, plan, why_not_compile
 
 
 def plan_sweep(
@@ -19,8 +19,8 @@ def plan_sweep(
     measure: Measure | None,
     compiled: bool,
     workers: int,
-) -> list[Task]:
-    """Tasks for the cells that are not done. Those count too in the choice of an engine."""
+) -> list[Job]:
+    """Jobs for the cells that are not done. Those count too in the choice of an engine."""
     if all(cell.id in done for case in cases for cell in case):
         return []
     configs: dict[str, Any] = {}
@@ -35,7 +35,7 @@ def plan_sweep(
         else:
             apart.append(case)
 
-    tasks, a_worker = [], sum(len(case) for group in alike.values() for case in group) // workers
+    jobs, a_worker = [], sum(len(case) for group in alike.values() for case in group) // workers
     for key, group in alike.items():
         config, cells = configs[key], [cell for case in group for cell in case]
         on_gpu = config.run.device == "cuda"
@@ -44,31 +44,31 @@ def plan_sweep(
         pays = min(width, len(cells), width if on_gpu else a_worker) >= sizing.FEWEST_SEEDS
         if pays or config.run.engine == "batched":
             left = [cell for cell in cells if cell.id not in done]
-            tasks += _pieces(Task(left, measure=measure, batched=True), -(-len(left) // width))
+            jobs += _pieces(Job(left, measure=measure, batched=True), -(-len(left) // width))
         else:
             apart += group
     for case in apart:
-        tasks += plan([cell for cell in case if cell.id not in done], measure, compiled)
-    return tasks
+        jobs += plan([cell for cell in case if cell.id not in done], measure, compiled)
+    return jobs
 
 
-def spread(tasks: list[Task], workers: int, a_machine: int | None = None) -> list[Task]:
+def spread(jobs: list[Job], workers: int, a_machine: int | None = None) -> list[Job]:
     """Split batches until each worker has one. A GPU is better used by one wide batch.
 
     `a_machine` is the most workers on one machine, if there are several machines.
     """
-    total, spread_out = sum(len(task.cells) for task in tasks), []
-    for task in tasks:
-        count, cells = 1, len(task.cells)
-        if task.batched and task.cells[0].settings.get("device") != "cuda":
+    total, spread_out = sum(len(job.cells) for job in jobs), []
+    for job in jobs:
+        count, cells = 1, len(job.cells)
+        if job.batched and job.cells[0].settings.get("device") != "cuda":
             count = max(1, min(workers * cells // total, cells // sizing.FEWEST_SEEDS))
-        spread_out += _pieces(task, count)
+        spread_out += _pieces(job, count)
     sharers = min(a_machine or workers, len(spread_out))
-    return [replace(task, sharers=sharers) for task in spread_out]
+    return [replace(job, sharers=sharers) for job in spread_out]
 
 
-def _pieces(task: Task, count: int) -> list[Task]:
+def _pieces(job: Job, count: int) -> list[Job]:
     """Of even sizes."""
-    size = len(task.cells)
+    size = len(job.cells)
     ends = [(size * n // count, size * (n + 1) // count) for n in range(count)]
-    return [replace(task, cells=task.cells[start:end]) for start, end in ends]
+    return [replace(job, cells=job.cells[start:end]) for start, end in ends]

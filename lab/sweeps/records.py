@@ -1,12 +1,12 @@
 """What the journal of a sweep notes about each cell."""
 
+from statistics import fmean
 from typing import Any
 
 from emcom.metrics import score_values
 from emcom.metrics.errors import InputError, explain_os_error
 
-from ..runs.config import Config
-from ..runs.population_table import population_columns
+from ..runs.config.resolving import Config
 from .grid import Cell
 
 Record = dict[str, Any]
@@ -39,6 +39,22 @@ def score_columns(summary: dict[str, Any]) -> Record:
         **{k: v for k, v in score_values(summary["metrics"]).items() if k != "accuracy"},
     }
     return columns | population_columns(summary)
+
+
+def population_columns(summary: dict[str, Any]) -> dict[str, float]:
+    """Means over the pairs that meet, and over the speakers. Other columns are about pair 0-0."""
+    if not (population := summary.get("population")):
+        return {}
+    columns = {}
+    for group, table in population["accuracy_by_group"].items():
+        shares = [table[speaker][listener] for speaker, listener in population["meetings"]]
+        columns[f"population_accuracy_{group}"] = fmean(shares)
+    for name in population["speakers"][0].keys() - {"accuracy"}:
+        scores = [speaker.get(name) for speaker in population["speakers"]]
+        if None not in scores:
+            columns[f"population_{name}"] = fmean(scores)
+    agreement = {name: value for name, value in population.items() if "synchronisation" in name}
+    return dict(sorted(columns.items())) | agreement
 
 
 def failed_record(cell: Cell, reason: str) -> Record:

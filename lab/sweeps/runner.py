@@ -12,16 +12,17 @@ import pandas as pd
 from emcom.metrics.errors import InputError, unknown_name
 
 from ..analysis.terminal import progress_bar
-from ..runs.folder import locked
+from ..runs.folder.run_folder import locked
 from . import cautions
+from .cell_runs import Measure
 from .folder import SweepFolder
 from .grid import Sweep, parse_sweep, read_sweep
 from .growing import plan_growth
+from .jobs import Job
 from .local import run_locally, usable_cores
 from .on_ray import run_on_ray
 from .parts import Parts
 from .planning import plan_sweep, spread
-from .tasks import Measure, Task
 
 BACKENDS = ("local", "ray")
 
@@ -47,10 +48,10 @@ class Placement:
         """A cluster's is known only once it is joined, so this machine's stands in for it."""
         return self.workers or usable_cores()
 
-    def run(self, tasks: list[Task], runs: Path) -> Any:
+    def run(self, jobs: list[Job], runs: Path) -> Any:
         if self.backend == "ray":
-            return run_on_ray(tasks, runs, self.workers, self.address)
-        return run_locally(spread(tasks, self.worker_count), runs, self.workers)
+            return run_on_ray(jobs, runs, self.workers, self.address)
+        return run_locally(spread(jobs, self.worker_count), runs, self.workers)
 
 
 def sweep(
@@ -86,9 +87,9 @@ def run_sweep(
         growth = plan_growth(sweep, folder)
         done = folder.finished() | {record["cell"] for record in growth.reused}
         planned = plan_sweep(growth.cases, done, measure, compiled, placement.worker_count)
-        tasks = [replace(task, parts=parts, scored=scored) for task in planned]
+        jobs = [replace(job, parts=parts, scored=scored) for job in planned]
         unused = cautions.warn_of_unused(growth.cases)
-        if tasks and growth.defaults:
+        if jobs and growth.defaults:
             growth.defaults.warn()
         if growth.reused:
             folder.append(growth.reused)
@@ -96,8 +97,8 @@ def run_sweep(
         if not (growth.raised or growth.is_part):
             folder.write_sweep(sweep, unused)
         try:
-            if tasks:
-                _run(tasks, sum(map(len, growth.cases)), folder, placement)
+            if jobs:
+                _run(jobs, sum(map(len, growth.cases)), folder, placement)
             if growth.raised:
                 _check_any_raised(growth.raised, folder)
                 folder.write_sweep(sweep, unused)
@@ -121,12 +122,12 @@ def _check_any_raised(raised: set[str], folder: SweepFolder) -> None:
         )
 
 
-def _run(tasks: list[Task], total: int, folder: SweepFolder, placement: Placement) -> None:
-    done, failed = total - sum(len(task.cells) for task in tasks), 0
+def _run(jobs: list[Job], total: int, folder: SweepFolder, placement: Placement) -> None:
+    done, failed = total - sum(len(job.cells) for job in jobs), 0
     not_batched: list[str] = []
     with (
         progress_bar("Sweeping", total) as update,
-        closing(placement.run(tasks, folder.runs)) as outcomes,
+        closing(placement.run(jobs, folder.runs)) as outcomes,
     ):
         update(done, "")
         for records in outcomes:

@@ -9,13 +9,15 @@ from ..encoding.parsing import is_blank
 from ..errors import InputError
 from .cells import Column, labels, loosely, quoted, spelling_notes
 from .json_records import ABSENT
-from .meaning_columns import Attributes, choose_layout, meaning_notes, read_attributes, refuse_gaps
-from .meaning_columns import gap_among_numbers as gap_among_numbers
+from .meaning_columns import (
+    Attributes,
+    choose_layout,
+    meaning_notes,
+    read_attributes,
+    refuse_gaps,
+)
 from .message_columns import read_messages
-from .names import Names as Names
-from .names import find_column as find_column
-from .names import fold, listed, nested_columns
-from .names import split_names as split_names
+from .names import Names, find_column, fold, listed, nested_columns, split_names
 
 _ROLES = ("message", "meaning", "concept", "guess", "answer", "split")
 

@@ -10,7 +10,6 @@ from ..errors import InputError
 from .columns import standardize
 from .egg import from_interaction, is_interaction
 from .names import Names, split_names
-from .parquet import FORMAT_VERSION as FORMAT_VERSION
 from .parquet import is_parquet, read_parquet, write_parquet
 from .selection import Where, select_rows
 from .signatures import LOADING_EGG

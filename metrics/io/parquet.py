@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..atomic import atomic_path
 from ..errors import InputError
+from .atomic import atomic_path
 from .formats import check_format
 
 FORMAT_VERSION = 1

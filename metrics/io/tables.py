@@ -8,9 +8,8 @@ import pandas as pd
 
 from ..errors import InputError
 from .delimited import delimited_table
-from .json_records import ABSENT as ABSENT
 from .json_records import is_json, json_table
-from .names import fold as fold
+from .names import fold
 from .parquet import is_parquet, read_parquet
 from .signatures import refuse_other_formats
 from .text_files import read_noted_text

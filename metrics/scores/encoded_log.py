@@ -27,7 +27,8 @@ from .distances import (
 )
 from .guesses import require_same_form, shares_right
 from .lengths import Lengths
-from .topography import Side, pair_moments
+from .pair_counts import Side
+from .topography import pair_moments
 
 # Real-valued distances hardly tie, so their histogram has a cell for every pair of rows.
 _REAL_ROWS, _MOST_REAL_ROWS = 2_000, 5_000

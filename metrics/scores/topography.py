@@ -10,10 +10,7 @@ from ..undefined import Undefined
 from . import pair_counts
 from .correlation import Moments, mean_ranks, pearson, require_finite
 from .distances import Distance
-from .pair_counts import ALIKE, APART, ITSELF
-from .pair_counts import Rows as Rows
-from .pair_counts import Side as Side
-from .pair_counts import Tally as Tally
+from .pair_counts import ALIKE, APART, ITSELF, Side, Tally
 
 MAX_DISTINCT_ROWS = 100_000
 MAX_ROWS_FOR_FUNCTIONS = 10_000

@@ -9,7 +9,7 @@ from emcom.agents.acre.baselines import closest_concepts
 from emcom.agents.acre.model import Acre
 from emcom.agents.acre.settings import acre_settings
 from emcom.envs import ScriptedPair, make_game
-from emcom.lab.runs.acre import study
+from emcom.lab.runs.evaluation.acre import study
 from emcom.metrics import bleu1
 
 GAME = make_game("ConceptGame-v0", holdout=0.0)

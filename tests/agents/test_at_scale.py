@@ -5,11 +5,11 @@ import math
 import pytest
 
 from emcom.agents.engines.compiled.support import why_not_compiled
-from emcom.agents.learners.ratio_settings import RatioSettings
-from emcom.agents.learners.reinforce_settings import ReinforceSettings
+from emcom.agents.settings.ratio_pg import RatioSettings
+from emcom.agents.settings.reinforce import ReinforceSettings
 from emcom.lab import train
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.players import build_learner
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.training.players import build_learner
 
 LARGE = {"env": "RefGame-v0", "attributes": (6, 20), "vocab_size": 20, "message_length": 3}
 

@@ -12,12 +12,12 @@ from emcom.agents.engines.batched.dealing import stacked
 from emcom.agents.engines.batched.learners import StackedLearners
 from emcom.agents.engines.batched.trial import why_not_mapped
 from emcom.agents.engines.single import OneLearner
-from emcom.agents.generators import Stream
-from emcom.agents.mapping import mapping
-from emcom.agents.network_names import ON_EVERY_GAME
 from emcom.agents.networks.alike import Alike
+from emcom.agents.settings.network_names import ON_EVERY_GAME
+from emcom.agents.tensors.generators import Stream
+from emcom.agents.tensors.mapping import mapping
 from emcom.envs import ScriptedPair
-from emcom.lab.runs.config import resolve
+from emcom.lab.runs.config.resolving import resolve
 
 # Torch warns where it can map an operation only by a loop.
 pytestmark = pytest.mark.filterwarnings("error:There is a performance drop")

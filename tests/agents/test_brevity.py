@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from emcom.agents import Trace
-from emcom.agents.brevity import Impatient, Lazy, charged_to_speaker
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.players import build_learner
+from emcom.agents.plugins.brevity import Impatient, Lazy, charged_to_speaker
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.training.players import build_learner
 from emcom.metrics.errors import InputError
 
 GAME = {"env": "RefGame-v0", "variable_length": True, "message_length": 4, "vocab_size": 2}

@@ -6,8 +6,8 @@ from scipy import special, stats
 from emcom.agents.engines.compiled import arithmetic, loop, stretches, vectors
 from emcom.agents.engines.compiled.pairs import PairTrainer
 from emcom.envs.log import Played
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.players import build_learner
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.training.players import build_learner
 
 pytestmark = pytest.mark.xdist_group("compiled")
 

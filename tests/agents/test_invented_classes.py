@@ -4,8 +4,8 @@ import torch
 
 from emcom.agents.networks.invented_classes import InventedClasses
 from emcom.agents.networks.object_store import SEEDS
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.players import build_learner
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.training.players import build_learner
 
 CLASSES = np.arange(8).repeat(5)
 TRAINED = (CLASSES < 6) & (np.arange(40) % 5 > 0)

@@ -17,10 +17,10 @@ from emcom.agents.learners.gumbel import Gumbel
 from emcom.agents.learners.ratio_pg import RatioPG
 from emcom.agents.networks.mlp import MLPListener, MLPSpeaker
 from emcom.lab import evaluate, resume, train
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.folder import RunFolder
-from emcom.lab.runs.players import build_learner
-from emcom.lab.runs.training import Trainer
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.folder.run_folder import RunFolder
+from emcom.lab.runs.training.players import build_learner
+from emcom.lab.runs.training.trainer import Trainer
 from emcom.metrics import InputError
 
 SHORT = {"env": "RefGame-v0", "learner": "gumbel", "steps": 6, "eval_every": 2}

@@ -11,11 +11,11 @@ from stable_baselines3 import A2C, PPO
 
 from emcom.agents.learners import gumbel
 from emcom.agents.learners.sb3.set_policy import SetPolicy
-from emcom.agents.objectives import ratio_objective
+from emcom.agents.tensors.objectives import ratio_objective
 from emcom.envs import GAMES
 from emcom.lab import evaluate, train
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.players import build_learner
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.training.players import build_learner
 
 ROLES = ["speaker", "listener"]
 

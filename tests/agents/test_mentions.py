@@ -7,8 +7,8 @@ from torch import nn
 
 from emcom.agents import ListenerNetwork, Network, SpeakerNetwork
 from emcom.agents.networks.mlp import MLPListener, MLPSpeaker
-from emcom.agents.plugins import name_of, part_title
-from emcom.lab.runs.config import resolve
+from emcom.agents.settings.part_names import name_of, part_title
+from emcom.lab.runs.config.resolving import resolve
 
 GIVEN = {"dropout": 0.5, "embedding": 3, "activation": "relu", "layer_norm": True, "hidden": 9}
 

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pack_padded_sequence
 from emcom.agents import learner_class
 from emcom.agents.networks.encoders import make_encoder
 from emcom.envs.worlds.photos.augmentation import random_box, read_augmented, read_test_crop
-from emcom.lab.runs.config import resolve
+from emcom.lab.runs.config.resolving import resolve
 from emcom.metrics import InputError
 
 SMALL = {"preset": "paper", "hidden": 8, "embedding": 6, "base_games": 0}

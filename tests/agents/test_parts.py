@@ -16,8 +16,8 @@ from emcom.agents.engines.compiled.pairs import PairTrainer, TrainedPair
 from emcom.agents.learners.gumbel import Gumbel
 from emcom.agents.networks.mlp import MLPListener, MLPSpeaker
 from emcom.lab import evaluate, load_pair, resume, sweep, train
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.players import build_learner
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.training.players import build_learner
 from emcom.lab.storage.checkpoints import load_checkpoint, save_checkpoint
 from emcom.metrics import InputError, read_episodes
 

@@ -5,10 +5,10 @@ from scipy.special import log_expit
 
 from emcom.agents.networks.base import choose_likeliest
 from emcom.lab import evaluate, train
-from emcom.lab.runs import playing
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.players import build_learner
-from emcom.lab.runs.validation import Validation
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.tasks import playing
+from emcom.lab.runs.tasks.validation import Validation
+from emcom.lab.runs.training.players import build_learner
 from emcom.metrics import InputError
 
 CONCEPT = {"env": "ConceptGame-v1"}

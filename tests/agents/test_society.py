@@ -8,12 +8,12 @@ import pytest
 import torch
 
 from emcom.agents.engines.single import OneLearner
+from emcom.agents.settings.society import SocietySettings
 from emcom.agents.society.schedule import Schedule
-from emcom.agents.society.settings import SocietySettings
 from emcom.agents.society.steps import Society
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.players import build_learner
-from emcom.lab.runs.society import build_roster
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.tasks.population import build_roster
+from emcom.lab.runs.training.players import build_learner
 from emcom.metrics.errors import InputError
 
 LEARNERS = ["gumbel", "reinforce", "ratio-pg"]

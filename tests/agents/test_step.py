@@ -8,10 +8,10 @@ from scipy.stats import entropy
 
 from emcom.agents import learner_class
 from emcom.agents.learners.rules import TensorRules
-from emcom.agents.network_names import ON_EVERY_GAME
-from emcom.agents.objectives import expected_length, less_other_repeats
+from emcom.agents.settings.network_names import ON_EVERY_GAME
+from emcom.agents.tensors.objectives import expected_length, less_other_repeats
 from emcom.envs import Channel, ReconstructionGame, make_game
-from emcom.lab.runs.config import resolve
+from emcom.lab.runs.config.resolving import resolve
 
 LEARNERS = ["gumbel", "ratio-pg", "reinforce"]
 GAMES = {

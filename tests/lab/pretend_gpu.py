@@ -1,15 +1,15 @@
-"""On a Ray that believes it has a GPU, print what each task sees of it."""
+"""On a Ray that believes it has a GPU, print what each job sees of it."""
 
 import json
 import os
 from pathlib import Path
 
 from emcom.lab.sweeps.grid import Cell
+from emcom.lab.sweeps.jobs import Job
 from emcom.lab.sweeps.on_ray import private_ray, run_on_ray
-from emcom.lab.sweeps.tasks import Task
 
 
-class Look(Task):
+class Look(Job):
     def run(self, runs):
         return [self.cells[0].settings["device"], os.getenv("CUDA_VISIBLE_DEVICES"), os.getpid()]
 
@@ -20,10 +20,10 @@ if __name__ == "__main__":
         ray.init("local", num_cpus=1, num_gpus=1, include_dashboard=False, log_to_driver=False)
     try:
         seen = []
-        # Apart, since between other tasks Ray ends an idle worker anyway.
+        # Apart, since between other jobs Ray ends an idle worker anyway.
         for devices in (["auto"], ["cuda", "cuda"]):
-            tasks = [Look([Cell({"device": device})]) for device in devices]
-            seen += run_on_ray(tasks, Path("runs"), None, None)
+            jobs = [Look([Cell({"device": device})]) for device in devices]
+            seen += run_on_ray(jobs, Path("runs"), None, None)
         print(json.dumps(seen))
     finally:
         ray.shutdown()

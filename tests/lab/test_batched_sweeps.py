@@ -11,14 +11,14 @@ import torch
 
 from emcom.agents.engines.batched import sizing
 from emcom.lab import evaluate, resume, sweep
-from emcom.lab.runs import together
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.folder import RunFolder
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.folder.run_folder import RunFolder
+from emcom.lab.runs.training import loop as together
 from emcom.lab.storage.checkpoints import load_checkpoint
 from emcom.lab.sweeps import batched_cells, local
 from emcom.lab.sweeps.grid import parse_sweep
+from emcom.lab.sweeps.jobs import Job
 from emcom.lab.sweeps.planning import plan_sweep, spread
-from emcom.lab.sweeps.tasks import Task
 from emcom.metrics import InputError
 
 pytestmark = pytest.mark.usefixtures("cells_in_process")
@@ -29,14 +29,14 @@ SMALL |= {"batch_size": 16, "eval_rounds": 8, "test_rounds": 8, "steps": 6, "eva
 
 def batch_of(seeds, **settings):
     (cells,) = parse_sweep(SMALL | settings | {"seeds": seeds}).cells()
-    return Task(cells, batched=True)
+    return Job(cells, batched=True)
 
 
 def planned(settings, workers=1, done=0):
     cases = parse_sweep(SMALL | settings).cells()
     finished = {cell.id for cell in cases[0][:done]}
-    tasks = spread(plan_sweep(cases, finished, None, True, workers), workers)
-    return [len(task.cells) if task.batched else "alone" for task in tasks]
+    jobs = spread(plan_sweep(cases, finished, None, True, workers), workers)
+    return [len(job.cells) if job.batched else "alone" for job in jobs]
 
 
 @pytest.fixture
@@ -107,8 +107,8 @@ def test_converged_pairs_leave_and_each_seed_is_an_ordinary_run(emcom, tmp_path,
 
 
 def test_seeds_with_their_own_copies_of_a_partner_stay_together(trained, tmp_path, widths):
-    task = batch_of(2, attributes=[3, 3], speaker=str(trained), steps=1)
-    assert not any("error" in record for record in task.run(tmp_path)) and widths == [2]
+    job = batch_of(2, attributes=[3, 3], speaker=str(trained), steps=1)
+    assert not any("error" in record for record in job.run(tmp_path)) and widths == [2]
 
 
 def test_one_seeds_nan_fails_it_alone(tmp_path):
@@ -122,18 +122,18 @@ def test_one_seeds_nan_fails_it_alone(tmp_path):
 
 
 def test_a_batch_that_is_cut_short_goes_on_exactly(tmp_path):
-    task = batch_of(2, learner="ratio-pg", baseline="running", noise=0.2, patience=0)
-    task.run(tmp_path / "whole")
-    runs = [tmp_path / "cut" / cell.id for cell in task.cells]
+    job = batch_of(2, learner="ratio-pg", baseline="running", noise=0.2, patience=0)
+    job.run(tmp_path / "whole")
+    runs = [tmp_path / "cut" / cell.id for cell in job.cells]
 
     def states(runs):
         return [load_checkpoint(run / "checkpoint.safetensors") for run in runs]
 
-    assert replace(task, seconds=0).run(tmp_path / "cut") == []
+    assert replace(job, seconds=0).run(tmp_path / "cut") == []
     # As if a kill had come between the two seeds' checkpoints.
-    assert replace(task, cells=task.cells[:1], seconds=0).run(tmp_path / "cut") == []
+    assert replace(job, cells=job.cells[:1], seconds=0).run(tmp_path / "cut") == []
     assert [state["progress"]["step"] for state in states(runs)] == [4, 2]
-    assert not any("error" in record for record in task.run(tmp_path / "cut"))
+    assert not any("error" in record for record in job.run(tmp_path / "cut"))
     whole = states(tmp_path / "whole" / run.name for run in runs)
     for cut, uncut in zip(states(runs), whole, strict=True):
         for part in ("speaker", "listener", "mean_reward"):
@@ -179,10 +179,10 @@ def test_cells_that_cannot_be_mapped_are_trained_one_by_one(loss, tmp_path):
 
 
 def test_a_worker_hands_in_each_cell_of_a_batch_as_it_ends(tmp_path):
-    task = batch_of(2, steps=1)
-    outcomes = [records for records in local.run_locally([task], tmp_path, 1) if records]
+    job = batch_of(2, steps=1)
+    outcomes = [records for records in local.run_locally([job], tmp_path, 1) if records]
     assert [[record["cell"] for record in each] for each in outcomes] == [
-        [cell.id] for cell in task.cells
+        [cell.id] for cell in job.cells
     ]
 
 

@@ -6,9 +6,9 @@ from scipy import stats
 from emcom.lab import reproduce
 from emcom.lab.analysis import figures
 from emcom.lab.studies import find_study
-from emcom.lab.studies.recipe_design import RECIPES
-from emcom.lab.studies.recipe_effects import Contrast, contrasts, holm
-from emcom.lab.studies.study import Options
+from emcom.lab.studies.capacity.recipe_design import RECIPES
+from emcom.lab.studies.capacity.recipe_effects import Contrast, contrasts, holm
+from emcom.lab.studies.shared.study import Options
 from emcom.lab.sweeps.folder import SweepFolder
 
 STUDY = find_study("capacity-recipes")

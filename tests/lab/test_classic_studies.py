@@ -6,11 +6,11 @@ import pytest
 from scipy import stats
 
 from emcom.lab import train
-from emcom.lab.runs.config import resolve
+from emcom.lab.runs.config.resolving import resolve
 from emcom.lab.studies import find_study
 from emcom.lab.studies.compositionality import pooled_correlation
-from emcom.lab.studies.conditions import course_and_end, gain
-from emcom.lab.studies.study import Options
+from emcom.lab.studies.shared.conditions import course_and_end, gain
+from emcom.lab.studies.shared.study import Options
 from emcom.lab.sweeps.records import score_columns
 from emcom.metrics.errors import InputError
 

@@ -6,9 +6,9 @@ import pytest
 
 from emcom.agents.engines.compiled.pairs import PairTrainer
 from emcom.lab import evaluate, load_pair, resume, sweep
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.folder import RunFolder
-from emcom.lab.sweeps.compiled_cells import seeds_a_task
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.folder.run_folder import RunFolder
+from emcom.lab.sweeps.compiled_cells import seeds_a_job
 from emcom.metrics.errors import InputError
 
 pytestmark = [pytest.mark.xdist_group("compiled"), pytest.mark.usefixtures("cells_in_process")]
@@ -77,6 +77,6 @@ def test_one_seeds_nan_fails_that_seed_alone(tmp_path, monkeypatch):
     assert table["policy_mis"][[0, 2]].tolist() == clean["policy_mis"][[0, 2]].tolist()
 
 
-def test_long_seeds_get_tasks_of_their_own():
-    assert seeds_a_task(resolve(SMALL)) == 50
-    assert seeds_a_task(resolve(SMALL | {"steps": 10_000_000})) == 1
+def test_long_seeds_get_jobs_of_their_own():
+    assert seeds_a_job(resolve(SMALL)) == 50
+    assert seeds_a_job(resolve(SMALL | {"steps": 10_000_000})) == 1

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from emcom.envs.partners import ScriptedPair
-from emcom.lab.runs import playing
-from emcom.lab.runs.advice import advise
-from emcom.lab.runs.config import resolve
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.tasks import playing
+from emcom.lab.runs.tasks.advice import advise
 
 pytestmark = pytest.mark.filterwarnings("ignore:the channel has")
 

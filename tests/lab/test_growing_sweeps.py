@@ -9,11 +9,11 @@ import pytest
 import tomli_w
 
 from emcom.agents import Hook
-from emcom.agents.learners.ratio_settings import RatioSettings
+from emcom.agents.settings.ratio_pg import RatioSettings
 from emcom.lab import sweep, train
 from emcom.lab.sweeps.folder import SweepFolder
+from emcom.lab.sweeps.jobs import Job
 from emcom.lab.sweeps.runner import Placement
-from emcom.lab.sweeps.tasks import Task
 
 pytestmark = pytest.mark.usefixtures("cells_in_process")
 SMALL = {"env": "RefGame-v0", "learner": "ratio-pg", "eval_every": 2, "test_rounds": 9}
@@ -153,13 +153,13 @@ def test_the_earlier_table_stands_until_the_raised_one_is_whole(run, tmp_path, m
     run(**STEADY)
     before = table()
 
-    def interrupted(_, tasks, runs):
-        yield tasks[0].run(runs)
+    def interrupted(_, jobs, runs):
+        yield jobs[0].run(runs)
         pd.testing.assert_frame_equal(SweepFolder(runs.parent).table(), before)  # As after a kill.
         raise KeyboardInterrupt
 
-    def failing(_, tasks, runs):
-        return (task.failed("no room") for task in tasks)
+    def failing(_, jobs, runs):
+        return (job.failed("no room") for job in jobs)
 
     with monkeypatch.context() as patch:
         patch.setattr(Placement, "run", failing)
@@ -261,7 +261,7 @@ def test_a_sweep_runs_again_after_it_has_grown(run, tmp_path):
 
 def test_the_full_study_takes_the_place_of_the_quick_one(emcom, root, tmp_path, monkeypatch):
     folder = shutil.copytree(root / "tests/stored/format-1/study", tmp_path / "study")
-    monkeypatch.setattr(Task, "run", lambda task, runs: task.failed("spared the training"))
+    monkeypatch.setattr(Job, "run", lambda job, runs: job.failed("spared the training"))
     words = ["reproduce", "teaching", "--out", folder, "--seeds", 1, "--steps", 2]
     assert emcom(*words).refused("spared the training")
     assert set(pd.read_csv(folder / "results.csv")["hidden"]) == set(range(1, 9))

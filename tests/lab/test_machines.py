@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from emcom.metrics.atomic import atomic_path, write_text, writing_to
+from emcom.metrics.io.atomic import atomic_path, write_text, writing_to
 
 
 def python(*words, **options):
@@ -135,7 +135,7 @@ def test_replacing_a_file_that_windows_has_open(tmp_path, monkeypatch, refusals)
 
 
 def test_mps_is_used_only_when_asked_for(monkeypatch):
-    from emcom.agents.devices import pick_device
+    from emcom.agents.tensors.devices import pick_device
 
     monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)

@@ -8,13 +8,13 @@ import pytest
 import torch
 from gymnasium import spaces
 
-from emcom.agents import plugins
-from emcom.agents.hooks import Hook
+from emcom.agents.plugins.hooks import Hook
+from emcom.agents.settings import part_names as plugins
 from emcom.envs import GAMES, Game, Rounds, register_game
 from emcom.lab import evaluate, load_pair, resume, train
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.folder import RunFolder
-from emcom.lab.runs.training import Trainer
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.folder.run_folder import RunFolder
+from emcom.lab.runs.training.trainer import Trainer
 from emcom.metrics.errors import InputError
 
 SHORT = {"env": "RefGame-v0", "steps": 6, "eval_every": 2, "eval_rounds": 18, "test_rounds": 18}

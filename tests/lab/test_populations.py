@@ -9,10 +9,10 @@ import torch
 
 from emcom.agents.learners.gumbel import Gumbel
 from emcom.lab import crossplay, evaluate, load_population, resume, train
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.folder import RunFolder
-from emcom.lab.runs.together import SeedTrainer, train_together
-from emcom.lab.runs.training import Trainer
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.folder.run_folder import RunFolder
+from emcom.lab.runs.training.loop import SeedTrainer, train_together
+from emcom.lab.runs.training.trainer import Trainer
 from emcom.lab.storage.checkpoints import load_checkpoint
 from emcom.lab.sweeps.grid import Cell
 from emcom.lab.sweeps.records import finished_record

@@ -18,7 +18,7 @@ from emcom.lab.report import pages, sweep_page
 from emcom.lab.report.curves import learning_curves, with_events
 from emcom.lab.report.population import generations_chart
 from emcom.lab.report.snapshots import snapshot_chart, snapshot_timeline
-from emcom.lab.runs.folder import RunFolder
+from emcom.lab.runs.folder.run_folder import RunFolder
 from emcom.metrics import read_episodes, write_episodes
 
 

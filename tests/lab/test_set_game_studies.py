@@ -6,9 +6,10 @@ import pytest
 
 from emcom.envs import make_game
 from emcom.lab import reproduce
-from emcom.lab.runs.playing import deal_sample
-from emcom.lab.studies import ablation, find_study
-from emcom.lab.studies.study import Options
+from emcom.lab.runs.tasks.playing import deal_sample
+from emcom.lab.studies import find_study
+from emcom.lab.studies.generalizations import ablation
+from emcom.lab.studies.shared.study import Options
 
 
 def test_the_language_is_sampled_as_the_authors_weigh_seen_and_unseen():

@@ -8,12 +8,12 @@ import torch
 
 from emcom.agents import LearnerSettings, SpeakerNetwork
 from emcom.agents.learners.gumbel import Gumbel
-from emcom.agents.learners.gumbel_settings import GumbelSettings
+from emcom.agents.settings.gumbel import GumbelSettings
 from emcom.envs import GAMES, Game, ReconstructionGame
 from emcom.envs.registry import GameSpec
 from emcom.lab.commands.flags import parse_settings
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.players import build_learner
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.training.players import build_learner
 
 OTHER_VALUES = {
     "activation": "sigmoid",

@@ -7,11 +7,11 @@ import torch
 
 from emcom.agents import Learner
 from emcom.lab import evaluate, load_pair, resume, train
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.folder import RunFolder
-from emcom.lab.runs.players import build_learner
-from emcom.lab.runs.training import Trainer
-from emcom.lab.runs.warm_start import start_from_init
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.folder.run_folder import RunFolder
+from emcom.lab.runs.training.players import build_learner
+from emcom.lab.runs.training.trainer import Trainer
+from emcom.lab.runs.training.warm_start import start_from_init
 from emcom.lab.storage.checkpoints import load_checkpoint
 from emcom.metrics import InputError, read_episodes
 

@@ -8,8 +8,10 @@ from scipy import stats
 from emcom.lab import load_acre, train
 from emcom.lab.analysis.results import judge
 from emcom.lab.analysis.uncertainty import Estimate, difference, mean_of, share_of
-from emcom.lab.studies import capacity, find_study, teaching
-from emcom.lab.studies.study import Options
+from emcom.lab.studies import find_study
+from emcom.lab.studies.capacity import main_study as capacity
+from emcom.lab.studies.capacity import teaching
+from emcom.lab.studies.shared.study import Options
 from emcom.metrics import mis
 
 

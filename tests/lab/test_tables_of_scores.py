@@ -9,7 +9,7 @@ import pytest
 
 from emcom.lab import write_report
 from emcom.lab.analysis.lexicon import language_table, lexicon
-from emcom.lab.runs.folder import RunFolder
+from emcom.lab.runs.folder.run_folder import RunFolder
 from emcom.lab.sweeps.grid import Sweep
 from emcom.lab.sweeps.overview import axis_charts, overview
 from emcom.metrics import InputError

@@ -11,9 +11,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from emcom.envs import GAMES
 from emcom.lab import evaluate, resume, train
-from emcom.lab.runs.config import resolve
-from emcom.lab.runs.folder import RunFolder
-from emcom.lab.runs.training import Trainer
+from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.folder.run_folder import RunFolder
+from emcom.lab.runs.training.trainer import Trainer
 from emcom.lab.storage.checkpoints import load_checkpoint
 
 

@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from emcom.lab import evaluate, resume, train
-from emcom.lab.runs import folder as folder_module
-from emcom.lab.runs.folder import RunFolder
-from emcom.lab.runs.training import Trainer
+from emcom.lab.runs.folder import run_folder as folder_module
+from emcom.lab.runs.folder.run_folder import RunFolder
+from emcom.lab.runs.training.trainer import Trainer
 
 SHORT = {"env": "RefGame-v0", "steps": 20, "eval_every": 10, "eval_rounds": 18, "test_rounds": 18}
 
@@ -106,7 +106,7 @@ def test_a_run_killed_before_its_config_was_written_can_start_again(run, monkeyp
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("emcom.lab.runs.keeping.write_text", kill)
+        patch.setattr("emcom.lab.runs.folder.keeping.write_text", kill)
         train(tmp_path / "pupil", **SHORT, speaker=str(run))
     assert (tmp_path / "pupil/inputs/speaker").is_dir()
     assert train(tmp_path / "pupil", **SHORT, speaker=str(run))["steps"] == 20

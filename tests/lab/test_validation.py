@@ -70,7 +70,7 @@ def test_the_test_plays_each_held_out_object_once(emcom, tmp_path):
 
 
 def test_too_many_held_out_objects_are_sampled(emcom, monkeypatch, tmp_path):
-    monkeypatch.setattr("emcom.lab.runs.playing.MAX_HELD_OUT_ROUNDS", 300)
+    monkeypatch.setattr("emcom.lab.runs.tasks.playing.MAX_HELD_OUT_ROUNDS", 300)
     train(tmp_path / "run", **LARGE, **QUICK)
     assert "a sample of 300 of 400 unseen objects" in emcom("evaluate", "run").out
 

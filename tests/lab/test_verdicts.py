@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from emcom.lab.studies import find_study, teaching
-from emcom.lab.studies.study import Options
+from emcom.lab.studies import find_study
+from emcom.lab.studies.capacity import teaching
+from emcom.lab.studies.shared.study import Options
 
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "unclear"
 both_ways = pytest.mark.parametrize("sign, verdict", [(1, HOLDS), (-1, FAILS)])

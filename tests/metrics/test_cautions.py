@@ -14,7 +14,7 @@ from scipy.spatial.distance import pdist
 from emcom import metrics
 from emcom.metrics import InputError, ScoreWarning, score_episodes, score_table, table_keys
 from emcom.metrics.encoding import features
-from emcom.metrics.registry import SCORES
+from emcom.metrics.scoring.registry import SCORES
 
 pytestmark = pytest.mark.filterwarnings("error")
 

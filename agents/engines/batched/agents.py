@@ -11,8 +11,8 @@ from emcom.envs.rounds import Role
 
 from ...learners.gradient import GradientLearner
 from ...learners.optimizers import make_optimizer
-from ...networks.cells import recurrent_modules
-from ...plugins import is_outside
+from ...networks.recurrent_steps import recurrent_modules
+from ...settings.part_names import is_outside
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 _CLIP_EPSILON = 1e-6  # That of `clip_grad_norm_`.

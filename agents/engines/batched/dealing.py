@@ -11,7 +11,7 @@ from emcom.metrics.errors import InputError
 
 from ...learners.batch import Batch
 from ...learners.estimator import Estimator
-from ...plugins import is_outside
+from ...settings.part_names import is_outside
 from .sizing import steps_ahead
 
 _ON_THE_HOST = ("number", "rounds")

@@ -12,11 +12,11 @@ from torch import Tensor, nn
 
 from emcom.envs.rounds import Role
 
-from ...generators import Stream
 from ...learners.batch import Batch, Figures
 from ...learners.estimator import Estimator
-from ...mapping import across_seeds, mapping
-from ...networks.cells import computed_here
+from ...networks.recurrent_steps import computed_here
+from ...tensors.generators import Stream
+from ...tensors.mapping import across_seeds, mapping
 from .agents import AgentStack
 from .dealing import by_step, deal_ahead, next_pause, stacked, tensor_fields
 

@@ -6,8 +6,8 @@ from emcom.envs import Game
 from emcom.envs.channel import Channel
 from emcom.envs.rounds import ROLES
 
-from ...plugins import is_outside
-from ...settings import EstimatorSettings, LearnerSettings
+from ...settings.base import EstimatorSettings, LearnerSettings
+from ...settings.part_names import is_outside
 
 LEARNERS = ("gumbel", "ratio-pg", "reinforce")
 

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...generators import Stream
 from ...learners.batch import as_numbers
 from ...learners.estimator import Estimator
+from ...tensors.generators import Stream
 from ..single import OneLearner
 from .dealing import stacked
 from .learners import StackedLearners

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from emcom.agents.learners.ratio_settings import RatioSettings
-from emcom.agents.network_names import network_name, split_units
+from emcom.agents.settings.network_names import network_name, split_units
+from emcom.agents.settings.ratio_pg import RatioSettings
 from emcom.envs import ReconstructionGame
 from emcom.envs.rounds import Role
 

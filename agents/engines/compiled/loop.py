@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emcom.agents.learners.ratio_settings import BASELINE_RATE
+from emcom.agents.settings.ratio_pg import BASELINE_RATE
 
 from .arithmetic import compiled, f32, fill_uniform, inlined, kernel
 from .layout import AT_TARGET, Network

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from emcom.agents.learners.ratio_settings import RatioSettings
 from emcom.agents.memory import check_size
+from emcom.agents.settings.ratio_pg import RatioSettings
 from emcom.envs import ReconstructionGame, Rounds, ScriptedPair
 from emcom.envs.rounds import ROLES, Role
 from emcom.metrics.errors import InputError

@@ -9,7 +9,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from emcom.metrics.atomic import atomic_path
+from emcom.metrics.io.atomic import atomic_path
 
 from . import loop
 from .layout import STEPS, USED, Network

@@ -5,8 +5,8 @@ The settings are listed by name, so that a new one is refused until the kernel h
 
 from typing import Any
 
-from emcom.agents.learners.ratio_settings import RatioSettings
-from emcom.agents.network_names import MLPS
+from emcom.agents.settings.network_names import MLPS
+from emcom.agents.settings.ratio_pg import RatioSettings
 from emcom.envs import Game
 from emcom.envs.settings import Settings
 
@@ -28,10 +28,6 @@ _IDLE = {
     *("resnet_weights", "self_supervision", "share_encodings", "image_pool", "base_games"),
     *("label_credit", "cost_delay"),
 }
-
-
-def can_compile(game: Game, settings: RatioSettings) -> bool:
-    return why_not_compiled(game, settings) is None
 
 
 def why_not_compiled(game: Game, settings: RatioSettings) -> str | None:

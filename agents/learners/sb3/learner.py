@@ -10,20 +10,20 @@ from stable_baselines3.common.callbacks import CallbackList
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
-from emcom.agents.encoder_names import is_frozen
-from emcom.agents.learner import Learner
 from emcom.agents.memory import check_size
 from emcom.agents.networks.building import draw_weights
 from emcom.agents.networks.mlp import ACTIVATIONS
 from emcom.agents.networks.object_store import ObjectStore
+from emcom.agents.plugins.learner import Learner
+from emcom.agents.settings.encoder_names import is_frozen
 from emcom.envs import Rounds
 from emcom.envs.faces.seat import Seat
 from emcom.envs.observations import observations
 from emcom.envs.rounds import ROLES, Role, View
 from emcom.metrics.errors import InputError
 
+from ...settings.sb3 import SB3Settings
 from .set_policy import SetPolicy
-from .settings import SB3Settings
 from .vec_env import SeatVecEnv
 
 _ROUNDS_A_PREDICTION = 128

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from emcom.agents.networks.encoders import make_encoder
 from emcom.agents.networks.sets import EmbeddedSets
-from emcom.agents.settings import NetworkSettings
+from emcom.agents.settings.base import NetworkSettings
 
 
 class SetExtractor(BaseFeaturesExtractor):

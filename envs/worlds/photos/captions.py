@@ -8,8 +8,8 @@ import numpy as np
 
 from emcom.envs.game import Game
 from emcom.envs.rounds import Rounds
-from emcom.metrics.atomic import write_text
 from emcom.metrics.errors import InputError
+from emcom.metrics.io.atomic import write_text
 from emcom.metrics.io.text_files import read_text
 
 from .listing import normalized, visible

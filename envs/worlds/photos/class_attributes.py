@@ -13,8 +13,9 @@ from .listing import normalized
 def read_class_attributes(path: Path, classes: list[str]) -> np.ndarray:
     """A row of codes a class. The column `class`, or else the first, names the class's folder."""
     from emcom.metrics.encoding import parsing
-    from emcom.metrics.io.columns import gap_among_numbers
-    from emcom.metrics.io.tables import fold, read_text_table
+    from emcom.metrics.io.meaning_columns import gap_among_numbers
+    from emcom.metrics.io.names import fold
+    from emcom.metrics.io.tables import read_text_table
 
     if not path.is_file():
         raise InputError(f"there is no file {path}; check class_attributes")

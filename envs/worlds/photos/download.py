@@ -12,8 +12,8 @@ from urllib.request import Request, urlopen
 
 from filelock import FileLock
 
-from emcom.metrics.atomic import move_into_place, writing_to
 from emcom.metrics.errors import InputError
+from emcom.metrics.io.atomic import move_into_place, writing_to
 
 from .cub import FOLDER, find_cub
 

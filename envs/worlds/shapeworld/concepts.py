@@ -67,10 +67,6 @@ class Literal(Expression):
     def primitive(self) -> str:
         return self.words[-1]
 
-    @property
-    def negated(self) -> bool:
-        return self.word == "not"
-
 
 LITERALS = tuple(Literal(name, negated) for negated in (False, True) for name in PRIMITIVES)
 

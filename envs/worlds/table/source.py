@@ -97,9 +97,10 @@ def from_file(
 
     Of a .npz file that has several tables, the one with the `chosen` arrays is read.
     """
+    from emcom.metrics.io.json_records import ABSENT
     from emcom.metrics.io.names import split_names
     from emcom.metrics.io.parquet import is_parquet
-    from emcom.metrics.io.tables import ABSENT, read_table
+    from emcom.metrics.io.tables import read_table
 
     if path.suffix.lower() in (".npy", ".npz"):
         return _from_numpy_file(path, split_names(",".join(chosen)))

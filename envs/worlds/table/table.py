@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from emcom.metrics.atomic import atomic_path
 from emcom.metrics.errors import InputError
+from emcom.metrics.io.atomic import atomic_path
 from emcom.metrics.io.names import find_column, fold, split_names
 
 from .columns import Column, ColumnReader

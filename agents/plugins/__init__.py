@@ -1,0 +1,1 @@
+"""What a user's learner, hook or loss builds on, and how its state is kept."""

@@ -1,0 +1,1 @@
+"""What networks and learners need of torch: formulas, devices, generators and mapping."""

@@ -1,0 +1,1 @@
+"""Turn the settings that a user gives into a run's whole config."""

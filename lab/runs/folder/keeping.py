@@ -1,0 +1,83 @@
+"""Make a run folder, with a copy or else a fingerprint of all that the run takes from outside."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from emcom.envs import Game
+from emcom.envs.rounds import ROLES
+from emcom.envs.worlds.photos.captions import copy_captions
+from emcom.metrics.io.atomic import move_into_place, write_text, writing_to
+
+from ...storage.checkpoints import load_checkpoint, save_checkpoint
+from ...storage.json_files import write_json
+from ..config.resolving import LEARNS, Config
+from .inputs import WEIGHTS, is_stored, weights_digest
+from .run_folder import CAPTIONS, INIT, INPUTS, INPUTS_FORMAT, RECORD, RunFolder
+
+
+def create_run(folder: RunFolder, config: Config) -> Config:
+    """Make a run folder that stands alone, and return the config that points into it."""
+    staging = folder.path.absolute() / f".{INPUTS}"
+    with folder.creating(), writing_to(folder.path):
+        shutil.rmtree(staging, ignore_errors=True)
+        (staging / "data").mkdir(parents=True)
+        game = config.game.self_contained(staging / "data")
+        saved = _saved_data(game, staging)
+        if not saved:
+            (staging / "data").rmdir()
+        copies = saved | _keep_partners(config.run.model_dump(), config.game, staging)
+        if config.run.init:
+            _copy_pair(RunFolder(Path(config.run.init)), RunFolder(staging / INIT), config.game)
+            copies[config.flags["run"][INIT]] = INIT
+        record = {
+            "kept": copies,
+            "fingerprint": config.game.fingerprint(),
+            WEIGHTS: weights_digest(config),
+            "unused": config.unused,
+        }
+        write_json(folder.path / RECORD, record, INPUTS_FORMAT)
+        if record["kept"]:
+            move_into_place(staging, folder.path / INPUTS)
+        shutil.rmtree(staging, ignore_errors=True)
+        kept = folder.kept()
+        game = game.model_copy(update={name: Path(kept[name]) for name in saved})
+        # config.toml goes on naming where each partner came from.
+        write_text(folder.config_file, replace(config, game=game).to_toml())
+    seats: dict[str, str] = {role: kept[role] for role in ROLES if role in kept}
+    if config.run.init:
+        seats[INIT] = kept[config.flags["run"][INIT]]
+    return replace(config, game=game, run=config.run.model_copy(update=seats))
+
+
+def _saved_data(game: Game, staging: Path) -> dict[str, str]:
+    paths = {name: Path(value) for name, value in game if isinstance(value, Path | str)}
+    inside = {name: path for name, path in paths.items() if path.is_relative_to(staging)}
+    return {name: path.relative_to(staging).as_posix() for name, path in inside.items()}
+
+
+def _keep_partners(settings: dict[str, Any], game: Game, inputs: Path) -> dict[str, str]:
+    kept: dict[str, str] = {}
+    for role in ROLES:
+        if (seat := settings.get(role, LEARNS)).startswith(CAPTIONS):
+            copy_captions(game, Path(seat.removeprefix(CAPTIONS)), inputs / "captions")
+            kept[role] = f"{CAPTIONS}captions"
+        elif is_stored(seat):
+            _copy_pair(RunFolder(Path(seat)), RunFolder(inputs / role), game)
+            kept[role] = role
+    return kept
+
+
+def _copy_pair(source: RunFolder, target: RunFolder, game: Game) -> None:
+    """As much of a run as `load_pair` needs."""
+    state, inputs = load_checkpoint(source.checkpoint()), target.path / INPUTS
+    target.path.mkdir(parents=True)
+    save_checkpoint(target.checkpoint_file, {"best": state["best"] or state["learner"]})
+    shutil.copyfile(source.config_file, target.config_file)
+    if source.record():
+        shutil.copyfile(source.home.path / RECORD, target.path / RECORD)
+        if source.kept():
+            shutil.copytree(source.home.path / INPUTS, inputs, copy_function=shutil.copyfile)
+    elif kept := _keep_partners(source.settings(), game, inputs):
+        write_json(target.path / RECORD, {"kept": kept}, INPUTS_FORMAT)

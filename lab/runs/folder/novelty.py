@@ -1,0 +1,119 @@
+"""Keep "unseen" meaning unseen in training, when a pair plays another split or another game."""
+
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emcom.envs import Game, Rounds
+from emcom.envs.rounds import HELD_OUT, ROLES, SEEN, UNSEEN
+from emcom.metrics.errors import InputError
+
+from ..config.resolving import Config
+from . import inputs
+from .run_folder import CAPTIONS, INIT, RunFolder
+
+_ROUNDS_A_CONCEPT, _ROUNDS_A_DEAL, _MOST_ROUNDS = 50, 1_000, 1_000_000
+
+
+@dataclass(frozen=True)
+class Experience:
+    """Masks over one game's concepts, and its objects if they are fixed, of those trained on."""
+
+    concepts: np.ndarray
+    objects: np.ndarray | None = None
+
+    def __or__(self, other: "Experience") -> "Experience":
+        masks = [mask for mask in (self.objects, other.objects) if mask is not None]
+        return Experience(self.concepts | other.concepts, np.any(masks, axis=0) if masks else None)
+
+    def equals(self, other: "Experience") -> bool:
+        mine, theirs = vars(self).values(), vars(other).values()
+        return all(map(np.array_equal, mine, theirs))
+
+
+def own_experience(game: Game) -> Experience:
+    """What training on this very game would deal."""
+    concepts = game.trained_concepts()
+    objects = getattr(game.declare().world, "trained_objects", None)
+    return Experience(_concepts_dealt(game) if concepts is None else concepts, objects)
+
+
+def run_experience(folder: RunFolder, game: Game, **parts: Any) -> Experience:
+    """What a run trained on, among the concepts and objects of `game`. Its `init` counts too."""
+    own = _experience_since_init(folder, game, **parts)
+    if folder.record().get("kept", {}).get(INIT) == INIT:
+        with suppress(InputError):  # It trained on other data.
+            return own | run_experience(RunFolder(Path(folder.kept()[INIT])), game)
+    return own
+
+
+def _experience_since_init(folder: RunFolder, game: Game, **parts: Any) -> Experience:
+    world, fingerprint = game.declare().world, folder.record().get("fingerprint")
+    recognize = getattr(world, "trained_in", None)
+    if fingerprint and recognize and (masks := recognize(fingerprint)):
+        return own_experience(game) if fingerprint == game.fingerprint() else Experience(*masks)
+    trained = inputs.config_beside(folder, game, **parts).game
+    own = own_experience(trained)
+    names, known = game.concept_names, trained.concept_names
+    if len(names) == len(known) and _have_same_names(game, trained):
+        return own
+    dealt = {known[concept] for concept in np.flatnonzero(own.concepts).tolist()}
+    return replace(own, concepts=np.array([name in dealt for name in names]))
+
+
+def warn_if_partner_knows_more(config: Config) -> None:
+    """A frozen agent, or the run that gives the first weights, may have had another split."""
+    for role in (*ROLES, INIT):
+        seat = getattr(config.run, role)
+        if not seat or not inputs.is_stored(seat) or seat.startswith(CAPTIONS):
+            continue
+        try:
+            known = run_experience(RunFolder(Path(seat)), config.game).concepts
+        except InputError:  # It trained on other data, so there is nothing to compare.
+            continue
+        if count := int((known & ~own_experience(config.game).concepts).sum()):
+            who, meaning = f"the frozen {role}", "by the agent that learns"
+            if role == INIT:
+                who, meaning = "the run given as init", "since this run began"
+            warnings.warn(
+                f"{who} trained on {count:,} of the concepts that this run holds out, "
+                f'so here "unseen" means unseen {meaning}',
+                stacklevel=1,
+            )
+
+
+def regrouped(game: Game, exam: list[Rounds], experience: Experience) -> list[Rounds]:
+    """The same rounds, each in the group that it has for a pair with this experience."""
+    if experience.equals(own_experience(game)):
+        return exam
+    world = game.declare().world
+
+    def groups(rounds: Rounds) -> np.ndarray:
+        known = experience.concepts[rounds.concept]
+        if experience.objects is None or world is None:
+            return np.where(known, SEEN, UNSEEN)
+        shown = np.hstack([rounds.speaker["objects"], rounds.listener["objects"]])
+        known_target = (experience.objects[shown] & world.is_member(rounds.concept, shown)).any(1)
+        return np.where(known_target, SEEN, np.where(known, HELD_OUT, UNSEEN))
+
+    return [replace(rounds, group=groups(rounds)) for rounds in exam]
+
+
+def _have_same_names(game: Game, other: Game) -> bool:
+    """A million names take seconds to make, and those of objects follow from their attributes."""
+    values = game.declare().answer.values
+    if values and values == other.declare().answer.values:
+        return True
+    return list(game.concept_names) == list(other.concept_names)
+
+
+def _concepts_dealt(game: Game) -> np.ndarray:
+    """For a game that does not say: what many of its training rounds show."""
+    rng, dealt = np.random.default_rng(0), np.zeros(len(game.concept_names), dtype=bool)
+    for _ in range(0, min(_ROUNDS_A_CONCEPT * len(dealt), _MOST_ROUNDS), _ROUNDS_A_DEAL):
+        dealt[game.deal(rng, _ROUNDS_A_DEAL, "train").concept] = True
+    return dealt

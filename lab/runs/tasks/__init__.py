@@ -1,0 +1,1 @@
+"""How a run's agents are validated, tested and logged."""

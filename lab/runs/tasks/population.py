@@ -1,0 +1,177 @@
+"""What a run with a population, resets or generations builds, measures and records."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from emcom.agents import Learner
+from emcom.agents.learners.estimator import Estimator
+from emcom.agents.memory import MAX_PARAMETERS
+from emcom.agents.settings.part_names import is_outside
+from emcom.agents.society.roster import Roster, newcomer
+from emcom.agents.society.schedule import Schedule
+from emcom.envs import Game, Pair, Rounds
+from emcom.envs.log import episode_log
+from emcom.envs.rounds import ROLES
+from emcom.metrics import score_values, synchronisation, synchronisation_chance
+from emcom.metrics.errors import InputError
+
+from ..config.resolving import Config
+from . import playing
+from .summary import language_scores
+
+# The curves of a larger population follow this many pairs, and the result has them all.
+_MOST_PAIRS_IN_CURVES = 16
+_MOST_ROUNDS_TO_COMPARE = 1_000
+
+
+def build_roster(config: Config, learner: Learner) -> Roster | None:
+    """None for a run that is one pair from start to end."""
+    settings = config.society
+    if not settings.is_active:
+        return None
+    if not isinstance(learner, Estimator):
+        raise InputError(
+            f"{type(learner).__name__} is no subclass of gumbel, reinforce or ratio-pg, so it "
+            "takes no populations, speeds, resets or generations"
+        )
+    sizes = {role: sum(w.numel() for w in getattr(learner, role).parameters()) for role in ROLES}
+    if (total := sum(settings.size(role) * sizes[role] for role in ROLES)) > MAX_PARAMETERS:
+        raise InputError(
+            f"the population would have {total:,} parameters, and the limit is "
+            f"{MAX_PARAMETERS:,}; lower speakers, listeners or hidden"
+        )
+    for role in ROLES if is_outside(type(learner)) else ():
+        if repr(newcomer(learner, role).network) != repr(getattr(learner, role)):
+            raise InputError(
+                f"{type(learner).__name__} builds another {role} than its new_agent does, so "
+                "newcomers would differ from the first agents; make that change in new_agent"
+            )
+    return Roster(learner, settings)
+
+
+class Population:
+    """Each speaker and each listener, as something that can play."""
+
+    def __init__(self, config: Config, speakers: list[Pair], listeners: list[Pair]) -> None:
+        self.config, self.speakers, self.listeners = config, speakers, listeners
+
+    @classmethod
+    def of(cls, config: Config, learner: Learner, roster: Roster | None) -> "Population":
+        if roster is None:
+            return cls(config, [learner.pair], [learner.pair])
+        return cls(config, roster.players("speaker"), roster.players("listener"))
+
+    def curve_row(self, exam: list[Rounds]) -> dict[str, float]:
+        """Figures for the history, on the validation rounds."""
+        if not self.config.society.is_population:
+            return {}
+        meetings = self.config.society.meetings
+        picks = np.linspace(0, len(meetings) - 1, min(len(meetings), _MOST_PAIRS_IN_CURVES))
+        said = messages_of(self.speakers, exam)
+        shares = self._validate(exam, said, [meetings[round(pick)] for pick in picks])
+        row = {"mean_accuracy": float(np.mean(shares)), "least_accuracy": min(shares)}
+        if len(said) > 1:
+            row["synchronisation"] = synchronisation(_spoken(self.config.game, said))
+        return {f"population/{name}": value for name, value in row.items()}
+
+    def summary(
+        self, validation: list[Rounds], test: list[Rounds], scores: list[Callable[..., Any]]
+    ) -> dict[str, Any]:
+        game, settings = self.config.game, self.config.society
+        said = messages_of(self.speakers, test)
+        languages = []
+        for speaker, messages in enumerate(said):
+            listener = next(other for one, other in settings.meetings if one == speaker)
+            played = playing.listen(game, self.listeners[listener], test, messages)
+            log = episode_log(game, self.config.run.env, played, 0).drop(columns="split")
+            languages.append(score_values(language_scores(log, scores)))
+        checked = messages_of(self.speakers, validation)
+        return {
+            "meetings": [list(pair) for pair in settings.meetings],
+            **accuracy_of_pairs(game, self.listeners, test, said),
+            "least_validation_accuracy": min(
+                self._validate(validation, checked, settings.meetings)
+            ),
+            "speakers": languages,
+            **agreement(game, said),
+            "speeds": {role: settings.speeds(role).tolist() for role in ROLES},
+        }
+
+    def _validate(
+        self, exam: list[Rounds], said: list[list[np.ndarray]], pairs: list[tuple[int, int]]
+    ) -> list[float]:
+        game = self.config.game
+        noiseless = replace(game.channel, noise=0.0).deliver
+        played = (
+            playing.listen(game, self.listeners[b], exam, said[a], noiseless) for a, b in pairs
+        )
+        return [playing.accuracy_by_group(game, each)["seen"] for each in played]
+
+
+def messages_of(speakers: Sequence[Pair], exam: list[Rounds]) -> list[list[np.ndarray]]:
+    return [[speaker.speak(rounds) for rounds in exam] for speaker in speakers]
+
+
+def accuracy_of_pairs(
+    game: Game, listeners: Sequence[Pair], exam: list[Rounds], said: list[list[np.ndarray]]
+) -> dict[str, Any]:
+    """Tables with a row for each speaker and a column for each listener.
+
+    `accuracy` is that on seen concepts, and `accuracy_by_group` has a table for each group.
+    """
+    shares = [
+        [
+            playing.accuracy_by_group(game, playing.listen(game, listener, exam, messages))
+            for listener in listeners
+        ]
+        for messages in said
+    ]
+    tables = {group: [[cell[group] for cell in row] for row in shares] for group in shares[0][0]}
+    return {
+        "accuracy": tables.get("seen", next(iter(tables.values()))),
+        "accuracy_by_group": tables,
+    }
+
+
+def agreement(game: Game, said: list[list[np.ndarray]]) -> dict[str, float]:
+    if len(said) < 2:
+        return {}
+    spoken = _spoken(game, said)
+    # The mean is over every two speakers, so many of them need few permutations.
+    chance = synchronisation_chance(spoken, permutations=max(1, 20 // len(said)))
+    return {"synchronisation": synchronisation(spoken), "synchronisation_chance": chance}
+
+
+def timeline(config: Config, history: list[dict[str, float]]) -> dict[str, Any]:
+    """The summary's record of resets, and of each generation's last validation."""
+    schedule = Schedule(config.society, config.learner.steps)
+    if config.society.reset_every:
+        return {"resets": schedule.resets()}
+    if config.society.generations == 1:
+        return {}
+
+    def part(row: dict[str, float], prefix: str) -> dict[str, float]:
+        return {k.removeprefix(prefix): v for k, v in row.items() if k.startswith(prefix)}
+
+    ends = [row for row in history if schedule.ends_generation(int(row["step"]))]
+    generations = [
+        {"step": row["step"], "accuracy": part(row, "accuracy/"), "metrics": part(row, "language/")}
+        for row in ends
+    ]
+    return {"generations": generations}
+
+
+def _spoken(game: Game, said: list[list[np.ndarray]]) -> list[list[list[int]]]:
+    """Each speaker's messages for the same rounds, without their ends."""
+    joined = [np.concatenate(batches) for batches in said]
+    rows = np.random.default_rng(0).permutation(len(joined[0]))[:_MOST_ROUNDS_TO_COMPARE]
+    return [
+        [
+            message[:length]
+            for message, length in zip(part.tolist(), game.channel.lengths(part), strict=True)
+        ]
+        for part in (messages[rows] for messages in joined)
+    ]

@@ -1,0 +1,58 @@
+"""The test at the end of a run, and the summary of it."""
+
+import warnings
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+
+from emcom.agents.settings.part_names import MissingPart, load_part, part_title
+from emcom.agents.tensors.generators import own_generators
+from emcom.envs import Game, Pair, Rounds
+from emcom.envs.log import Played
+from emcom.metrics import score_episodes
+from emcom.metrics.scoring.registry import with_user_scores
+from emcom.metrics.scoring.whole_log import MAX_ROWS_FOR_RHO
+
+from ..config.resolving import Config
+from . import playing
+
+_LIBRARIES = ["emcom", "torch", "numpy", "gymnasium", "pettingzoo", "stable-baselines3"]
+
+
+def accuracies(game: Game, played: list[Played], own_groups: bool = True) -> dict[str, Any]:
+    """How a pair did, with what it takes to read that: the constant guess, and what was played."""
+    exam = [batch.rounds for batch in played]
+    return {
+        "accuracy": playing.accuracy_by_group(game, played),
+        "accuracy_by_family": playing.accuracy_by_family(game, played),
+        "constant_guess": playing.constant_accuracy(game, exam),
+        "coverage": playing.coverage(game, exam, own_groups),
+    }
+
+
+def sampled_accuracy(game: Game, pair: Pair, exam: list[Rounds], device: str) -> dict[str, float]:
+    """With messages drawn from the speaker's policy, as `evaluate` draws them."""
+    with own_generators(device):
+        return playing.accuracy_by_group(game, playing.play(game, pair, exam, sample=True))
+
+
+def language_scores(log: pd.DataFrame, functions: list[Callable[..., Any]]) -> dict[str, Any]:
+    return score_episodes(log, max_rows=MAX_ROWS_FOR_RHO, scores=functions)
+
+
+def score_functions(config: Config) -> list[Callable[..., Any]]:
+    """Those of the `scores` setting. One that cannot be found costs a warning, not the result."""
+    functions = []
+    for name in config.run.scores:
+        try:
+            functions.append(load_part(name, "scores"))
+        except MissingPart as error:
+            warnings.warn(f"the score {part_title(name)} is left out: {error}", stacklevel=1)
+    with_user_scores(functions)  # Refuses a name that is taken.
+    return functions
+
+
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}

@@ -1,0 +1,110 @@
+"""The rounds that a run plays between steps, and what they may and may not decide."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from emcom.envs import Game, Pair, Rounds
+from emcom.envs.log import episode_log
+from emcom.envs.rounds import GROUPS
+from emcom.metrics import score_episodes, score_values
+from emcom.metrics.scoring.registry import registered_scores
+
+from ..config.resolving import Config
+from . import playing
+
+_TRACKED_SCORES = ["topsim_distinct", "topsim", "mis", "ami", "conditional_entropy", "posdis"]
+# Rho costs the square of the number of distinct rounds, and the curve needs only its trend.
+_MOST_CONCEPTS_FOR_RHO = 500
+_ROUNDS_TO_FIND_TESTED_CONCEPTS = 2_000
+
+
+class Outcome(NamedTuple):
+    accuracy: dict[str, float]
+    payoff: dict[str, float] | None
+    scores: dict[str, float]
+
+
+class Validation:
+    """What the test holds out is only drawn in the curve, unless `select_on` is "all"."""
+
+    def __init__(self, config: Config, scores: Sequence[Callable[..., Any]] = ()) -> None:
+        self.game, self.env, settings = config.game, config.run.env, config.learner
+        self.scores, by_attribute = scores, playing.by_attribute(config)
+        self.exam = playing.deal_exam(self.game, "val", settings.eval_rounds, by_attribute)
+        self.held_out = _held_out_sample(self.game, self.exam, settings.eval_rounds, by_attribute)
+        apart = ["seen"]
+        if _has_own_unseen_concepts(self.game, self.exam, settings.test_rounds):
+            apart.append("unseen")
+        self.selects_on = playing.groups_of(self.exam) if settings.select_on == "all" else apart
+        self.selects_on_tested = self.selects_on != apart
+        self.constant_guess = playing.constant_accuracy(self.game, self.exam)["seen"]
+        self.target = required_accuracy(settings.target_accuracy, self.constant_guess)
+        is_large = len(playing.concepts_of(self.exam)) > _MOST_CONCEPTS_FOR_RHO
+        self._rows_for_rho = _MOST_CONCEPTS_FOR_RHO if is_large else None
+
+    def play(self, pair: Pair, step: int) -> Outcome:
+        game = self.game
+        # Without noise, since with it even a perfect language would never count as converged.
+        noiseless = replace(game.channel, noise=0.0).deliver
+        played = playing.play(game, pair, self.exam + self.held_out, tamper=noiseless)
+        accuracy, own = playing.accuracy_by_group(game, played), played[: len(self.exam)]
+        log = episode_log(game, self.env, own, step).drop(columns="split")
+        only = [*_TRACKED_SCORES, *registered_scores()]
+        scores = score_episodes(log, only=only, max_rows=self._rows_for_rho, scores=self.scores)
+        defined = {name: score for name, score in score_values(scores).items() if score is not None}
+        if game.channel.has_end:
+            defined["mean_length"] = float(log["message"].map(len).mean())
+        payoff = playing.payoff_by_group(game, own) if game.symbol_cost else None
+        return Outcome(accuracy, payoff, defined)
+
+    def merit(self, accuracy: dict[str, float], payoff: dict[str, float] | None) -> float:
+        """What the best checkpoint has most of: accuracy, or payoff where length has a cost."""
+        figures = payoff if self.game.symbol_cost else accuracy
+        return sum((figures or {}).get(group, -np.inf) for group in self.selects_on)
+
+    def is_converged(self, accuracy: dict[str, float]) -> bool:
+        seen = accuracy["seen"]
+        return seen >= self.target and (seen > self.constant_guess or seen == 1)
+
+    def rules(self) -> dict[str, Any]:
+        return {
+            "target": self.target,
+            "constant_guess": self.constant_guess,
+            "selects_on": self.selects_on,
+            "selects_on_tested": self.selects_on_tested,
+            "selects_by": "payoff" if self.game.symbol_cost else "accuracy",
+        }
+
+
+def required_accuracy(target: float, constant_guess: float) -> float:
+    """The target, raised where a constant guess would come close to it.
+
+    On even yes-or-no questions a target removes `2 * target - 1` of a constant guess's errors.
+    A run must remove that share of them in any game, or half of them if that is less.
+    """
+    share = float(np.clip(2 * target - 1, 0, 0.5))
+    return max(target, constant_guess + share * (1 - constant_guess))
+
+
+def _held_out_sample(
+    game: Game, exam: list[Rounds], count: int, by_attribute: bool
+) -> list[Rounds]:
+    """Test rounds of the groups that validation lacks."""
+    rng = np.random.default_rng(count)
+    if held_out := game.held_out_exam(rng, count):
+        test = playing.in_batches(game, held_out[0], rng, by_attribute)
+    else:
+        test = playing.deal_exam(game, "test", count, by_attribute)
+    return playing.only_groups(test, set(GROUPS) - set(playing.groups_of(exam)))
+
+
+def _has_own_unseen_concepts(game: Game, exam: list[Rounds], test_rounds: int) -> bool:
+    """Whether validation has unseen concepts that the test never asks about."""
+    unseen = playing.concepts_of(playing.only_groups(exam, {"unseen"}))
+    if not len(unseen):
+        return False
+    test = playing.deal_test(game, max(test_rounds, _ROUNDS_TO_FIND_TESTED_CONCEPTS))
+    return not np.isin(unseen, playing.concepts_of(test)).any()

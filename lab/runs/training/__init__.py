@@ -1,0 +1,1 @@
+"""A run's life: start it, train it, save it and go on with it."""

@@ -1,0 +1,161 @@
+"""Build a learner with its partners, or load the trained pair from a run folder."""
+
+import warnings
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from emcom.agents import Learner, learner_class
+from emcom.agents.settings.society import SocietySettings
+from emcom.agents.society.roster import Roster
+from emcom.agents.tensors.devices import pick_device
+from emcom.agents.tensors.generators import own_generators
+from emcom.envs import Game, Pair
+from emcom.envs.partners import scripted_pair
+from emcom.envs.rounds import ROLES, SPLITS, Role
+from emcom.envs.worlds.photos.captions import CaptionSpeaker
+from emcom.metrics.errors import InputError
+
+from ...storage.checkpoints import load_checkpoint
+from ..config.resolving import LEARNS, Config
+from ..folder import inputs
+from ..folder.run_folder import CAPTIONS, RunFolder
+from ..tasks.population import Population, build_roster
+
+
+def build_learner(config: Config, game: Game | None = None) -> Learner:
+    """A fresh learner, for the config's own game or for another that its networks fit."""
+    game = game or config.game
+    for split in SPLITS:
+        game.check_split(split)
+    device = pick_device(config.run.device)
+    seats = {role: getattr(config.run, role) for role in ROLES}
+    weights = config.learner.model_dump().get(inputs.WEIGHTS)
+    partners = {
+        role: _partner(game, role, seat, device, weights)
+        for role, seat in seats.items()
+        if seat != LEARNS
+    }
+    return learner_class(config.run.learner)(
+        game, config.learner, config.run.seed, device, partners
+    )
+
+
+def load_pair(
+    run: str | PathLike[str], game: Game | None = None, device: str = "cpu", **moved: Any
+) -> Pair:
+    """The agents of a run, at its best checkpoint, to play its own game or `game`.
+
+    `moved` says where files of the run now lie, as in `data_dir="photos"`, and passes again the
+    parts that cannot be found by name, as in `network=MyNet`.
+    """
+    folder = RunFolder(Path(run))
+    _, learner, state = _open(folder, game, device, moved)
+    restore(learner, state["best"] or state["learner"], folder)
+    return learner.pair
+
+
+def load_last_pair(run: Path) -> Pair:
+    """The agents as they were after the last step, whichever checkpoint was the best."""
+    _, learner, state = _open(RunFolder(run), None, "cpu", {})
+    restore(learner, state["learner"], RunFolder(run))
+    return learner.pair
+
+
+def load_population(
+    run: str | PathLike[str], game: Game | None = None, device: str = "cpu", **moved: Any
+) -> Population:
+    """As `load_pair`, with a list of all its `speakers` and one of all its `listeners`.
+
+    A snapshot has only speaker 0 and listener 0.
+    """
+    folder = RunFolder(Path(run))
+    config, learner, state = _open(folder, game, device, moved)
+    if not (config.society.is_population and "roster" in state):
+        restore(learner, state["best"] or state["learner"], folder)
+        return Population.of(replace(config, society=SocietySettings()), learner, None)
+    with own_generators(learner.device.type):
+        roster = build_roster(config, learner)
+    assert roster is not None
+    restore(learner, state["learner"], folder)
+    restore(roster, state["roster"], folder)
+    return Population.of(config, learner, roster)
+
+
+def _open(
+    folder: RunFolder, game: Game | None, device: str, moved: dict[str, Any]
+) -> tuple[Config, Learner, dict[str, Any]]:
+    """The run's config, an untrained learner, and the checkpoint."""
+    inputs.refuse_other_changes(folder, moved)
+    if game is None:
+        config = inputs.checked(folder, folder.config(device=device, **moved))
+        inputs.warn_of_unchecked(folder, config)
+    else:
+        # The run's own data may have moved or changed; only its networks are needed here.
+        config = inputs.config_beside(folder, game, device=device, **moved)
+        _check_fit(config, game, folder)
+        game = game.as_seen_by(config.game)
+    state = load_checkpoint(folder.checkpoint())
+    inputs.check_weights(folder, config)
+    with own_generators(pick_device(device)):  # Building a learner reseeds the global ones.
+        return config, build_learner(config, game), state
+
+
+def load_other(
+    run: str | PathLike[str],
+    game: Game,
+    device: str,
+    weights: str | None,
+    parts: dict[str, Any] | None = None,
+) -> Pair:
+    """`load_pair` for a second run, which may need the first's parts, or its ResNet weights."""
+    folder = RunFolder(Path(run))
+    moved = inputs.take_moved(folder, parts or {})
+    own = Path(folder.settings().get(inputs.WEIGHTS, ""))
+    if weights and own.is_absolute() and not own.exists():
+        moved[inputs.WEIGHTS] = weights
+    return load_pair(run, game, device, **moved)
+
+
+def restore(learner: Learner | Roster, state: dict[str, Any], folder: RunFolder) -> None:
+    try:
+        learner.load_state_dict(state)
+    except (RuntimeError, ValueError, KeyError, AttributeError):
+        raise InputError(
+            f"the checkpoint in {folder.path} does not fit the networks that its config.toml and "
+            "this game call for; undo any edit to that file, or use the run's own game"
+        ) from None
+
+
+def _partner(game: Game, role: Role, seat: str, device: str, weights: str | None) -> Pair:
+    if seat.startswith(CAPTIONS):
+        world = game.declare().world
+        if role != "speaker" or world is None or world.photographs is None:
+            raise InputError("captions can only be the speaker of a game on photographs")
+        return CaptionSpeaker(game, Path(seat.removeprefix(CAPTIONS)))
+    return scripted_pair(game, seat) or load_other(seat, game, device, weights)
+
+
+def _check_fit(config: Config, game: Game, folder: RunFolder) -> None:
+    trained, run = config.game, folder.path
+    old, new = trained.channel, game.channel
+    if (old.vocab_size, old.length, old.has_end) != (new.vocab_size, new.length, new.has_end):
+        raise InputError(
+            f"the channels differ: {run} was trained on {old}, and this game has {new}; "
+            "use runs and games with the same vocab_size and message_length"
+        )
+    with warnings.catch_warnings(action="ignore"):  # Whoever plays the run's own data says it.
+        if fingerprint := folder.record().get("fingerprint"):
+            trained = trained.as_recorded(fingerprint)
+    if _objects(trained) != _objects(game):
+        raise InputError(
+            f"the objects differ: {run} was trained on {_objects(trained)}, and this game has "
+            f"{_objects(game)}; use runs and games over the same objects"
+        )
+
+
+def _objects(game: Game) -> str:
+    if (world := game.declare().world) is not None:
+        return f"sets of objects of shape {world.object_space.shape}"
+    return f"{game.view_spaces('speaker')}"

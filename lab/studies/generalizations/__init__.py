@@ -1,0 +1,1 @@
+"""The studies of the generalizations paper, Mu and Goodman (2021)."""

@@ -1,0 +1,76 @@
+"""A study is a sweep, and a reading of its table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from emcom.metrics.errors import InputError
+
+from ...analysis.results import Findings
+from ...runs.config.resolving import resolve
+from ...sweeps.cell_runs import Measure
+from ...sweeps.grid import Sweep, check_size
+
+ABOUT = 0.025
+"""How far a score or a share may lie from a figure that a paper calls approximate."""
+
+
+@dataclass(frozen=True)
+class Options:
+    quick: bool = False
+    preset: str = "fast"
+    seeds: int | None = None
+    data: str | None = None
+    """shapeworld or birds; by default both, where there are photographs."""
+    captions: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Changes to the runs' settings."""
+    game_version: int = 1
+    """Of the set games' ids. A folder that was begun on -v0 goes on with those."""
+
+    def sweep(
+        self,
+        settings: dict[str, Any],
+        grid: dict[str, list[Any]],
+        seeds: int,
+        quick_seeds: int,
+    ) -> Sweep:
+        """`seeds` is the paper's count."""
+        count = self.seeds if self.seeds is not None else quick_seeds if self.quick else seeds
+        check_size(1, count)
+        if "seed" in self.settings:
+            raise InputError("a study runs seeds 0, 1, 2 and so on; give their number as --seeds")
+        return Sweep(settings | {"preset": self.preset}, grid, list(range(count)))
+
+    def check_free(self, *fixed: str) -> None:
+        """Refuse a change to a setting that makes the study what it is."""
+        for name in set(fixed) & set(self.settings):
+            raise InputError(f"this study sets {name} itself; use `emcom sweep` to vary it")
+
+
+def compiled_only(sweep: Sweep) -> Sweep:
+    """For a study that reads figures which only the compiled engine gives."""
+    refusal = "this study reads figures that only the compiled engine gives, and "
+    first = sweep.settings | sweep.cases[0]
+    if resolve(first).run.engine == "single":
+        raise InputError(refusal + "engine is single; drop that, or use `emcom sweep`")
+    try:
+        resolve(first | {"engine": "compiled"}).engine()
+    except InputError as error:
+        reason = str(error).rpartition("; ")[0]
+        raise InputError(f"{refusal}{reason}; drop that, or use `emcom sweep`") from None
+    return sweep
+
+
+@dataclass(frozen=True)
+class Study:
+    sweep: Callable[[Options], Sweep]
+    read: Callable[[pd.DataFrame, Sweep], Findings]
+    """Gets a row for each finished cell, with its settings, results and details."""
+    measure: Callable[[Options], Measure] | None = None
+    follow_up: Callable[[pd.DataFrame, Sweep], Sweep | None] | None = None
+    """A second sweep, chosen from the first one's table. `read` gets the rows of both."""
+    scored: bool = True
+    """Whether it reads scores of compiled cells other than `policy_mis`."""

@@ -1,0 +1,103 @@
+"""The work that a sweep hands to a worker, on this machine or another."""
+
+import math
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from emcom.metrics.io.atomic import writing_to
+
+from ..runs.config.resolving import resolve
+from .cell_runs import Measure, train_alone
+from .compiled_cells import seeds_a_job, train_compiled
+from .grid import Cell
+from .parts import Parts
+from .records import Record, explained, failed_record
+
+
+@dataclass(frozen=True)
+class Job:
+    cells: list[Cell]
+    compiled: bool = False
+    measure: Measure | None = None
+    parts: Parts = field(default_factory=Parts)
+    batched: bool = False
+    sharers: int = 1
+    """How many jobs may be using the machine's memory at once."""
+    seconds: float = math.inf
+    """After this long a batch saves its unfinished cells, and gives no record for them."""
+    scored: bool = True
+    """Without it compiled cells get no score but `policy_mis`, which saves much of their time."""
+
+    def run(self, runs: Path, report: Callable[[Record], None] | None = None) -> list[Record]:
+        """Train the cells, with their folders in `runs`. `report` gets each record as it comes."""
+        records: list[Record] = []
+        try:
+            with warnings.catch_warnings(action="ignore"), writing_to(runs):
+                for record in self._train(runs):
+                    records.append(record)
+                    if report:
+                        report(record)
+        except Exception as error:  # Whatever fails, the other cells go on.
+            records += self.without(records).failed(explained(error))
+        return records
+
+    def failed(self, reason: str) -> list[Record]:
+        return [failed_record(cell, reason) for cell in self.cells]
+
+    def without(self, records: list[Record]) -> "Job":
+        ended = {record["cell"] for record in records}
+        return replace(self, cells=[cell for cell in self.cells if cell.id not in ended])
+
+    def _train(self, runs: Path) -> Iterator[Record]:
+        self.parts.install()
+        if self.compiled:
+            yield from train_compiled(self.cells, runs, self.scored)
+        elif self.batched:
+            yield from self._train_batched(runs)
+        else:
+            yield from (train_alone(cell, runs / cell.id, self.measure) for cell in self.cells)
+
+    def _train_batched(self, runs: Path) -> Iterator[Record]:
+        from .batched_cells import NotBatched, train_batched
+
+        records, deadline = [], time.monotonic() + self.seconds
+        try:
+            for record in train_batched(self.cells, runs, self.measure, self.sharers, deadline):
+                records.append(record)
+                yield record
+            return
+        except NotBatched as error:
+            reason = str(error)
+        left = self.without(records)
+        if resolve(self.cells[0].values).run.engine == "batched":
+            yield from left.failed(f"{reason}; set engine to auto or single")
+            return
+        for cell in left.cells:
+            (record,) = replace(self, cells=[cell], batched=False).run(runs)
+            yield record | {"not_batched": reason}
+
+
+def why_not_compile(measure: Measure | None, compiled: bool) -> str | None:
+    """What rules the compiled engine out for a whole sweep."""
+    if measure:
+        return "this study measures run folders, and the compiled engine leaves them packed"
+    return None if compiled else "compiling is turned off for this sweep"
+
+
+def plan(cells: list[Cell], measure: Measure | None, compiled: bool) -> list[Job]:
+    """Jobs, other than batches, for cells that differ only in their seeds.
+
+    One with an earlier run goes on from it.
+    """
+    fresh = [cell for cell in cells if not cell.earlier]
+    if (
+        not fresh
+        or resolve(fresh[0].values).engine(why_not_compile(measure, compiled)) != "compiled"
+    ):
+        return [Job([cell], measure=measure) for cell in cells]
+    size = seeds_a_job(resolve(fresh[0].values))
+    jobs = [Job(fresh[at : at + size], compiled=True) for at in range(0, len(fresh), size)]
+    return jobs + [Job([cell]) for cell in cells if cell.earlier]

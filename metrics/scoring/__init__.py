@@ -1,0 +1,1 @@
+"""Score a whole log, and sum up the scores of many."""

@@ -1,0 +1,198 @@
+"""Score a whole log in one call: overall, by group, and against chance."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ..encoding import parsing
+from ..encoding.counting import first_rows, row_codes
+from ..encoding.inputs import distinct_items
+from ..errors import InputError, unknown_name
+from ..io.egg import from_interaction, is_interaction
+from ..io.names import Names, find_column, split_names
+from ..scores import cautions, segmentation
+from ..scores.chance import affordable_draws, chance_level, permuted_values
+from ..scores.distances import MEANING_DISTANCES, MESSAGE_DISTANCES, VECTOR_DISTANCES, DistanceSpec
+from ..scores.encoded_log import Log, Rounds
+from ..scores.topography import TooLarge, check_options
+from ..undefined import Undefined
+from .registry import BUILT_IN, Score, UserScores, best_match
+from .selection import chosen_scores
+
+MAX_GROUPS = 1_000
+MAX_PERMUTATIONS = 100_000
+MAX_ROWS_FOR_RHO = 10_000
+"""A `max_rows` at which rho takes about a second."""
+_DRAWS_WITH_USER_SCORES = 19  # Their cost is unknown. These are the fewest that can give p 0.05.
+
+
+def score_episodes(
+    frame: Any,
+    *,
+    permutations: int | Literal["auto"] = 0,
+    seed: int = 0,
+    message_distance: DistanceSpec | None = None,
+    meaning_distance: DistanceSpec | None = None,
+    correlation: str = "spearman",
+    only: Iterable[str] | None = None,
+    group_by: Names = None,
+    max_rows: int | None = None,
+    scores: UserScores | None = None,
+    segment_threshold: float = segmentation.THRESHOLD,
+) -> dict[str, Any]:
+    """Every score of a log (as `read_episodes` gives it, or an EGG Interaction), ready for JSON.
+
+    An undefined score is None. Its reason, or a caution about a value, is in `notes[key]`, and
+    what bears on the whole log is in `log_notes`. `splits` holds the same for each split if there
+    are several.
+
+    Args:
+        permutations: adds `chance[key]`, the mean and the p-value over this many permutations.
+            "auto" takes 199, or fewer for a large log.
+        message_distance: by default "edit", or "euclidean" for real-valued messages.
+        meaning_distance: by default the one that the log's game asks for, or "hamming".
+        only: the keys to compute; all by default.
+        group_by: the columns that divide the log into `splits`, instead of `split`.
+        max_rows: take rho over a seeded sample of this many rows. Other scores use them all.
+        scores: functions of `(meanings, messages)`, each reported under its name.
+        segment_threshold: the rise in branching entropy, in bits, that ends a segment.
+    """
+    frame = from_interaction(frame) if is_interaction(frame) else frame
+    if not isinstance(frame, pd.DataFrame) or "message" not in frame:
+        raise InputError("a log is a DataFrame with a message column; load it with read_episodes")
+    if frame.empty:
+        raise InputError("the log has no rounds; play or add at least one")
+    info = frame.attrs.get("emcom", {})
+    distances = _distances(info, meaning_distance, message_distance)
+    _check_options(permutations, seed)
+    check_options(correlation, max_rows)
+    segmentation.check_threshold(segment_threshold)
+    # A new frame has no attrs, which pandas would deep-copy each time that a column is taken.
+    bare = pd.DataFrame(frame, copy=False)
+    log = Log(bare, info, *distances, correlation, max_rows, seed, segment_threshold)
+    chosen = chosen_scores(only, scores, info)
+    groups = group_rows(bare, group_by)
+    draws = _automatic_draws(log, len(groups), chosen) if permutations == "auto" else permutations
+    result = _score(Rounds(log, np.arange(len(bare))), chosen, draws)
+    if log_notes := cautions.about_the_log(log):
+        result["log_notes"] = log_notes
+    if len(groups) > 1:
+        result["splits"] = {
+            name: _score(Rounds(log, rows), chosen, draws) for name, rows in groups.items()
+        }
+    return result
+
+
+def _check_options(permutations: int | str, seed: int) -> None:
+    if permutations != "auto" and permutations not in range(MAX_PERMUTATIONS + 1):
+        raise InputError(f"permutations is {permutations!r}; give 0 to {MAX_PERMUTATIONS:,}")
+    if seed < 0:
+        raise InputError(f"the seed is {seed}; give 0 or more")
+
+
+def _distances(
+    info: dict[str, Any], meaning: DistanceSpec | None, message: DistanceSpec | None
+) -> tuple[DistanceSpec, DistanceSpec]:
+    meaning, message = meaning or info.get("meaning_distance") or "hamming", message or "edit"
+    if not callable(meaning) and meaning not in MEANING_DISTANCES:
+        raise unknown_name("meaning distance", str(meaning), MEANING_DISTANCES)
+    if not callable(message) and message not in MESSAGE_DISTANCES:
+        raise unknown_name("message distance", str(message), MESSAGE_DISTANCES)
+    if info.get("continuous_messages") and not callable(message):
+        message = message if message in VECTOR_DISTANCES else "euclidean"
+    return meaning, message
+
+
+def group_rows(frame: pd.DataFrame, group_by: Names) -> dict[str, np.ndarray]:
+    """The rows of each group, under its name in `splits`."""
+    if not group_by and "split" not in frame:
+        return {}
+    whole = isinstance(group_by, str) and group_by in frame  # A column's name may have a comma.
+    asked = [str(group_by)] if whole else [name.strip() for name in split_names(group_by)]
+    names = [find_column(list(frame.columns), name, "--group-by") for name in asked or ["split"]]
+    columns = {name: _labelled(frame[name]) for name in names}
+    index = row_codes(np.stack([codes for codes, _ in columns.values()], axis=1))
+    firsts = first_rows(index)
+    if len(firsts) > MAX_GROUPS:
+        raise InputError(
+            f"grouping by {', '.join(map(repr, names))} gives {len(firsts):,} groups; "
+            f"group by columns that give at most {MAX_GROUPS:,}"
+        )
+
+    def title(row: int) -> str:
+        parts = {name: labels[codes[row]] for name, (codes, labels) in columns.items()}
+        return ", ".join(f"{k}={v}" if len(parts) > 1 else v for k, v in parts.items())
+
+    rows = np.split(np.argsort(index, kind="stable"), np.cumsum(np.bincount(index))[:-1])
+    return dict(zip(map(title, firsts), rows, strict=True))
+
+
+def _labelled(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    values, index = distinct_items(column, "groups")
+    merged, labels = pd.factorize(np.array([parsing.label(value) for value in values], object))
+    return merged[index], labels
+
+
+def _automatic_draws(log: Log, groups: int, chosen: dict[str, Score]) -> int:
+    permuted = {key for key, score in chosen.items() if score.direction != 0}
+    rhos = {key for key in permuted if key.startswith("topsim")}
+    # The choices of pairs share one pass.
+    passes = {key.removesuffix("_distinct").removesuffix("_with_self") for key in rhos}
+    draws = affordable_draws(log, groups, len(passes), len(permuted - rhos))
+    return min(draws, _DRAWS_WITH_USER_SCORES) if permuted - BUILT_IN else draws
+
+
+def _score(rounds: Rounds, chosen: dict[str, Score], draws: int) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    notes: dict[str, str] = {}
+
+    def compute(key: str) -> None:
+        said = []
+        try:
+            values[key] = float(chosen[key].compute(rounds))
+        except (Undefined, TooLarge) as reason:
+            values[key], said = None, [str(reason)]
+        # A caution often explains why a score is undefined, so it is given then too.
+        if said := [*said, *filter(None, [_caution(chosen[key], rounds)])]:
+            notes[key] = cautions.ALSO.join(said)
+
+    levels = [key for key in chosen if key.endswith("_chance")]
+    for key in chosen:
+        if key not in levels:
+            compute(key)
+    permuted = {k: chosen[k].compute for k, v in values.items() if v is not None}
+    permuted = {key: permuted[key] for key in permuted if chosen[key].direction != 0}
+    chance = {
+        key: chance_level(drawn, values[key], chosen[key].direction)
+        for key, drawn in permuted_values(rounds, permuted, draws).items()
+        if drawn
+    }
+    for key in levels:
+        if level := chance.get(key.removesuffix("_chance")):
+            values[key] = level["mean"]
+        else:
+            compute(key)
+
+    result = {"rounds": len(rounds.rows)} | {key: values[key] for key in chosen}
+    if values.get("concept_best_match") is not None and len(rounds.rows) == len(rounds.log.frame):
+        result["dictionary"] = [_for_json(word._asdict()) for word in best_match(rounds)[1]]
+    if draws:
+        result |= {"permutations": draws, "chance": chance}
+    return result | {"notes": notes}
+
+
+def _caution(score: Score, rounds: Rounds) -> str | None:
+    try:
+        return score.caution(rounds)
+    except Undefined:
+        return None
+
+
+def _for_json(entry: dict[str, Any]) -> dict[str, Any]:
+    plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in entry.items()}
+    return {
+        key: cell if isinstance(cell, int | float) and abs(cell) < np.inf else str(cell)
+        for key, cell in plain.items()
+    }

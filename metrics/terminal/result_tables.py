@@ -1,0 +1,155 @@
+"""The result of `score_episodes` or `summarize_runs`, as tables and notes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rich.console import RenderableType
+
+from ..scores.cautions import ALSO
+from ..scores.mis_estimators import MIS_CAUTIONS
+from ..scoring.registry import BUILT_IN, SCORES, score_title
+from ..scoring.selection import score_values
+from .text_tables import Table, with_notes
+
+_SPLITS_BESIDE_TOTAL = 3
+_SPLITS_IN_A_TABLE = 5
+_MOST_NAMED, _MOST_WORDS = 8, 60
+_FEWEST_FOR_P = 19  # With fewer permutations even a perfect language has p above 0.05.
+_PAIRS = {
+    "(distinct)": "Rho (distinct) counts the pairs of rounds whose meanings differ.",
+    "(all pairs)": "Rho (all pairs) counts every two rounds, as Mu and Goodman do, so repeated "
+    "meanings raise it.",
+    "(with self)": "Rho (with self) also pairs each round with itself, as Li and Bowling do.",
+}
+
+
+def score_table(scores: dict[str, Any], everything: bool = False) -> RenderableType:
+    """For a terminal. Of a result with every score, it shows the main ones unless `everything`."""
+    return with_notes(*tables_and_notes(scores, everything))
+
+
+def tables_and_notes(
+    scores: dict[str, Any], everything: bool = False
+) -> tuple[list[Table], list[str]]:
+    """The scores with their chance levels, a column for each split, then notes and cautions."""
+    keys, splits = _shown(scores, everything), list(scores.get("splits", {}).items())
+    if len(splits) <= _SPLITS_BESIDE_TOTAL:
+        tables = [_table(keys, scores, splits)]
+    else:
+        starts = range(0, len(splits), _SPLITS_IN_A_TABLE)
+        tables = [_table(keys, scores, [])]
+        tables += [_table(keys, None, splits[at : at + _SPLITS_IN_A_TABLE]) for at in starts]
+    if "concept_best_match" in keys and scores.get("dictionary"):
+        tables.append(dictionary_table(scores["dictionary"]))
+    return tables, _footnotes(keys, scores)
+
+
+def _shown(scores: dict[str, Any], everything: bool) -> list[str]:
+    values = score_values(scores)
+    keys = [k for k in values if not (k.endswith("_chance") and k[: -len("_chance")] in values)]
+    if everything or any(key not in values for key in BUILT_IN if not SCORES[key].needs_info):
+        return keys
+    return [key for key in keys if key not in SCORES or SCORES[key].brief]
+
+
+def _table(
+    keys: list[str], total: dict[str, Any] | None, splits: list[tuple[str, dict[str, Any]]]
+) -> Table:
+    columns = [("Score", [*map(score_title, keys), "Rounds"])]
+    columns += _total_columns(keys, total) if total else []
+    for name, split in splits:
+        columns.append(
+            (name, [*(_with_chance(split, key) for key in keys), f"{split['rounds']:,}"])
+        )
+    headings, cells = zip(*columns, strict=True)
+    return Table("", list(headings), [list(row) for row in zip(*cells, strict=True)])
+
+
+def _total_columns(keys: list[str], scores: dict[str, Any]) -> list[tuple[str, list[str]]]:
+    heading = "Mean" if "intervals" in scores else "All" if "splits" in scores else "Value"
+    columns = [(heading, [*(_number(scores[key]) for key in keys), f"{scores['rounds']:,}"])]
+    chance, intervals = scores.get("chance", {}), scores.get("intervals", {})
+    optional = {
+        "95% interval": {
+            k: f"{_number(v['low'])} to {_number(v['high'])}" for k, v in intervals.items()
+        },
+        "Chance": {k: _number(v) for k in keys if (v := _chance(scores, k)) is not None},
+        "p": {key: f"{level['p_value']:.2g}" for key, level in chance.items() if level["p_value"]},
+    }
+    if scores.get("permutations", 0) < _FEWEST_FOR_P:
+        del optional["p"]
+    for name, cells in optional.items():
+        if cells.keys() & keys:
+            columns.append((name, [*(cells.get(key, "") for key in keys), ""]))
+    return columns
+
+
+def dictionary_table(words: list[dict[str, Any]], attributes: Sequence[str] = ()) -> Table:
+    """The matching of concept best match. `attributes` are names to show in place of numbers."""
+    if attributes:
+        words = [word | {"attribute": attributes[word["attribute"]]} for word in words]
+    kept = sorted(words, key=lambda word: -word["rounds"])[:_MOST_WORDS]
+    cut = f": the {len(kept)} commonest of {len(words):,} symbols" if len(kept) < len(words) else ""
+    rows = [
+        [*(str(word[name])[:60].strip() or "(space)" for name in ("symbol", "attribute", "value"))]
+        + [f"{word[name]:.0%}" for name in ("precision", "recall")]
+        for word in words
+        if word in kept
+    ]
+    return Table(f"Dictionary{cut}", ["Symbol", "Attribute", "Value", "Precision", "Recall"], rows)
+
+
+def _number(value: float | None, digits: int = 3) -> str:
+    return "n/a" if value is None else f"{value:z.{digits}f}"
+
+
+def _chance(scores: dict[str, Any], key: str) -> float | None:
+    return scores.get("chance", {}).get(key, {}).get("mean", scores.get(f"{key}_chance"))
+
+
+def _with_chance(scores: dict[str, Any], key: str) -> str:
+    if key not in scores:
+        return ""
+    level = _chance(scores, key)
+    return _number(scores[key]) + ("" if level is None else f" ({_number(level, 2)})")
+
+
+def _footnotes(keys: list[str], scores: dict[str, Any]) -> list[str]:
+    lines = [f"Note: {note.removesuffix('.')}." for note in scores.get("log_notes", [])]
+    lines += _notes_on_scores(keys, scores)
+    defined = [key for key in keys if scores[key] is not None]
+    titles = " ".join(map(score_title, defined))
+    lines += [line for pairs, line in _PAIRS.items() if pairs in titles]
+    bracketed = " (in brackets for a split)" if "splits" in scores else ""
+    if draws := scores.get("permutations"):
+        lines.append(f"Chance{bracketed} is the mean over seeded permutations: {draws:,} of them.")
+        if draws < _FEWEST_FOR_P:
+            lines[-1] += f" A p-value needs --permutations {_FEWEST_FOR_P} or more."
+    elif any(_chance(scores, key) is not None for key in keys):
+        lines.append(f"Chance{bracketed} is the score when the messages are dealt at random.")
+    if scores.get("intervals"):
+        lines.append("The intervals are Student's, for the mean over runs.")
+    if {"mis", "speaker_mis"} & set(defined):
+        lines += MIS_CAUTIONS
+    return lines
+
+
+def _notes_on_scores(keys: list[str], scores: dict[str, Any]) -> list[str]:
+    """A note that several scores or splits share is said once."""
+
+    def clauses(result: dict[str, Any], key: str) -> list[str]:
+        return note.split(ALSO) if (note := result.get("notes", {}).get(key)) else []
+
+    subjects: dict[tuple[str, str], list[str]] = {}
+    for key in keys:
+        overall = clauses(scores, key)
+        places: dict[str, list[str]] = {note: [] for note in overall}
+        for name, split in scores.get("splits", {}).items():
+            for note in clauses(split, key):
+                if note not in overall:
+                    places.setdefault(note, []).append(name)
+        for note, names in places.items():
+            more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+            where = f" in {'; '.join(names[:_MOST_NAMED])}{more}" if names else ""
+            subjects.setdefault((where, note), []).append(score_title(key))
+    return [f"{', '.join(titles)}{where}: {note}." for (where, note), titles in subjects.items()]
