@@ -1,3 +1,5 @@
+from .engines.compiled.pairs import PairTrainer as PairTrainer
+from .learners.sb3.set_policy import SetPolicy as SetPolicy
 from .networks.base import choose_each as choose_each
 from .networks.seats import ListenerNetwork as ListenerNetwork
 from .networks.seats import Network as Network

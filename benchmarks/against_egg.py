@@ -16,7 +16,7 @@ from timing import compare, rate
 from torch import nn
 from torch.nn import functional
 
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
 
 VALUES, SYMBOLS, LENGTH, HIDDEN, EMBEDDING, BATCH = 100, 100, 3, 128, 32, 256

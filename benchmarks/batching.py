@@ -15,7 +15,7 @@ import tomli_w
 from emcom.agents import learner_class
 from emcom.agents.engines.batched.learners import StackedLearners
 from emcom.agents.tensors.generators import Stream
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.sweeps.folder import SweepFolder
 
 SMALL = {"env": "RefGame-v0", "learner": "reinforce", "network": "gru"}

@@ -13,7 +13,7 @@ from torch import nn
 from torch.distributions import Categorical
 
 from emcom.agents.engines.compiled.pairs import PairTrainer
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.studies.capacity.main_study import HIDDEN_SIZES, VOCAB_SIZES
 
 PLAIN_STEPS, COMPILED_STEPS, PAIRS, BATCH = 200, 3_000, 8, 128

@@ -8,7 +8,7 @@ import sys
 import torch
 from timing import compare, rate
 
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
 
 PAPER = {"env": "ShapeWorldConcept-v0", "preset": "paper", "device": "cpu"}

@@ -13,7 +13,7 @@ if __name__ == "__main__":
     for network in ON_EVERY_GAME:
         with tempfile.TemporaryDirectory() as folder:
             settings = {"env": "RefGame-v0", "learner": "gumbel", "network": network}
-            runs = [train(f"{folder}/{seed}", **settings, seed=seed) for seed in range(10)]
+            runs = [train(f"{folder}/{seed}", **settings, seed=seed) for seed in range(20, 30)]
         counts.append(sum(run["accuracy"]["seen"] == 1 for run in runs))
         steps = [run["steps"] for run in runs]
         print(

@@ -16,9 +16,7 @@ from sklearn.datasets import load_digits
 
 from emcom.lab import train
 
-SEEDS = 5
-# This preset was changed after seeds 0 to 9 had been seen, so it is measured on the next five.
-FIRST_SEED = {"2x100-reinforce": 10}
+SEEDS = range(20, 25)  # No preset was tuned on these.
 GRU = {"network": "gru"}
 
 
@@ -79,8 +77,7 @@ if __name__ == "__main__":
         write_tables(Path(scratch))
         for name in sys.argv[1:] or ROWS:
             settings, seen, unseen = ROWS[name]
-            seeds = [FIRST_SEED.get(name, 0) + number for number in range(SEEDS)]
-            runs = pd.DataFrame([measure(settings, seed, Path(scratch)) for seed in seeds])
+            runs = pd.DataFrame([measure(settings, seed, Path(scratch)) for seed in SEEDS])
             means, lengths[name] = runs.mean(), runs["length"].mean()
             met &= means["seen"] >= seen and means.get("unseen", 0) >= unseen
             print(name, means.round(4).to_dict(), "lowest:", runs.min().round(4).to_dict())

@@ -10,6 +10,7 @@ from .games.set_game import SetGame
 from .partners import Pair, ScriptedPair
 from .registry import GAMES, make_game, register_game
 from .rounds import Rounds
+from .settings import Settings, Share
 from .world import Hand, World
 from .worlds.photos import PhotoGame, PhotoGameV1
 from .worlds.shapeworld import ShapeWorldGame, ShapeWorldGameV1
@@ -29,8 +30,10 @@ __all__ = [
     "Rounds",
     "ScriptedPair",
     "SetGame",
+    "Settings",
     "ShapeWorldGame",
     "ShapeWorldGameV1",
+    "Share",
     "TableGame",
     "World",
     "check_game",

@@ -135,6 +135,10 @@ class Game(Settings):
         """The settings that make no difference to this game, each with the reason."""
         return {}
 
+    def implied_settings(self) -> list[str]:
+        """A sentence on each setting whose value follows from another one's."""
+        return []
+
     def pooled(self, rng: np.random.Generator, rounds: Rounds, size: int) -> Rounds:
         """The same rounds over a small pool of images, in games that generate theirs."""
         return rounds

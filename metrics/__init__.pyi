@@ -3,6 +3,7 @@ from .io.egg import from_interaction as from_interaction
 from .io.episodes import EPISODES_FILE as EPISODES_FILE
 from .io.episodes import read_episodes as read_episodes
 from .io.episodes import write_episodes as write_episodes
+from .io.tables import read_table as read_table
 from .scores.bleu import bleu1 as bleu1
 from .scores.functions import ami as ami
 from .scores.functions import bosdis as bosdis

@@ -13,7 +13,7 @@ import pytest
 from emcom import lab
 from emcom.agents import LEARNERS
 from emcom.envs import GAMES
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.sweeps.grid import read_sweep
 
 ROOT = Path(__file__).parents[1]

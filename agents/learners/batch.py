@@ -1,6 +1,6 @@
 """What goes into a step, and what the two agents do in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from torch import Tensor
@@ -8,7 +8,17 @@ from torch import Tensor
 from emcom.envs import Rounds
 from emcom.envs.rounds import Role
 
+from ..networks.base import Listener, Speaker
+
 Figures = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Agents:
+    """The networks that play a batch. That of a seat with a fixed partner is not used."""
+
+    speaker: Speaker
+    listener: Listener
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,16 @@ class Batch:
     """For `self_supervision`."""
     rounds: Rounds
     """On the host. Only a fixed listener and a game's own reward look at them."""
+    coefficients: dict[str, Any] = field(default_factory=dict)
+    """Numbers that may change from step to step, or from seed to seed, in which case as tensors."""
+
+    @property
+    def length_cost(self) -> Any:
+        return self.coefficients["length_cost"]
+
+    @property
+    def has_cost(self) -> bool:
+        return isinstance(self.length_cost, Tensor) or self.length_cost > 0
 
 
 @dataclass(frozen=True)

@@ -1,66 +1,74 @@
-"""The step that `gumbel`, `ratio-pg` and `reinforce` share.
+"""A learner that runs a `Step`: it deals, draws the noise, and keeps what steps leave behind."""
 
-`prepare_batch` does all that needs the host. From there on a step is a function of tensors: it
-reads no value back and no shape in it depends on one, so it never waits for the device, and
-the batched engine can map it over seeds.
-"""
-
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from emcom.envs import Rounds
-from emcom.envs.rounds import Role
-from emcom.metrics.errors import InputError
+from emcom.envs.rounds import ROLES, Role
 
-from ..networks.base import Chooser, choose_likeliest, draw_gumbel, one_hot
-from ..plugins.losses import LossTerms, Trace
+from ..networks.base import draw_gumbel, one_hot
+from ..plugins.losses import LossTerms
 from ..settings.base import EstimatorSettings
-from ..settings.part_names import overrides
-from .batch import Batch, Exchange, Figures, Reply, Speech, as_numbers
+from .batch import Agents, Batch, Figures, as_numbers
 from .gradient import GradientLearner
+from .step import Step
+from .updating import Lineup, Trainable, Update, Work, play_batch
 
+T = TypeVar("T")
 _LOSSES = "[losses]"
+
+
+class Conductor(Protocol):
+    """Takes each step with the agents whose turn it is."""
+
+    def step(self, number: int) -> Figures: ...
 
 
 class Estimator(GradientLearner):
     settings: EstimatorSettings
+    step_class: ClassVar[type[Step]]
     samples_guesses: ClassVar[bool] = False
     carried_arrays: ClassVar[tuple[str, ...]] = ()
-    """Attributes that one step leaves for the next."""
+    """Attributes that one step leaves for the next, which finds them among its coefficients."""
+    conductor: Conductor | None = None
+    """Without one, the two seated agents play and learn at every step."""
 
     def step(self, number: int) -> dict[str, float]:
-        figures = as_numbers(self.train_on(self.deal_batch(number), number))
-        self.carry_over(figures)
+        figures = as_numbers(self.step_on_device(number))
+        self.carry_over(vars(self), figures)
         return figures
 
-    def train_on(self, rounds: Rounds, number: int) -> Figures:
-        """Play the rounds, update the agents, and return figures that are still on the device."""
-        return self.learn_from_batch(self.prepare_batch(rounds, number))
+    def step_on_device(self, number: int) -> Figures:
+        if self.conductor:
+            return self.conductor.step(number)
+        return play_batch(self, number, [{r: self.trainee(r) for r in self.learning_roles}])
 
-    def learn_from_batch(self, batch: Batch) -> Figures:
-        """The part of `train_on` that is a function of tensors."""
-        raise NotImplementedError(f"{type(self).__name__} must define train_on or learn_from_batch")
+    def make_step(self) -> Step:
+        return self.step_class(self.settings, self.rules, self.partners, self._loss_terms, self.rng)
 
     def step_coefficients(self, number: int) -> dict[str, Any]:
-        """The numbers that the step computes with. Mapped over seeds, they may be tensors."""
+        """The numbers that the step computes with, and in which the seeds of a batch may differ."""
         return {"length_cost": self.game.symbol_cost}
 
-    def carry_over(self, figures: dict[str, Any]) -> None:
+    def carry_over(self, arrays: Mapping[str, Any], figures: Mapping[str, Any]) -> None:
         """Update the `carried_arrays` in place from a step's figures, numbers or tensors."""
 
-    def descend_on(self, loss: Tensor, number: int) -> None:
-        self.add_gradient(loss)
-        for role in self.learning_roles:
-            self.descend(role, number)
+    def agents_of(self, lineup: Lineup) -> Agents:
+        networks: list[Any] = [
+            lineup[role].network if role in lineup else getattr(self, role) for role in ROLES
+        ]
+        return Agents(*networks)
 
     def deal_batch(self, number: int, steps: int = 1) -> Rounds:
         """Rounds for that many steps, in which each stands `repeats` times in a row."""
         repeats = getattr(self.settings, "repeats", 1)
-        rounds = self.deal(steps * self.settings.batch_size // repeats, number)
+        rounds = self.deal(steps * self.settings.rounds_a_batch // repeats, number)
         return rounds if repeats == 1 else rounds[np.arange(len(rounds)).repeat(repeats)]
 
     def prepare_batch(self, rounds: Rounds, number: int, draws: bool = True) -> Batch:
@@ -88,85 +96,29 @@ class Estimator(GradientLearner):
             rounds,
         )
 
-    def speaker_move(self, batch: Batch, choose: Chooser | None = None) -> Speech:
-        """The speaker's move. By default it samples, with the batch's noise."""
-        if "speaker" in self.partners:
-            assert batch.said is not None
-            return Speech(batch.said)
-        percept = self.speaker.encode_prepared(batch.views["speaker"])
-        logits, one_hots = self.speaker(percept, choose or _sampler(batch.speaker_noise))
-        channel = self.game.channel
-        expected = (len(batch.answer), channel.length, channel.symbols)
-        _check_shape(self.speaker, expected, logits, one_hots)
-        return Speech(one_hots.argmax(dim=2), logits, one_hots, percept)
+    # As an `Engine` with one seed.
 
-    def listener_move(
-        self, batch: Batch, received: Tensor, gradient: Tensor | None = None
-    ) -> Reply:
-        """The listener's move. `gradient` is zeros that tie what it hears to the speaker."""
-        if "listener" in self.partners:
-            guess = self.partners["listener"].guess(batch.rounds, received.cpu().numpy())
-            return Reply(self.tensor(guess, torch.int64))
-        heard = one_hot(received, self.game.channel.symbols)
-        percept = self.listener.encode_prepared(batch.views["listener"])
-        logits = self.listener.guess_logits(
-            percept, heard if gradient is None else heard + gradient
-        )
-        if not self.listener.by_attribute:
-            _check_shape(self.listener, (len(received), self.rules.answer.size), logits)
-        return Reply(self.rules.guess(logits, batch.listener_noise), logits, percept)
+    def next_batches(self, number: int) -> list[Batch]:
+        """The step's batch, in parts if it is to be played so."""
+        rounds, size = self.deal_batch(number), self.settings.rounds_at_once(self.device.type)
+        if not size:
+            return [self.prepare_batch(rounds, number)]
+        parts = (rounds[start : start + size] for start in range(0, len(rounds), size))
+        return [self.prepare_batch(part, number) for part in parts]
 
-    def play_out(self, batch: Batch, speech: Speech, gradient: Tensor | None = None) -> Exchange:
-        """Deliver the speech, have the listener answer it, and pay the two."""
-        received = self.rules.deliver(speech.symbols, batch.channel_noise, self.rng)
-        reply = self.listener_move(batch, received, gradient)
-        reward = self.rules.payoff(batch.rounds, batch.answer, speech.symbols, reply.guess)
-        return Exchange(speech, received, reply, reward)
+    def apply_step(self, batch: Batch, update: Update, work: Work | None = None) -> Figures:
+        carried = {name: getattr(self, name) for name in self.carried_arrays}
+        batch = replace(batch, coefficients=self.step_coefficients(batch.number) | carried)
+        return (work or self.make_step().learn)(self.agents_of(update.lineup), batch, update)
 
-    def own_loss(self, role: Role, batch: Batch, move: Speech | Reply) -> Tensor | float:
-        """The weighted loss by which an agent of a set game labels its own objects."""
-        if role in self.partners:
-            return 0.0
-        if overrides(self, "self_loss"):
-            return self.self_loss(role, move.percept, batch.rounds)
-        if role not in batch.own_labels:
-            return 0.0
-        loss = getattr(self, role).self_loss(move.percept, batch.own_labels[role])
-        return self.settings.self_supervision * loss
+    def for_each_seed(self, work: Callable[[Any], object]) -> None:
+        work(self)
 
-    def added_losses(self, batch: Batch, played: Exchange, relaxed: bool = False) -> Figures:
-        """The user's loss terms. With `relaxed`, the speech's one-hots carry their own gradient."""
-        if not self.settings.losses:
-            return {}
-        speech, reply = played.speech, played.reply
-        message = one_hot(speech.symbols, self.game.channel.symbols)
-        if speech.logits is not None and speech.one_hots is not None:
-            soft = speech.one_hots if relaxed else speech.logits.softmax(dim=2)
-            message = message + (soft - soft.detach())
+    def join_tensors(self, make: Callable[[Any], T]) -> T:
+        return make(self)
 
-        def listener_error(symbols: Tensor) -> Tensor:
-            heard = one_hot(symbols, self.game.channel.symbols)
-            logits = self.listener.guess_logits(reply.percept, heard)
-            return self.rules.cross_entropy(logits, batch.answer)
-
-        trace = Trace(
-            speaker_logits=speech.logits,
-            message=message,
-            mask=self.rules.mask(speech.symbols),
-            listener_logits=reply.logits,
-            received=played.received,
-            guess=reply.guess,
-            answer=batch.answer,
-            reward=played.reward,
-            concept=batch.concept,
-            speaker=self.speaker,
-            listener=self.listener,
-            step=batch.number,
-            settings=self.settings,
-            game=self.game,
-            listener_error=None if reply.logits is None else listener_error,
-        )
-        return self._loss_terms(trace)
+    def join_trainees(self, find: Callable[[Any], Any]) -> Trainable:
+        return find(self)
 
     def state_dict(self) -> dict[str, Any]:
         saved = self._loss_terms.saved()
@@ -180,16 +132,8 @@ class Estimator(GradientLearner):
     def _loss_terms(self) -> LossTerms:
         return LossTerms(self.settings.losses)
 
-
-def _sampler(noise: Tensor | None) -> Chooser:
-    assert noise is not None
-    return lambda logits, position: choose_likeliest(logits + noise[position], position)
-
-
-def _check_shape(network: torch.nn.Module, expected: tuple[int, ...], *results: Tensor) -> None:
-    for result in results:
-        if result.shape != expected:
-            raise InputError(
-                f"{type(network).__name__} gave a tensor of shape {tuple(result.shape)}, and this "
-                f"batch needs {expected}; size its last layer from the attributes of its base class"
-            )
+    def _own_labels(self, role: Role, rounds: Rounds) -> Tensor:
+        if role == "speaker":
+            return self.tensor(rounds.speaker["labels"])
+        answer = self.tensor(rounds.answer, torch.int64)
+        return answer.float() if self.rules.has_labels else one_hot(answer, self.rules.answer.size)

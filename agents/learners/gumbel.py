@@ -6,17 +6,21 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from emcom.envs import Rounds
 from emcom.envs.rounds import Role
 
 from ..networks.base import gumbel_noise, one_hot
 from ..settings.gumbel import GumbelSettings
-from ..settings.part_names import overrides
-from ..tensors.devices import mixed_precision
-from ..tensors.objectives import entropy, expected_length
-from .batch import Batch, Exchange, Figures
+from ..tensors.objectives import ending_log_probs, entropy, expected_length
+from .batch import Agents, Batch, Figures, Speech
 from .estimator import Estimator
-from .retired import RetiredGumbel
+from .step import Step
+
+
+def explored(logits: Tensor, exploration: float) -> Tensor:
+    """Logits with that share of a uniform distribution mixed in."""
+    if not exploration:
+        return logits
+    return torch.log((1 - exploration) * logits.softmax(-1) + exploration / logits.shape[-1])
 
 
 def straight_through(
@@ -31,18 +35,60 @@ def straight_through(
 
     `noise` is Gumbel noise that was drawn ahead, for every position.
     """
-    if exploration:
-        logits = torch.log((1 - exploration) * logits.softmax(-1) + exploration / logits.shape[-1])
-    noisy = logits + (gumbel_noise(logits) if noise is None else noise[position])
+    noisy = explored(logits, exploration) + (
+        gumbel_noise(logits) if noise is None else noise[position]
+    )
     soft = (noisy / temperature).softmax(-1)
     return one_hot(noisy.argmax(-1), logits.shape[-1]) + (soft - soft.detach())
 
 
-class Gumbel(RetiredGumbel, Estimator):
+class GumbelStep(Step):
     """The listener's loss reaches the speaker as a gradient through the message."""
 
+    settings: GumbelSettings
+
+    def loss(self, agents: Agents, batch: Batch) -> tuple[Tensor, Figures]:
+        temperature, exploration = batch.coefficients["temperature"], self.settings.exploration
+        relax = partial(straight_through, temperature=temperature, exploration=exploration)
+        speech = self.speaker_move(agents, batch, partial(relax, noise=batch.speaker_noise))
+        figures = {"temperature": torch.ones((), device=self.rules.device) * temperature}
+        gradient = None
+        if speech.logits is not None and speech.one_hots is not None:
+            mask = self.rules.mask(speech.symbols)
+            # The listener gets exactly what the game delivers; these zeros only carry a gradient.
+            gradient = (speech.one_hots - speech.one_hots.detach()) * mask[:, :, None]
+            figures["speaker_entropy"] = (entropy(speech.logits.detach()) * mask).sum(1).mean()
+        played = self.play_out(agents, batch, speech, gradient)
+        assert played.reply.logits is not None
+        errors = self.rules.cross_entropy(played.reply.logits, batch.answer)
+        figures |= {"loss": errors.mean(), "reward": played.reward.mean()}
+        length = self._length_loss(batch, speech, errors.detach())
+        own = self.own_loss(agents, batch, speaker=speech, listener=played.reply)
+        added = self.added_losses(agents, batch, played, relaxed=True)
+        return figures["loss"] + length + own + sum(added.values()), figures | added
+
+    def _length_loss(self, batch: Batch, speech: Speech, errors: Tensor) -> Tensor | float:
+        """The cost of the messages, and what the speaker loses by ending them where it did.
+
+        A relaxed symbol cannot show what the listener would gain from the positions that an end
+        has cut off. Against a cost, nothing else would keep the speaker from falling silent.
+        """
+        logits, settings = speech.logits, self.settings
+        can_end = self.rules.channel.has_end
+        if logits is None or not (can_end and settings.charges_length(batch.number)):
+            return 0.0
+        loss = batch.length_cost * expected_length(logits).mean() if batch.has_cost else 0.0
+        if not settings.ending_gradient:
+            return loss
+        content, mask = self.rules.content(speech.symbols), self.rules.mask(speech.symbols)
+        log_probs = ending_log_probs(explored(logits, settings.exploration), content) * mask
+        return loss + ((errors - errors.mean()) * log_probs.sum(dim=1)).mean()
+
+
+class Gumbel(Estimator):
     Settings = GumbelSettings
     settings: GumbelSettings
+    step_class = GumbelStep
     fixable_seats = ("speaker",)
 
     def why_not_fixable(self, role: Role) -> str:
@@ -51,59 +97,6 @@ class Gumbel(RetiredGumbel, Estimator):
             "listener gives none; use reinforce, ratio-pg or sb3-ppo"
         )
 
-    def step(self, number: int) -> dict[str, float]:
-        return {"temperature": self.settings.temperature_at(number)} | super().step(number)
-
     def step_coefficients(self, number: int) -> dict[str, Any]:
         temperature = {"temperature": self.settings.temperature_at(number)}
         return super().step_coefficients(number) | temperature
-
-    def learn_from_batch(self, batch: Batch) -> Figures:
-        temperature = self.step_coefficients(batch.number)["temperature"]
-        with mixed_precision(self.device):
-            loss, _, figures = self.batch_loss(batch, temperature)
-        self.descend_on(loss, batch.number)
-        return {"temperature": loss.new_ones(()) * temperature} | figures
-
-    def train_on(self, rounds: Rounds, number: int) -> Figures:
-        size = self.settings.rounds_at_once(self.device.type) or len(rounds)
-        temperature, totals = self.settings.temperature_at(number), Figures()
-        for start in range(0, len(rounds), size):
-            part = rounds[start : start + size]
-            with mixed_precision(self.device):
-                if overrides(self, "play"):
-                    loss, figures = self._loss_through_play(part, number, temperature)
-                else:
-                    loss, _, figures = self.batch_loss(
-                        self.prepare_batch(part, number), temperature
-                    )
-            share = len(part) / len(rounds)
-            (share * loss).backward()
-            for name, value in figures.items():
-                totals[name] = totals.get(name, 0.0) + share * value.detach()
-        for role in self.learning_roles:
-            self.descend(role, number)
-        return totals
-
-    def batch_loss(self, batch: Batch, temperature: float) -> tuple[Tensor, Exchange, Figures]:
-        settings, figures = self.settings, Figures()
-        relax = partial(straight_through, temperature=temperature, exploration=settings.exploration)
-        speech = self.speaker_move(batch, partial(relax, noise=batch.speaker_noise))
-        gradient, cost = None, torch.zeros((), device=self.device)
-        if speech.logits is not None and speech.one_hots is not None:
-            mask = self.rules.mask(speech.symbols)
-            # The listener gets exactly what the game delivers; these zeros only carry a gradient.
-            gradient = (speech.one_hots - speech.one_hots.detach()) * mask[:, :, None]
-            figures["speaker_entropy"] = (entropy(speech.logits.detach()) * mask).sum(1).mean()
-            if self.rules.has_cost and settings.charges_length(batch.number):
-                cost = self.rules.symbol_cost * expected_length(speech.logits).mean()
-
-        played = self.play_out(batch, speech, gradient)
-        assert played.reply.logits is not None
-        figures["loss"] = self.rules.cross_entropy(played.reply.logits, batch.answer).mean()
-        figures["reward"] = played.reward.mean()
-        own = self.own_loss("speaker", batch, speech) + self.own_loss(
-            "listener", batch, played.reply
-        )
-        added = self.added_losses(batch, played, relaxed=True)
-        return figures["loss"] + cost + own + sum(added.values()), played, figures | added

@@ -1,9 +1,10 @@
 """An optimiser for each agent, which follows the agent's network if that is replaced."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from ..settings.base import GradientSettings
 
@@ -14,6 +15,29 @@ def make_optimizer(
     kind = torch.optim.AdamW if settings.optimizer == "adam" else torch.optim.SGD
     options = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
     return kind(weights, fused=device.type != "meta", **options)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, eq=False)
+class Trainee:
+    """One agent that learns."""
+
+    network: nn.Module
+    optimizer: torch.optim.Optimizer
+    settings: GradientSettings
+    """With its seat's own learning rate."""
+
+    def weights(self) -> list[Tensor]:
+        return [weight for group in self.optimizer.param_groups for weight in group["params"]]
+
+    def descend(self, number: int) -> None:
+        """Apply the gradient, and clear it."""
+        if self.settings.max_grad_norm:
+            nn.utils.clip_grad_norm_(self.weights(), self.settings.max_grad_norm)
+        rate = self.settings.learning_rate_at(number)
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+        self.optimizer.step()
+        self.optimizer.zero_grad()
 
 
 class OptimizerMaker:
@@ -35,7 +59,7 @@ class OptimizerMaker:
         if list(map(id, weights)) == list(map(id, self._weights)):
             return optimizer
         covered = {weight for group in optimizer.param_groups for weight in group["params"]}
-        if (set(weights) - set(self._weights)) & covered:  # The subclass has seen to it.
+        if (set(weights) - set(self._weights)) & covered:  # Another has seen to it.
             self._weights = weights
             return optimizer
         new = self.make(agent)

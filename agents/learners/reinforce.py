@@ -9,34 +9,23 @@ from torch import Tensor
 from emcom.envs.rounds import ROLES
 
 from ..settings.reinforce import ReinforceSettings
-from ..tensors.devices import mixed_precision
 from ..tensors.objectives import entropy, less_other_repeats, log_prob
-from .batch import Batch, Exchange, Figures
+from .batch import Agents, Batch, Figures
 from .estimator import Estimator
+from .step import Step
 
 
-class Reinforce(Estimator):
+class ReinforceStep(Step):
     """The speaker is paid minus the listener's loss, or against a fixed listener the reward."""
 
-    Settings = ReinforceSettings
     settings: ReinforceSettings
-    fixable_seats = ROLES
 
-    def step_coefficients(self, number: int) -> dict[str, Any]:
-        bonus = {"speaker_entropy": self.settings.entropy_at(number)}
-        return super().step_coefficients(number) | bonus
-
-    def learn_from_batch(self, batch: Batch) -> Figures:
-        with mixed_precision(self.device):
-            loss, _, figures = self.batch_loss(batch)
-        self.descend_on(loss, batch.number)
-        return figures
-
-    def batch_loss(self, batch: Batch) -> tuple[Tensor, Exchange, Figures]:
-        settings, played = self.settings, self.play_out(batch, self.speaker_move(batch))
+    def loss(self, agents: Agents, batch: Batch) -> tuple[Tensor, Figures]:
+        settings = self.settings
+        played = self.play_out(agents, batch, self.speaker_move(agents, batch))
         speech, reply = played.speech, played.reply
-        loss, figures = torch.zeros((), device=self.device), {"reward": played.reward.mean()}
-        cost = self.rules.cost(speech.symbols)
+        loss, figures = torch.zeros((), device=self.rules.device), {"reward": played.reward.mean()}
+        cost = self.rules.cost(batch, speech.symbols)
         gains = played.reward + cost
         if reply.logits is not None:
             errors = self.rules.cross_entropy(reply.logits, batch.answer)
@@ -52,10 +41,21 @@ class Reinforce(Estimator):
             if settings.entropy_cap < 1:
                 paid = paid.clamp(max=settings.entropy_cap * math.log(speech.logits.shape[2]))
             # A mean over the positions, since their sum would pay the speaker for long messages.
-            weight = self.step_coefficients(batch.number)["speaker_entropy"]
+            weight = batch.coefficients["speaker_entropy"]
             bonus = weight * paid.sum(dim=1) / mask.sum(dim=1)
             loss = loss - (gains * log_probs + bonus).mean()
             figures["speaker_entropy"] = entropies.sum(dim=1).mean()
-        own = self.own_loss("speaker", batch, speech) + self.own_loss("listener", batch, reply)
-        added = self.added_losses(batch, played)
-        return loss + own + sum(added.values()), played, figures | added
+        own = self.own_loss(agents, batch, speaker=speech, listener=reply)
+        added = self.added_losses(agents, batch, played)
+        return loss + own + sum(added.values()), figures | added
+
+
+class Reinforce(Estimator):
+    Settings = ReinforceSettings
+    settings: ReinforceSettings
+    step_class = ReinforceStep
+    fixable_seats = ROLES
+
+    def step_coefficients(self, number: int) -> dict[str, Any]:
+        bonus = {"speaker_entropy": self.settings.entropy_at(number)}
+        return super().step_coefficients(number) | bonus

@@ -9,6 +9,7 @@ from emcom.envs import Game, Rounds
 from emcom.envs.channel import END, UNTOUCHED, Channel
 
 from ..tensors.objectives import entropy, log_prob
+from .batch import Batch
 
 
 class TensorRules:
@@ -17,16 +18,11 @@ class TensorRules:
     def __init__(self, game: Game, device: torch.device) -> None:
         self.game, self.device = game, device
         self.channel, self.answer = game.channel, game.declare().answer
-        self.symbol_cost: float | Tensor = game.symbol_cost
         self.has_own_channel = type(self.channel) is not Channel
         self.has_labels = self.answer.kind == "labels"
         sizes = np.array(self.answer.values or [self.answer.size])
         self._sizes = torch.as_tensor(sizes, device=device)
         self._strides = torch.as_tensor(self.answer.size // sizes.cumprod(), device=device)
-
-    @property
-    def has_cost(self) -> bool:
-        return isinstance(self.symbol_cost, Tensor) or self.symbol_cost > 0
 
     def content(self, symbols: Tensor) -> Tensor:
         """True at each position that comes before the message's end."""
@@ -100,16 +96,16 @@ class TensorRules:
             return 2 * right.float().mean(dim=1) - 1
         return 2 * (guesses == answers).float() - 1
 
-    def payoff(self, rounds: Rounds, answers: Tensor, symbols: Tensor, guesses: Tensor) -> Tensor:
+    def payoff(self, batch: Batch, symbols: Tensor, guesses: Tensor) -> Tensor:
         if self.answer.reward == "own":
-            paid = self.game.payoff(rounds, symbols.cpu().numpy(), guesses.cpu().numpy())
+            paid = self.game.payoff(batch.rounds, symbols.cpu().numpy(), guesses.cpu().numpy())
             return self._tensor(paid).float()
-        credit = self.credit(rounds, answers, guesses)
+        credit = self.credit(batch.rounds, batch.answer, guesses)
         reward = credit.mean(dim=1) if self.has_labels else credit
-        return reward - self.cost(symbols) if self.has_cost else reward
+        return reward - self.cost(batch, symbols) if batch.has_cost else reward
 
-    def cost(self, symbols: Tensor) -> Tensor:
-        return self.symbol_cost * self.content(symbols).sum(dim=1)
+    def cost(self, batch: Batch, symbols: Tensor) -> Tensor:
+        return batch.length_cost * self.content(symbols).sum(dim=1)
 
     def _attributes(self, objects: Tensor) -> Tensor:
         return objects[:, None] // self._strides % self._sizes

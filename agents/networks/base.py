@@ -1,7 +1,8 @@
 """What every speaker and listener network offers a learner."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 
 from emcom.envs.rounds import View
 
+from ..tensors.devices import mixed_precision
 from ..tensors.mapping import is_mapped
 
 # Given one position's logits and its index, returns the one-hot symbols to say there.
@@ -87,3 +89,14 @@ def gumbel_noise(like: Tensor) -> Tensor:
 def draw_gumbel(shape: tuple[int, ...], device: torch.device) -> Tensor:
     uniform = torch.rand(shape, device=device).clamp_(min=1e-10)
     return uniform.log_().neg_().log_().neg_()
+
+
+@contextmanager
+def frozen(agent: Agent, device: torch.device) -> Iterator[None]:
+    """No gradient, no dropout and no change to batch statistics."""
+    agent.eval()
+    try:
+        with torch.no_grad(), mixed_precision(device):
+            yield
+    finally:
+        agent.train()

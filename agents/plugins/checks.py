@@ -16,7 +16,7 @@ from emcom.envs.actions import checked_actions
 from emcom.envs.checks import require
 
 from .learner import Learner
-from .registry import learner_class
+from .registry import learner_class, preset_of
 
 _STEPS = 4
 _ROUNDS = 37
@@ -25,7 +25,7 @@ _ROUNDS = 37
 def check_learner(learner: Any, game: Game | str = "RefGame-v0", **settings: Any) -> None:
     """Raise an `InputError` that names the first fault of a learner: a class, or its name."""
     kind, rules = learner_class(learner), make_game(game) if isinstance(game, str) else game
-    chosen = kind.Settings(**kind.Settings.suited("fast", rules, settings) | settings)
+    chosen = kind.Settings(**preset_of(kind.Settings, "fast", [rules], settings) | settings)
     check_built(lambda: kind(rules, chosen))
 
 

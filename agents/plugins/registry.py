@@ -1,16 +1,17 @@
 """Learners by name."""
 
-from collections.abc import Collection
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from emcom.envs import Game
 from emcom.metrics.errors import InputError, unknown_name
 
 from ..settings.base import LearnerSettings
+from ..settings.game_kinds import hardest, kind_of
 from ..settings.gumbel import GumbelSettings
 from ..settings.part_names import load_part, name_of
-from ..settings.presets import is_small
+from ..settings.presets import Preset, preset_values
 from ..settings.ratio_pg import RatioSettings
 from ..settings.reinforce import ReinforceSettings
 from ..settings.sb3 import SB3Settings
@@ -48,20 +49,19 @@ LEARNERS = {
 }
 
 
-def default_learner(game: Game, needs: Collection[str] = (), fixed_listener: bool = False) -> str:
-    """The learner that suits the game best, among those that have the settings in `needs`."""
-    declared = game.declare()
-    order = ["gumbel", "ratio-pg", "reinforce"]
-    if not declared.objects:
-        if is_small(game) or declared.answer.reward == "own":  # The others never see the reward.
-            order = ["ratio-pg", "gumbel", "reinforce"]
-        elif game.channel.has_end:  # Whatever the cost, so that a sweep over it has one learner.
-            order = ["reinforce", "gumbel", "ratio-pg"]
-    if fixed_listener:
-        order.remove("gumbel")
-    theirs = set(needs) & {name for each in order for name in LEARNERS[each].settings.model_fields}
-    fitting = (name for name in order if theirs <= set(LEARNERS[name].settings.model_fields))
-    return next(fitting, order[0])
+def preset_of(
+    settings: type[LearnerSettings],
+    preset: Preset,
+    games: Sequence[Game],
+    networks: Mapping[str, Any],
+) -> dict[str, Any]:
+    """The values that a learner's preset has for the hardest of these games."""
+    values: dict[str, Any] = {}
+    if settings.preset_file:
+        kind = hardest(list(map(kind_of, games)))
+        values = preset_values(preset, settings.preset_file, kind, networks)
+    largest = max(games, key=lambda game: kind_of(game).sizes.get("objects", 0))
+    return values | settings.preset(preset, largest)
 
 
 def learner_settings(name: str) -> type[LearnerSettings]:

@@ -1,7 +1,11 @@
 """Find what a learner, a hook or a loss has to keep in a checkpoint, wherever it holds it."""
 
 import copy
+import io
 import random
+import socket
+import sys
+import threading
 import warnings
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
@@ -14,7 +18,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..settings.part_names import is_from_a_library, is_outside
+from ..settings.part_names import is_outside
 
 # The key under which a state lists all but the attributes that are arrays or have a `state_dict`,
 # each with the way to it, and with whether it is plain, so that it can be made anew.
@@ -24,6 +28,15 @@ Way = tuple[Any, ...]
 _SCALARS = (NoneType, str, int, float, np.integer, np.floating, np.bool_)
 _HOLDERS = (Mapping, list, tuple, deque, SimpleNamespace)
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random, torch.Generator)
+# Their objects are tools or data, such as a queue, a `DataLoader` or a data frame.
+_LIBRARIES = {*sys.stdlib_module_names, "torch", "numpy", "scipy", "pandas", "matplotlib"}
+_HANDLES = (
+    io.IOBase,
+    socket.socket,
+    threading.Thread,
+    type(threading.Lock()),
+    type(threading.RLock()),
+)
 _MOST_BYTES_IN_AN_OBJECT = 64_000_000
 
 
@@ -98,8 +111,20 @@ def _parts(
     attributes = vars(owner)
     seen = {id(owner), *(id(attributes[name]) for name in without if name in attributes)}
 
+    def is_helper(way: Way, part: Any) -> bool:
+        """Whether an object's attributes are state. Where its code is installed has no say."""
+        package = _package(type(part))
+        if package in _LIBRARIES:
+            return False
+        if package in map(_package, type(owner).__mro__):
+            return True
+        if _holds_a_handle(part, set(seen)):  # Such as a logging service's client.
+            _warn(owner, way, "is left out of checkpoints, as it holds a file, a lock or a thread")
+            return False
+        return True
+
     def search(way: Way, part: Any, is_own: bool) -> Iterator[tuple[Way, Any]]:
-        """Of a library's object only the modules count: the rest may be a queue or a file."""
+        """Within an object that is not the owner's own, only the modules count."""
         if _has_state(part):
             yield way, part
         elif _is_plain_tree(part) or isinstance(part, _GENERATORS):
@@ -107,7 +132,7 @@ def _parts(
                 yield way, part
         elif id(part) not in seen:
             seen.add(id(part))
-            is_own &= isinstance(part, _HOLDERS) or not is_from_a_library(type(part))
+            is_own = is_own and (isinstance(part, _HOLDERS) or is_helper(way, part))
             for key, child in _children(part):
                 if child is not owner:
                     yield from search((*way, key), child, is_own)
@@ -115,6 +140,21 @@ def _parts(
     for name, part in attributes.items():
         if name not in without:
             yield from search((name,), part, True)
+
+
+def _package(kind: type) -> str:
+    return (kind.__module__ or "").partition(".")[0]
+
+
+def _holds_a_handle(part: Any, seen: set[int]) -> bool:
+    waiting = [part]
+    while waiting:
+        if isinstance(each := waiting.pop(), _HANDLES):
+            return True
+        children = [child for _, child in _children(each) if id(child) not in seen]
+        seen.update(map(id, children))
+        waiting += children
+    return False
 
 
 def _is_plain_tree(part: Any) -> bool:

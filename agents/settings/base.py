@@ -1,12 +1,8 @@
-"""Settings that learners share. They load without torch, so a mistake is refused at once.
-
-A field's default is what a stored config gets if it lacks the key, so it never changes. Better
-values belong in presets.
-"""
+"""Settings that learners share. They load without torch, so a mistake is refused at once."""
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -17,12 +13,11 @@ from emcom.envs.settings import Settings, Share
 from emcom.metrics.errors import unknown_name
 
 from .encoder_names import EncoderName
-from .network_names import NETWORKS, usual_network
+from .network_names import NETWORKS
 from .part_names import PartName, PartNames
-from .presets import chosen_networks, for_networks
+from .presets import Preset
 from .usage import because, idle_for_the_game, idle_for_the_networks, idle_for_the_seats
 
-Preset = Literal["fast", "paper"]
 Count = Annotated[int, Field(ge=1)]
 CountOrOff = Annotated[int, Field(ge=0)]
 Width = Annotated[int, Field(ge=1, le=65_536)]
@@ -49,19 +44,22 @@ class LearnerSettings(Settings):
     """Validation accuracy on seen concepts from which a run counts as converged."""
     patience: CountOrOff = 3
     """Stop after this many validations in a row at the target; 0 runs all the steps."""
-    select_on: Literal["all", "seen"] = "all"
-    """The validation rounds that pick the checkpoint; seen leaves out the test's concepts."""
+    select_on: Literal["seen", "all", "last"] = "seen"
+    """Which checkpoint is tested: the best on seen concepts, the best on all, or the last."""
+
+    preset_file: ClassVar[str] = ""
+    """The built-in learner whose presets these settings take, if any."""
     _cycles: int = 1
 
     @classmethod
     def preset(cls, name: Preset, game: Game) -> dict[str, Any]:
-        """The settings in which a preset differs from the defaults, for this game."""
+        """Override this to give a learner of your own other defaults on some games."""
         return {}
 
-    @classmethod
-    def suited(cls, name: Preset, game: Game, given: dict[str, Any]) -> dict[str, Any]:
-        """The preset, adapted to the settings that the user gave, such as the network."""
-        return ({"select_on": "seen"} if name == "fast" else {}) | cls.preset(name, game)
+    @property
+    def rounds_a_batch(self) -> int:
+        """`batch_size`, rounded up so that each dealt round is played all its `repeats`."""
+        return self.batch_size
 
     def in_cycles(self, count: int) -> Self:
         """These settings, with every schedule over the steps run `count` times in a row."""
@@ -76,9 +74,7 @@ class LearnerSettings(Settings):
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         """The settings that nothing reads in such a run, each with the reason."""
-        declared = game.declare()
-        may_differ = declared.objects or declared.holds_out
-        return {} if may_differ else because("this game holds no concept out", "select_on")
+        return {}
 
 
 class NetworkSettings(LearnerSettings):
@@ -122,18 +118,14 @@ class NetworkSettings(LearnerSettings):
     """The speaker's own; 0 takes `learning_rate`."""
     listener_learning_rate: Weight = 0.0
     """The listener's own; 0 takes `learning_rate`."""
-    max_memory_gb: Weight = 0.0
-    """Refuse networks and batches that would need about this much; 0 does not."""
+    max_memory_gb: Weight = 4.0
+    """Refuse a run that would need more than about this much memory; 0 does not."""
 
     @field_validator("resnet_weights")
     @classmethod
     def _make_absolute(cls, weights: str) -> str:
         path = Path(weights).expanduser()
         return str(path.absolute()) if path.is_file() else weights
-
-    @classmethod
-    def suited(cls, name: Preset, game: Game, given: dict[str, Any]) -> dict[str, Any]:
-        return {"max_memory_gb": 4.0} | super().suited(name, game, given)
 
     def for_seat(self, role: Role) -> Self:
         """These settings with one seat's own size and learning rate as the shared ones."""
@@ -189,13 +181,8 @@ class GradientSettings(NetworkSettings):
             raise unknown_name("network", name, [*NETWORKS, "module:Class"])
         return name
 
-    @classmethod
-    def suited(cls, name: Preset, game: Game, given: dict[str, Any]) -> dict[str, Any]:
-        values: dict[str, Any] = {"network": usual_network(game)}
-        values |= super().suited(name, game, given)
-        if name == "paper":
-            return values
-        return values | for_networks(game, chosen_networks(game, given), values.get("steps", 0))
+    def learning_rate_at(self, step: int) -> float:
+        return float(self.learning_rates(np.array(step)))
 
     def learning_rates(self, steps: np.ndarray) -> np.ndarray:
         """The learning rate at each of these steps."""
@@ -212,6 +199,14 @@ class EstimatorSettings(GradientSettings):
     """lazy, impatient or module:function, one or several. Each adds a term to the loss."""
     cost_delay: Share = 0.0
     """First share of the steps, in which the speaker does not yet learn from length_cost."""
+
+    @property
+    def rounds_a_batch(self) -> int:
+        return self.batch_size + -self.batch_size % getattr(self, "repeats", 1)
+
+    def rounds_at_once(self, device: str) -> int:
+        """How many rounds of a batch are played at a time. 0 stands for all."""
+        return 0
 
     def charges_length(self, step: int) -> bool:
         done, total = self.place(step)
@@ -234,18 +229,3 @@ def falling(value: float, done: Any, total: Any, share: float) -> Any:
     """`value` after `done` of `total` steps, if over their last `share` it falls linearly to 0."""
     left = (total - done) / total
     return value * left / np.maximum(left, share)
-
-
-def fitting_repeats(given: dict[str, Any], preset: dict[str, Any], *choices: int) -> int:
-    """The given `repeats`, or else the first of `choices` that divides the batch."""
-    try:
-        batch_size = int(given.get("batch_size", preset.get("batch_size", 0)))
-        fitting = (count for count in choices if batch_size % count == 0)
-        return int(given.get("repeats", next(fitting, choices[0])))
-    except (TypeError, ValueError, OverflowError):  # The settings' own check names the mistake.
-        return choices[0]
-
-
-def check_repeats(batch_size: int, repeats: int) -> None:
-    if batch_size % repeats:
-        raise ValueError(f"batch_size {batch_size} must be a multiple of repeats {repeats}")

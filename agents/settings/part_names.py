@@ -6,7 +6,6 @@ that is passed itself gets such a name. If no import could find it, this process
 
 import importlib
 import os
-import re
 import sys
 import uuid
 from collections.abc import Callable
@@ -18,10 +17,8 @@ from pydantic import BeforeValidator
 
 from emcom.metrics.errors import InputError
 
-PART_SETTINGS = (
-    *("learner", "network", "speaker_network", "listener_network"),
-    *("losses", "hooks", "scores"),
-)
+NETWORK_SETTINGS = ("network", "speaker_network", "listener_network")
+PART_SETTINGS = ("learner", *NETWORK_SETTINGS, "losses", "hooks", "scores")
 _LOSSES = {
     "lazy": "emcom.agents.plugins.brevity:Lazy",
     "impatient": "emcom.agents.plugins.brevity:Impatient",
@@ -119,14 +116,6 @@ def overrides(part: object, *methods: str) -> bool:
 
 def is_outside(thing: Callable[..., Any] | None) -> bool:
     return thing is not None and not (thing.__module__ or "").startswith("emcom.")
-
-
-def is_from_a_library(thing: Any) -> bool:
-    """Whether a class or a function is Python's own, or of an installed package."""
-    module = thing.__module__ or ""
-    file = getattr(sys.modules.get(module), "__file__", None) or ""
-    is_installed = module != "__main__" and bool(re.search(r"(site|dist)-packages", file))
-    return is_installed or module.partition(".")[0] in sys.stdlib_module_names
 
 
 def _is_same(one: Any, other: Any) -> bool:

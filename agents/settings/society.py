@@ -20,8 +20,6 @@ from .usage import because
 Members = Annotated[int, Field(ge=1, le=100)]
 Speeds = Share | tuple[Share, ...]
 
-# In place of a preset's steps where those are only a limit, since it counts on stopping early.
-_STEPS_WITHOUT_STOPPING = 3_000
 _ROUNDS_TO_IMITATE_SETS = 1_024
 _OF_GENERATIONS = ("imitation_rounds", "imitation_steps", "imitation_messages", "listening_steps")
 
@@ -54,7 +52,10 @@ class SocietySettings(Settings):
     generations: Annotated[int, Field(ge=1, le=10_000)] = 1
     """Iterated learning: this many pairs follow each other, and share the steps equally."""
     imitation_rounds: Annotated[int, Field(ge=1, le=100_000)] | None = None
-    """Rounds in the sample of the last speaker's language that a new speaker imitates."""
+    """Rounds in the sample of the last speaker's language that a new speaker imitates.
+
+    Default: 1.3 for each seen object of an attribute game, and otherwise 1,024.
+    """
     imitation_steps: CountOrOff | None = None
     """A generation's first steps, in which the new speaker imitates it. Default: a fifth."""
     imitation_messages: Literal["likeliest", "sampled"] = "likeliest"
@@ -133,13 +134,6 @@ class SocietySettings(Settings):
         spread = np.exp(self.speed_spread * np.array(quantiles))
         return np.minimum(1, np.array(getattr(self, f"{role}_speed")) * spread)
 
-    def steps_for(self, preset: LearnerSettings, is_fast: bool) -> int:
-        """A default that gives each agent about as many steps as a lone pair has."""
-        steps = preset.steps
-        if is_fast and preset.patience:
-            steps = min(steps, _STEPS_WITHOUT_STOPPING)
-        return steps * self.generations * max(self.speakers, 1 if self.audience else self.listeners)
-
     def completed(self, game: Game, steps: int) -> Self:
         """With the defaults of generations, for this game and this many steps in all."""
         if self.generations == 1:
@@ -178,12 +172,6 @@ class SocietySettings(Settings):
 
     def idle_settings(self, steps: int, fixed: Collection[Role]) -> dict[str, str]:
         idle = {f"{role}_speed": f"the {role} is a fixed partner" for role in fixed}
-        if self.is_active:
-            idle |= because(
-                "with a population, speeds, resets or generations, a run takes all its steps, and "
-                "its result is the state at the end",
-                *("patience", "select_on"),
-            )
         if not self.is_population:
             idle |= because("there is only one pair", "graph", "speed_spread")
             if all(speed in (0, 1) for role in ROLES for speed in self.speeds(role)):

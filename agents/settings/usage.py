@@ -7,7 +7,6 @@ from emcom.envs import Game
 from emcom.envs.rounds import ROLES, Role
 
 from .encoder_names import is_frozen
-from .mentions import mentioned_by
 from .network_names import NETWORKS, network_name, usual_network
 from .part_names import load_part, part_title
 
@@ -81,12 +80,8 @@ def idle_for_the_networks(game: Game, settings: Any, learning: Collection[Role])
     idle = because(
         reason, *(name for name in (*_OF_SOME_NETWORKS, *_OF_A_READER) if name not in read)
     )
-    if not game.declare().objects:  # The encoder of sets has a use for the size.
-        sizeless = [role for role, name in names.items() if not _reads_size(name, role)]
-        shared = all(role in sizeless or getattr(settings, f"{role}_hidden") for role in learning)
-        sizes = [f"{role}_hidden" for role in sizeless] + ["hidden"] * bool(sizeless and shared)
-        idle |= because("your network does not use self.hidden", *sizes)
-    elif set(names.values()) <= {"pursuit", "linear"} and not settings.self_supervision:
+    labels_own_objects = game.declare().objects and settings.self_supervision
+    if set(names.values()) <= {"pursuit", "linear"} and not labels_own_objects:
         idle |= because(reason, "hidden", *(f"{role}_hidden" for role in names))
     if settings.init_std:
         idle |= because("init_std draws every layer anew", "input_std")
@@ -98,10 +93,3 @@ def _seated(game: Game, settings: Any, role: Role) -> str:
     name = network_name(game, settings, role)
     is_for_it = name in NETWORKS or getattr(load_part(name, "network"), "role", role) == role
     return name if is_for_it else usual_network(game)
-
-
-def _reads_size(name: str, role: Role) -> bool:
-    if name in NETWORKS:
-        return True
-    found = load_part(name, "network")
-    return "hidden" in mentioned_by([getattr(found, role, found)])

@@ -8,8 +8,10 @@ import torch
 
 from emcom.envs import Rounds
 
-from ..learners.batch import Batch, Figures
+from ..learners.batch import Agents, Batch, Figures
 from ..learners.estimator import Estimator
+from ..learners.step import Step
+from ..learners.updating import Update
 from ..networks.base import one_hot
 from ..settings.society import SocietySettings
 from ..tensors.devices import mixed_precision
@@ -34,16 +36,15 @@ def lesson_batch(pupil: Estimator, lesson: Lesson) -> Batch:
     return replace(batch, said=pupil.tensor(lesson["messages"], torch.int64))
 
 
-def imitate(pupil: Estimator, batch: Batch) -> Figures:
+def imitate(step: Step, agents: Agents, batch: Batch, update: Update) -> Figures:
     """One update towards the batch's messages, with each position given the right ones before."""
     assert batch.said is not None
-    said = one_hot(batch.said, pupil.game.channel.symbols)
-    with mixed_precision(pupil.device):
-        speech = pupil.speaker_move(batch, lambda _, position: said[:, position])
+    said = one_hot(batch.said, step.rules.channel.symbols)
+    with mixed_precision(step.rules.device):
+        speech = step.speaker_move(agents, batch, lambda _, position: said[:, position])
         assert speech.logits is not None
-        log_probs = log_prob(speech.logits, batch.said) * pupil.rules.mask(batch.said)
+        log_probs = log_prob(speech.logits, batch.said) * step.rules.mask(batch.said)
         loss = -log_probs.sum(dim=1).mean()
-        own = pupil.own_loss("speaker", batch, speech)
-    pupil.add_gradient(loss + own)
-    pupil.descend("speaker", batch.number)
+        own = step.own_loss(agents, batch, speaker=speech)
+    update(loss + own, only="speaker")
     return {"imitation_loss": loss.detach()}

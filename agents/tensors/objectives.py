@@ -50,3 +50,9 @@ def expected_length(logits: Tensor) -> Tensor:
     """Content symbols in a message that symbol 0 ends, were each position drawn from its logits."""
     goes_on = logits[..., 1:].logsumexp(-1) - logits.logsumexp(-1)
     return goes_on.cumsum(-1).exp().sum(-1)
+
+
+def ending_log_probs(logits: Tensor, goes_on: Tensor) -> Tensor:
+    """Of each position's choice between any content symbol, where `goes_on`, and symbol 0."""
+    chosen = torch.where(goes_on, logits[..., 1:].logsumexp(-1), logits[..., 0])
+    return chosen - logits.logsumexp(-1)

@@ -11,8 +11,8 @@ from emcom.agents.plugins.brevity import Impatient, Lazy
 from emcom.agents.settings.society import SocietySettings
 from emcom.envs import GAMES, make_game
 from emcom.lab.cli import COMMANDS, command_parser
+from emcom.lab.runs.config import RunSettings
 from emcom.lab.runs.config.parts import setting_names
-from emcom.lab.runs.config.resolving import RunSettings
 
 PACKAGES = ["lab", "agents", "envs", "metrics"]
 

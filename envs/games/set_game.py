@@ -110,6 +110,10 @@ class SetGame(Game):
     def trained_concepts(self) -> np.ndarray | None:
         return self.world.trained_concepts
 
+    def implied_settings(self) -> list[str]:
+        sizes = f"With single_target, targets is 1 and distractors is {self.distractors}."
+        return [sizes] if self.single_target else []
+
     def check_split(self, split: Split) -> None:
         self.world.check(split, *self.hand_size)
 

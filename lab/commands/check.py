@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
     from emcom.agents.tensors.generators import torch_threads
     from emcom.envs import check_game
 
-    from ..runs.config.resolving import resolve
+    from ..runs.config import resolve
     from ..runs.training.players import build_learner
 
     # Only a CPU repeats a run exactly, which the checks rely on.

@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--scores", nargs="+", metavar="KEY", help="default: the accuracies and the main scores")
     add("--where", action="append", metavar="SETTING=VALUE", help="keep only these runs")
     add("--converged-only", action="store_true", help="leave out the runs that did not converge")
+    add("--allow-confounds", action="store_true", help="even if presets set the sides apart too")
     form = parser.add_mutually_exclusive_group().add_argument
     form("--json", action="store_true", help="print one JSON object")
     form("--latex", action="store_true", help="print a LaTeX table")
@@ -44,6 +45,7 @@ def run(args: argparse.Namespace) -> None:
         scores=args.scores,
         where=args.where,
         converged_only=args.converged_only,
+        allow_confounds=args.allow_confounds,
     )
     if args.json:
         print(json.dumps(result.to_json(), indent=2))

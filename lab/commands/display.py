@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from emcom.agents.settings.part_names import part_title
@@ -14,7 +13,7 @@ from emcom.metrics.terminal.printing import printable
 from emcom.metrics.terminal.text_tables import plain_table
 
 from ..analysis.terminal import progress_bar
-from ..runs.config.resolving import Config
+from ..runs.config import Config
 from ..runs.folder.run_folder import RunFolder
 from .population_display import society_lines, society_report
 
@@ -44,8 +43,9 @@ def opening_lines(config: Config, learner: Any) -> RenderableType:
 
     game, values, declared = config.game, config.learner.model_dump(), config.game.declare()
     encodes = declared.world is not None or declared.speaker.kind == "images"
-    idle = config.learner.idle_settings(game, learner.learning_roles)
-    names = [name for name in (*_NETWORK_SETTINGS, *["encoder"] * encodes) if name not in idle]
+    names = [
+        name for name in (*_NETWORK_SETTINGS, *["encoder"] * encodes) if name not in config.idle
+    ]
     parts = [
         f"{name.replace('_', ' ')} {_short(values[name])}" for name in names if values.get(name)
     ]
@@ -57,18 +57,10 @@ def opening_lines(config: Config, learner: Any) -> RenderableType:
         f"Game: {config.run.env}, {len(game.concept_names):,} concepts, {game.channel}",
         *([f"Data: {declared.world.summary}"] if declared.world and declared.world.summary else []),
         f"Learner: {_short(config.run.learner)} (preset {', '.join([config.run.preset, *parts])})",
-        f"Training: {steps} of {values['batch_size']:,} rounds, on {learner.device.type}",
-        *society_lines(config.society),
+        f"Training: {steps} of {config.learner.rounds_a_batch:,} rounds, on {learner.device.type}",
+        *society_lines(config.full_society),
+        *config.notes,
     )
-
-
-def settings_table(config: Config) -> Table:
-    rows = []
-    for section, part in config.sections.items():
-        for name, flag in config.flags[section].items():
-            text = type(part).model_fields[name].description or ""
-            rows.append([f"--{flag.replace('_', '-')}", str(getattr(part, name)), text])
-    return plain_table(["Flag", "Value", "Meaning"], rows)
 
 
 def run_report(config: Config, folder: RunFolder, summary: dict[str, Any]) -> RenderableType:
@@ -77,10 +69,7 @@ def run_report(config: Config, folder: RunFolder, summary: dict[str, Any]) -> Re
     from ..analysis.lexicon import language_table
 
     log = read_episodes(folder.episodes_file)
-    advice = (
-        line.replace("--resume RUN", f"--resume {folder.path}")
-        for line in summary.get("advice", [])
-    )
+    advice = (line.replace("--resume RUN", f"--resume {folder.path}") for line in summary["advice"])
     language = language_table(log)
     return Group(
         score_table(_with_chance_levels(config, summary["metrics"], log)),
@@ -131,18 +120,12 @@ def _with_chance_levels(config: Config, stored: dict[str, Any], log: Any) -> dic
 
 def _verdict(config: Config, summary: dict[str, Any]) -> Text:
     steps = f"{summary['steps']:,} steps ({summary['wall_time']:.0f} s)"
-    converged, rules = summary["converged"], summary.get("validation")
-    if rules is None:  # The first release did not judge against a constant guess.
-        from ..runs.tasks.validation import Validation
-
-        validation = Validation(config)
-        converged, rules = (
-            validation.is_converged(summary["validation_accuracy"]),
-            validation.rules(),
-        )
+    converged, rules = summary["converged"], summary["validation"]
     noisy = " Validation has no noise, and the test has." * bool(config.game.channel.noise)
     if converged:
         return Text(f"Converged in {steps}.{noisy}", "bold green")
+    if not rules:
+        return Text(f"Did not converge in {steps}.", "bold yellow")
     reached, constant = summary["validation_accuracy"]["seen"], rules["constant_guess"]
     whose = ""
     if "population" in summary:
@@ -161,9 +144,9 @@ def _accuracy_lines(title: str, result: dict[str, Any]) -> Iterator[str]:
     yield f"{title}: {_shares(result['accuracy'] | result['accuracy_by_family'])}"
     if "sampled_accuracy" in result:
         yield f"With sampled messages: {_shares(result['sampled_accuracy'])}"
-    if "constant_guess" in result:
+    if result["constant_guess"]:
         yield f"Best constant guess: {_shares(result['constant_guess'])}"
-    if groups := result.get("coverage"):
+    if groups := result["coverage"]:
         yield f"Played: {'; '.join(_played(name, counts) for name, counts in groups.items())}"
     if result.get("validation", {}).get("selects_on_tested"):
         yield "The checkpoint was picked on the unseen concepts too; --select-on seen avoids that."

@@ -16,8 +16,12 @@ def run(args: argparse.Namespace) -> None:
 
     from ..studies import STUDIES
 
+    def is_newest(game_id: str) -> bool:
+        stem, _, version = game_id.rpartition("-v")
+        return not version.isdecimal() or f"{stem}-v{int(version) + 1}" not in GAMES
+
     sections = {
-        "Game": {name: spec.summary for name, spec in GAMES.items()},
+        "Game": {name: spec.summary for name, spec in GAMES.items() if is_newest(name)},
         "Learner": {name: spec.summary for name, spec in LEARNERS.items()},
         "Network": {name: spec.summary for name, spec in NETWORKS.items()},
         "Study": {name: spec.question for name, spec in STUDIES.items()},

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("study", metavar="STUDY", help=", ".join(STUDIES))
     add_placement_arguments(parser)
     add("--quick", action="store_true", help="a small version, to see that it runs")
-    add("--preset", default="fast", choices=["fast", "paper"], help="default: fast")
+    add("--preset", default="fast", choices=["fast", "plain", "paper"], help="default: fast")
     add("--seeds", type=int, metavar="N", help="runs of each case; default: as in the paper")
     add("--data", choices=["shapeworld", "birds"], help="default: both, if there are photographs")
     add("--data-dir", metavar="DIR", help="the photographs for Birds")
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     settings = parse_settings(args.settings) | (
         {"data_dir": args.data_dir} if args.data_dir else {}
     )
-    if isinstance(settings.get("attributes"), str):  # As a list, as in released cells' ids.
+    if isinstance(settings.get("attributes"), str):  # A list, since cells' ids come from it.
         settings["attributes"] = re.findall(r"[^\s,()\[\]]+", settings["attributes"])
     findings = reproduce(args.study, args.out, **settings | options)
     if args.json:

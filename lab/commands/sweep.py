@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
 
     from ..sweeps.folder import SweepFolder
     from ..sweeps.grid import read_sweep
-    from ..sweeps.overview import overview
+    from ..sweeps.overview import brought_along, overview
     from ..sweeps.runner import Placement, run_sweep
 
     placement = Placement(args.backend, args.address, args.workers)
@@ -39,4 +39,6 @@ def run(args: argparse.Namespace) -> None:
     table = run_sweep(sweep, folder, placement, compiled=not args.no_compile)
     means = overview(table, sweep, unused=folder.unused())
     Console().print(plain_table(means.headings, means.rows, means.title))
+    if besides := brought_along(table, sweep):
+        print(printable(besides))
     print(f"{len(table):,} cells in {printable(args.out / 'results.csv')} and results.parquet")

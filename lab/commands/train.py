@@ -16,7 +16,7 @@ _MAIN_SETTINGS = {
     "--env": ("ID", "the game; `emcom list` shows them all"),
     "--learner": ("NAME", "ratio-pg, gumbel, reinforce, sb3-ppo or module:Class"),
     "--network": ("NAME", "mlp, split-mlp, gru, lstm, transformer or module:Class"),
-    "--preset": ("fast|paper", "default: fast"),
+    "--preset": ("NAME", "fast (default), plain or paper"),
     "--seed": ("N", "default: 0"),
     "--steps": ("N", "the default suits the game"),
     "--data-dir": ("DIR", "the photographs of a Birds game"),
@@ -32,12 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--resume", type=Path, metavar="DIR", help="finish a run, or with --steps train it on"
     )
-    parser.add_argument("--json", action="store_true", help="print the summary as one JSON object")
+    parser.add_argument(
+        "--json", action="store_true", help="print the summary, or the settings, as JSON"
+    )
     parser.add_argument(
         "--settings",
         dest="list_settings",
         action="store_true",
-        help="list every setting of this game and learner, and stop",
+        help="list the settings that the run would read, and where each comes from, and stop",
     )
     parser.epilog = "Every setting is also a flag, such as --vocab-size 6 or --data FILE.csv."
 
@@ -45,15 +47,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
-    from ..runs.config.resolving import resolve
+    from ..runs.config import resolve
     from ..runs.folder.run_folder import RunFolder
-    from .display import opening_lines, run_report, settings_table, training_bar
+    from ..runs.training.packed import open_run
+    from .display import opening_lines, run_report, training_bar
+    from .settings_list import print_settings
 
     names = (flag[2:].replace("-", "_") for flag in _MAIN_SETTINGS)
     given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     given |= parse_settings(args.settings)
     if args.resume:
-        folder = RunFolder(args.resume)
+        folder = open_run(args.resume)
         changes = _changes_on_resuming(folder, given, args)
         config = folder.config(
             **{k: v for k, v in changes.items() if k not in ("steps", "patience")}
@@ -61,19 +65,25 @@ def run(args: argparse.Namespace) -> None:
     else:
         config = _from_file(args.config, given) if args.config else resolve(given)
     if args.list_settings:
-        return Console().print(settings_table(config))
+        return print_settings(config, args.json)
     if not args.resume:
         folder = RunFolder.for_new_run(args.out, config)
 
-    from ..runs.training.trainer import Trainer
+    from ..runs.training.loop import train_alone
+    from ..runs.training.starting import reopen_run, start_run
 
-    trainer = Trainer.reopen(folder, **changes) if args.resume else Trainer.start(config, folder)
+    if args.resume:
+        trainer = reopen_run(
+            folder, changes.pop("steps", None), changes.pop("patience", None), changes
+        )
+    else:
+        trainer = start_run(config, folder)
     config = trainer.config
     if trainer.has_work:
         Console(stderr=True).print(opening_lines(config, trainer.learner))
     try:
         with training_bar(config) as watch:
-            summary = trainer.run(watch)
+            summary = train_alone(trainer, watch)
     except KeyboardInterrupt:
         raise KeyboardInterrupt(f"Go on with: emcom train --resume {folder.path}") from None
     if args.json:
@@ -83,13 +93,13 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _from_file(path: Path, given: dict[str, Any]) -> Any:
+    from ..runs.config import resolve, resolve_stored
     from ..runs.config.files import read_config
-    from ..runs.config.resolving import resolve
     from ..runs.folder.run_folder import RunFolder
 
     stored, resolved = read_config(path)
     if not resolved:
-        return resolve(stored | given)
+        return resolve(given, file=stored)
     for name in ("env", "learner", "preset"):
         if _title(given.get(name, stored.get(name)), name) != _title(stored.get(name), name):
             raise InputError(
@@ -98,11 +108,10 @@ def _from_file(path: Path, given: dict[str, Any]) -> Any:
             )
     folder = RunFolder(path.parent)
     is_runs_own = path == folder.config_file
-    values = stored | (folder.kept() if is_runs_own else {}) | given
-    chosen = given | (folder.record().get("unused", {}) if is_runs_own else {})
-    # Only a fresh resolution refuses a part that is missing, and finds the flags that do nothing.
-    unused = {name: reason for name, reason in resolve(values).unused.items() if name in chosen}
-    return replace(resolve(values, stored=True), unused=unused)
+    stored |= folder.kept() if is_runs_own else {}
+    config = resolve_stored(stored, given, may_lack_parts=False)
+    unused = folder.record().get("unused", {}) if is_runs_own else {}
+    return replace(config, asked=frozenset({*given, *unused}))
 
 
 def _title(value: Any, setting: str) -> Any:

@@ -16,10 +16,12 @@ from emcom.metrics.scoring.ranges import score_range
 from emcom.metrics.scoring.registry import BUILT_IN, SCORES
 
 from ..analysis.uncertainty import Estimate, difference, mean_of, share_of
+from ..storage.migration import RHO_OVER_ALL_PAIRS
 from .comparison import CONVERGED, LEVEL, POPULATION, STEPS, Comparison, less_is_better
+from .confounds import refuse_confounds
 from .contrasts import FEWEST_RUNS, Contrast, conditions_by, other_changes, pair_up
 from .permutations import levelled, p_values, smallest_p
-from .sources import Gathered, as_text, gather
+from .sources import Gathered, Trained, as_text, gather
 
 _LONGEST_NAME = 40
 _NOTABLE_CHANGE_OF_CHANCE = 0.02
@@ -34,6 +36,7 @@ def compare(
     scores: str | Iterable[str] | None = None,
     where: Where = None,
     converged_only: bool = False,
+    allow_confounds: bool = False,
 ) -> Comparison:
     """Each score's difference between the runs `a` and `b`, or among those of `a` by a setting.
 
@@ -46,13 +49,14 @@ def compare(
         scores: the keys to compare; by default the accuracies, the main scores and your own.
         where: keeps the runs with these settings, as in {"learner": "gumbel"}.
         converged_only: leaves the other runs out of every row but the convergence rate.
+        allow_confounds: compares even runs that differ in a value that a preset chose.
     """
     asked = _names(by)
     if (b is None) != bool(asked) or (baseline is not None and not asked):
         raise InputError("give two sets of runs, or else one with --by SETTING and any --baseline")
     sides = [gather(a, asked)] if b is None else [gather(a), gather(b)]
     notes = [note for side in sides for note in side.notes]
-    settings, values, side = _tables(sides, where, notes)
+    runs, settings, values, side = _tables(sides, where, notes)
     if b is None:
         axes = {name: [name] for name in settings} | sides[0].axes
         names = [key for name in asked for key in axes.get(name, [name.replace("-", "_")])]
@@ -62,6 +66,8 @@ def compare(
         names, labels = [], _labels(a, b)
         conditions = pd.Series(pd.Categorical.from_codes(side, pd.Index(labels)))
     contrasts = pair_up(settings, conditions, _baseline(conditions, baseline, names), notes)
+    for contrast in () if allow_confounds else contrasts:
+        refuse_confounds(runs[contrast.a_rows[0]], runs[contrast.b_rows[0]], names)
     if changes := other_changes(settings, contrasts, names):
         notes.append(f"The two sides {'also ' * bool(names)}differ in {changes}.")
     if converged_only:
@@ -77,8 +83,8 @@ def compare(
 
 def _tables(
     sides: list[Gathered], where: Where, notes: list[str]
-) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
-    """The settings, the scores and the side of each run."""
+) -> tuple[list[Trained], pd.DataFrame, pd.DataFrame, np.ndarray]:
+    """The runs that are kept, and the settings, the scores and the side of each."""
     kept = []
     for number, side in enumerate(sides):
         settings = pd.DataFrame([run.settings for run in side.runs], range(len(side.runs)))
@@ -92,7 +98,7 @@ def _tables(
     ]
     values = pd.DataFrame(numbers, range(len(kept))).replace([np.inf, -np.inf], np.nan)
     settings = pd.DataFrame([run.settings for _, run in kept], range(len(kept)))
-    return settings, values, np.array([number for number, _ in kept])
+    return [run for _, run in kept], settings, values, np.array([number for number, _ in kept])
 
 
 def _names(given: str | Iterable[str] | None) -> list[str]:
@@ -131,8 +137,7 @@ def _chosen(values: pd.DataFrame, asked: list[str]) -> list[str]:
             raise unknown_name("score of these runs:", key, known)
     scores = {key: key.removeprefix(POPULATION) for key in known if not key.endswith("_chance")}
     main = [key for key, score in scores.items() if score not in BUILT_IN or SCORES[score].brief]
-    if "topsim" in known and "topsim_distinct" not in known:  # The first release had only this.
-        main.append("topsim")
+    main += [old for new, old in RHO_OVER_ALL_PAIRS.items() if old in known and new not in known]
     return asked or [key for key in main if key != STEPS]
 
 

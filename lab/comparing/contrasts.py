@@ -76,7 +76,7 @@ def pair_up(
 
 
 def other_changes(settings: pd.DataFrame, contrasts: list[Contrast], besides: list[str]) -> str:
-    """What else sets the two sides apart. A preset may change more than the setting given."""
+    """What else sets the two sides apart."""
     changes: dict[str, str] = {}
     for contrast in contrasts:
         a, b = settings.iloc[contrast.a_rows], settings.iloc[contrast.b_rows]

@@ -4,9 +4,10 @@ import glob
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 from pandas.api.types import infer_dtype
@@ -14,17 +15,25 @@ from pandas.api.types import infer_dtype
 from emcom.metrics.errors import InputError
 
 from ..runs.folder.run_folder import RunFolder
-from ..sweeps.folder import SweepFolder
+from ..runs.training.packed import open_run
+from ..sweeps.folder import BROUGHT_ALONG, SweepFolder
 from ..sweeps.records import score_columns
 
 _BOOKKEEPING = ("cell", "error", "run", "engine", "extended_from")
 
 
-class Trained(NamedTuple):
+@dataclass(frozen=True)
+class Trained:
     place: str
     """What tells this run from every other."""
-    settings: dict[str, str]
+    values: dict[str, Any]
     scores: dict[str, Any]
+    chosen: frozenset[str] | None
+    """The settings that the user gave, where that is known."""
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        return {name: as_text(value) for name, value in self.values.items()}
 
 
 @dataclass
@@ -81,7 +90,7 @@ def _folders(source: Any) -> Iterator[Path]:
 
 
 def _is_result(path: Path) -> bool:
-    return RunFolder(path).config_file.is_file() or SweepFolder(path).sweep_file.is_file()
+    return open_run(path).config_file.is_file() or SweepFolder(path).sweep_file.is_file()
 
 
 def _add_run(found: Gathered, folder: RunFolder) -> None:
@@ -89,9 +98,10 @@ def _add_run(found: Gathered, folder: RunFolder) -> None:
         found.notes.append(f"{folder.path} is not finished, and is left out.")
         return
     summary = folder.summary()
-    found.unused |= summary.get("unused", {}).keys()
-    settings = _texts(folder.settings())
-    found.runs.append(Trained(str(folder.path.resolve()), settings, score_columns(summary)))
+    found.unused |= summary["unused"].keys()
+    place, chosen = str(folder.path.resolve()), folder.record().get("chosen")
+    scores = score_columns(summary)
+    found.runs.append(Trained(place, folder.settings(), scores, chosen and frozenset(chosen)))
 
 
 def _add_sweep(found: Gathered, folder: SweepFolder) -> None:
@@ -112,7 +122,8 @@ def _add_sweep(found: Gathered, folder: SweepFolder) -> None:
         # The given settings come first, and keep the spelling of the sweep's file.
         settings = cell.settings | record.get("settings", {}) | cell.settings
         scores = {k: v for k, v in record["results"].items() if k not in _BOOKKEEPING}
-        found.runs.append(Trained(str((folder.runs / cell.id).resolve()), _texts(settings), scores))
+        place = str((folder.runs / cell.id).resolve())
+        found.runs.append(Trained(place, settings, scores, frozenset(cell.settings)))
 
 
 def _from_frame(frame: pd.DataFrame, by: list[str]) -> Iterator[Trained]:
@@ -127,8 +138,4 @@ def _from_frame(frame: pd.DataFrame, by: list[str]) -> Iterator[Trained]:
     for row in rows.set_axis(names, axis=1).to_dict("records"):
         given = {name: row[name] for name in names if name in settings}
         scores = {name: row[name] for name in names if name not in (*settings, *_BOOKKEEPING)}
-        yield Trained("", _texts(given), scores)
-
-
-def _texts(settings: dict[str, Any]) -> dict[str, str]:
-    return {name: as_text(value) for name, value in settings.items()}
+        yield Trained("", given, scores, frozenset(given) - {*frame.attrs.get(BROUGHT_ALONG, ())})

@@ -16,14 +16,14 @@ from emcom.envs import Game, Pair
 from emcom.envs.log import episode_log
 from emcom.envs.partners import MixedPair
 from emcom.envs.rounds import SPLITS, Split
-from emcom.metrics import read_episodes
 from emcom.metrics.errors import InputError, unknown_name
 
-from ..runs.config.resolving import Config
+from ..runs.config import Config
 from ..runs.evaluation.evaluate import MAX_ROUNDS
 from ..runs.folder import inputs
 from ..runs.folder.run_folder import RunFolder
 from ..runs.tasks import playing
+from ..runs.training.packed import open_run
 from ..runs.training.players import load_population
 from ..storage.checkpoints import load_checkpoint
 from ..sweeps.folder import SweepFolder
@@ -52,7 +52,7 @@ def load(
         moved: where files of the run now lie, such as `data_dir`, and parts that cannot be found
             by name, such as a notebook's `network`.
     """
-    folder = RunFolder(Path(run).expanduser())
+    folder = open_run(Path(run).expanduser())
     if SweepFolder(folder.path).sweep_file.exists():
         raise InputError(f"{run} is a sweep; give one of its runs, from {folder.path / 'runs'}")
     inputs.refuse_other_changes(folder, moved)
@@ -141,7 +141,7 @@ class Run:
             kind: "curves" for all learning curves, a column of `history` for one of them, "mis"
                 for the MIS matrix, or "snapshots" for the language's change over its snapshots.
         """
-        return showing.figure(self, kind)
+        return showing.figure(self._folder, kind)
 
     @property
     def path(self) -> Path:
@@ -173,17 +173,12 @@ class Run:
     @property
     def history(self) -> pd.DataFrame:
         """A row for each validation of the whole run, or of as much as has been trained."""
-        home = self._folder.home
-        if home.finished:
-            return pd.read_csv(home.history_file)
-        return pd.DataFrame(self._progress()["history"])
+        return showing.stored_history(self._folder.home)
 
     @property
     def log(self) -> pd.DataFrame:
         """The stored test rounds, or a snapshot's validation rounds."""
-        if not self._folder.is_snapshot:
-            self._folder.summary()  # Says so if the run is not finished.
-        return read_episodes(self._folder.episodes_file)
+        return showing.stored_log(self._folder)
 
     @property
     def game(self) -> Game:
@@ -207,7 +202,7 @@ class Run:
         return f"<Run of {self.settings['env']} at step {self.step:,}: {self.path}>"
 
     def _repr_html_(self) -> str:
-        return showing.as_page(self)
+        return showing.as_page(self._folder, self.step)
 
     @cached_property
     def _config(self) -> Config:

@@ -70,6 +70,6 @@ def _place(column: str) -> tuple[str, str, str]:
 
 def _chance_of_mis(folder: RunFolder, summary: dict[str, Any]) -> float | None:
     scores = summary["metrics"]
-    if "mis_chance" not in scores:  # The first release stored none.
+    if "mis_chance" not in scores:
         scores = score_episodes(read_episodes(folder.episodes_file), only=["mis_chance"])
     return scores["mis_chance"]

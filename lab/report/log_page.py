@@ -80,7 +80,7 @@ def run_content(
     }
     population, changes = population_content(summary), snapshot_chart(folder)
     content["notes"] += [_WHOLE_RUN] * bool(reading) + [_FIRST_PAIR] * bool(population)
-    content["notes"] += summary.get("advice", [])
+    content["notes"] += summary["advice"]
     curves = learning_curves(folder, None if reading else content["mis_chance"])
     charts = list(filter(None, [generations_chart(summary), curves]))
     content["figures"] += filter(None, [*charts, changes, population and population["chart"]])
@@ -100,7 +100,7 @@ def _pictures(folder: RunFolder, summary: dict[str, Any], log: pd.DataFrame) -> 
         return []  # Only set games have pictures, so this page needs none of the run's code.
     try:
         config = checked(folder, folder.config())
-        deal = deal_test if "coverage" in summary else None  # A released run sat the plain exam.
+        deal = deal_test if summary["coverage"] else None
         return sample_pictures(config.game, config.learner.test_rounds, log, deal)
     except InputError as error:  # The photographs, or a user's own module, may be elsewhere.
         warnings.warn(f"the report has no pictures of rounds: {error}", stacklevel=2)
@@ -108,6 +108,6 @@ def _pictures(folder: RunFolder, summary: dict[str, Any], log: pd.DataFrame) -> 
 
 
 def _accuracy(summary: dict[str, Any], group: str) -> str:
-    constant = summary.get("constant_guess", {}).get(group)
+    constant = summary["constant_guess"].get(group)
     beside = "" if constant is None else f" (best constant guess {constant:.1%})"
     return f"{summary['accuracy'][group]:.1%}{beside}"

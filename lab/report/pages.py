@@ -14,6 +14,7 @@ from emcom.metrics.io.atomic import write_text
 
 from ..analysis.figures import chart_svgs, save_charts
 from ..runs.folder.run_folder import RunFolder
+from ..runs.training.packed import open_run
 from ..studies.reproduction import StudyFolder
 from .log_page import log_content, run_content
 from .sweep_page import sweep_content
@@ -51,7 +52,7 @@ def write_report(
                 "of the sweep's runs"
             )
         template, content = "sweep.html", sweep_content(StudyFolder(path), folder)
-    elif RunFolder(path).config_file.is_file():
+    elif open_run(path).config_file.is_file():
         template, content = "log.html", run_content(RunFolder(path), given, **scoring)
     else:
         template, content = "log.html", log_content(read_episodes(path, **given), **scoring)

@@ -12,7 +12,7 @@ from ..analysis.results import Chart, Findings, Panel
 from ..studies import STUDIES, find_study
 from ..studies.reproduction import StudyFolder
 from ..sweeps.grid import Sweep
-from ..sweeps.overview import axis_charts, overview, score_heading
+from ..sweeps.overview import axis_charts, brought_along, overview, score_heading
 
 _LIKELIEST = ", likeliest messages"
 _FROM_THE_LOG = {*BUILT_IN, "accuracy_seen", "accuracy_unseen"}
@@ -48,6 +48,7 @@ def sweep_content(folder: StudyFolder, figures: Path | None = None) -> dict[str,
         "findings": findings,
         "overview": means,
         "unused": unused,
+        "brought_along": brought_along(table, sweep),
         "has_populations": "population_accuracy_seen" in table,
         "charts": findings.charts + charts,
         "drawn": drawn,

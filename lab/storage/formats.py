@@ -1,7 +1,7 @@
 """The version of each file format that the lab writes.
 
-When one changes, raise its number and migrate the older ones where it is read. The files in
-`tests/stored` were written by each released version, and must go on opening.
+When one changes, raise its number and bring the older ones up to date in `migration.py`. The
+files in `tests/stored` were written by each released version, and must go on opening.
 """
 
 CONFIG_FORMAT = 1

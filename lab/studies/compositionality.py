@@ -76,6 +76,7 @@ def _size(options: Options) -> str:
 
 
 def _sweep(options: Options) -> Sweep:
+    options.check_not_plain()
     settings = _PAPER if options.preset == "paper" else _FAST
     settings = settings | ({"hidden": 8, "batch_size": 32, "steps": 10} if options.quick else {})
     cases = [{"attributes": attributes} for attributes in _INPUTS[_size(options)]]

@@ -11,7 +11,7 @@ from emcom.metrics import topsim
 
 from ..analysis.results import Chart, Findings, Panel, claim
 from ..analysis.uncertainty import mean_of
-from ..runs.config.resolving import resolve
+from ..runs.config import resolve
 from ..sweeps.grid import Sweep
 from .shared.conditions import (
     BOTH_BY_REWARD,

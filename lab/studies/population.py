@@ -74,6 +74,7 @@ _NOTES = [
 
 
 def _sweep(options: Options) -> Sweep:
+    options.check_not_plain()
     settings = dict(_PAPER if options.preset == "paper" else _FAST)
     others = {name: value for name, value in options.settings.items() if name != "steps"}
     steps = steps_of(options, 10 if options.quick else settings["steps"])

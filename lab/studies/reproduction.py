@@ -3,11 +3,12 @@
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 from pydantic import ValidationError
 
+from emcom.agents.settings.presets import Preset
 from emcom.metrics.errors import InputError
 
 from ..analysis.results import Findings
@@ -63,8 +64,8 @@ def reproduce(
     """The arguments are those of `emcom reproduce`."""
     from ..analysis.figures import save_charts
 
-    if preset not in ("fast", "paper"):
-        raise InputError(f"preset cannot be {preset!r}; give fast or paper")
+    if preset not in get_args(Preset):
+        raise InputError(f"preset cannot be {preset!r}; give fast, plain or paper")
     plan, placement = find_study(study), Placement(backend, address, workers)
     plain = {k: str(v) if isinstance(v, PathLike) else v for k, v in settings.items()}
     options = Options(quick, preset, seeds, data, str(captions) if captions else None, plain)

@@ -9,7 +9,7 @@ from emcom.metrics import read_episodes
 
 from ..analysis.results import Chart, Claim, Findings, Panel, Series, claim
 from ..analysis.uncertainty import Estimate, mean_of
-from ..runs.config.resolving import resolve
+from ..runs.config import resolve
 from ..runs.folder.run_folder import RunFolder
 from ..sweeps.grid import Sweep
 from .shared.conditions import (
@@ -84,6 +84,7 @@ _NOTES = [
 
 
 def _sweep(options: Options) -> Sweep:
+    options.check_not_plain()
     options.check_free("frequencies", "variable_length", "holdout")
     settings = (_PAPER if options.preset == "paper" else _FAST) | (_QUICK if options.quick else {})
     cases = [dict(case) for case in _CASES.values()]

@@ -14,11 +14,14 @@ from emcom.agents.engines.batched.sizing import seeds_that_fit
 from emcom.agents.engines.batched.support import has_users_parts
 from emcom.agents.engines.batched.trial import cannot_map, why_not_mapped
 from emcom.agents.tensors.devices import pick_device
+from emcom.agents.tensors.generators import Stream, torch_threads
 from emcom.metrics.errors import InputError
 
-from ..runs.config.resolving import Config, resolve
-from ..runs.training.loop import SeedTrainer, train_together
+from ..runs.config import Config
+from ..runs.training.loop import Together, train_all
+from ..runs.training.memory import bytes_in_training, check_memory
 from ..runs.training.players import build_learner
+from ..runs.training.trainer import Trainer
 from .cell_runs import Measure, open_trainer, record_of
 from .grid import Cell
 from .records import Record, explained, failed_record
@@ -38,12 +41,13 @@ def train_batched(
 
     `sharers` is how many jobs may be using this machine's memory at once.
     """
-    config = resolve(cells[0].values)
+    config = cells[0].config()
+    in_training = bytes_in_training(config)
+    check_memory(config, in_training)
     if has_users_parts(config.game, config.learner) and (reason := _try_mapping(config)):
         raise NotBatched(reason)
     free = _SHARE_OF_FREE_MEMORY * _free_bytes(pick_device(config.run.device)) / sharers
-    pairs = max(config.society.speakers, config.society.listeners)
-    batches = -(-len(cells) // seeds_that_fit(config.game, config.learner, free, pairs))
+    batches = -(-len(cells) // seeds_that_fit(config.game, config.learner, free, in_training))
     width = -(-len(cells) // batches)
     for start in range(0, len(cells), width):
         yield from _train_batch(cells[start : start + width], runs, measure, deadline)
@@ -54,20 +58,22 @@ def train_batched(
 def _train_batch(
     cells: list[Cell], runs: Path, measure: Measure | None, deadline: float
 ) -> Iterator[Record]:
-    alike: dict[str, list[SeedTrainer]] = defaultdict(list)
+    alike: dict[str, list[Trainer]] = defaultdict(list)
     for cell in cells:
         try:
-            planned = resolve(cell.values)
-            trainer = open_trainer(SeedTrainer, cell, planned, runs / cell.id)
+            planned = cell.config()
+            trainer = open_trainer(cell, planned, runs / cell.id, "batched")
             trainer.begin()
+            trainer.stream = Stream(trainer.learner.device)  # The generators are still this seed's.
             alike[_batch_key(trainer.config, planned)].append(trainer)
         except Exception as error:
             yield failed_record(cell, explained(error))
     by_id = {cell.id: cell for cell in cells}
     for trainers in alike.values():
         try:
-            for trainer in train_together(trainers, deadline):
-                yield _record(by_id[trainer.folder.path.name], trainer, measure)
+            with torch_threads(trainers[0].config.run.threads):
+                for trainer in train_all(trainers, Together, deadline=deadline):
+                    yield _record(by_id[trainer.folder.path.name], trainer, measure)
         except RuntimeError as error:  # Torch's way to refuse a map, and to run out of memory.
             raise NotBatched(cannot_map(error)) from error
 
@@ -81,7 +87,7 @@ def _batch_key(own: Config, planned: Config) -> str:
     return replace(own, run=run, game=planned.game).batch_key()
 
 
-def _record(cell: Cell, trainer: SeedTrainer, measure: Measure | None) -> Record:
+def _record(cell: Cell, trainer: Trainer, measure: Measure | None) -> Record:
     try:
         if trainer.error:
             raise trainer.error

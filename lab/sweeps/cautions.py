@@ -1,12 +1,12 @@
 """Warn of what could mislead in a sweep's table."""
 
+import sys
 import warnings
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import pandas as pd
 
-from ..runs.config.resolving import resolve
 from .grid import Cell, Sweep
 
 
@@ -16,7 +16,7 @@ def warn_of_unused(cases: list[list[Cell]]) -> list[str]:
     reasons: dict[str, list[str]] = defaultdict(list)
     for cell, *_ in cases:
         given.update(cell.settings.keys())
-        for name, reason in resolve(cell.values).unused.items():
+        for name, reason in cell.config().unused.items():
             if name in cell.settings:
                 reasons[name].append(reason)
     for name, found in reasons.items():
@@ -25,6 +25,12 @@ def warn_of_unused(cases: list[list[Cell]]) -> list[str]:
             where = f"{len(found):,} of this sweep's {len(cases):,} points"
         warnings.warn(f"{name} has no effect on {where}: {found[0]}", stacklevel=2)
     return [name for name, found in reasons.items() if len(found) == given[name]]
+
+
+def print_notes(cases: list[list[Cell]]) -> None:
+    """Say once each what the settings brought with them."""
+    for note in dict.fromkeys(note for cell, *_ in cases for note in cell.config().notes):
+        print(note, file=sys.stderr)
 
 
 def warn_of_part(out: Path) -> None:

@@ -9,16 +9,13 @@ from typing import TYPE_CHECKING, Any
 from emcom.agents.engines.compiled.support import seconds_a_pair
 from emcom.agents.settings.part_names import load_part
 from emcom.envs.log import episode_log
-from emcom.envs.partners import scripted_pair
-from emcom.envs.rounds import ROLES
 from emcom.metrics import policy_mis, score_episodes
 from emcom.metrics.errors import InputError
 
-from ..runs.config.resolving import resolve
 from ..runs.tasks import playing
 from ..runs.tasks.advice import against_divergence
 from ..runs.tasks.validation import Validation
-from ..runs.training.packed import PACKED, pack
+from ..runs.training.packed import PACKED, pack, scripted_partners
 from .copies import place_run
 from .grid import Cell
 from .records import Record, explained, failed_record, finished_record
@@ -39,7 +36,7 @@ def seeds_a_job(config: Any) -> int:
 
 def train_compiled(cells: list[Cell], runs: Path, scored: bool = True) -> Iterator[Record]:
     """Yield a record as each cell ends. Without `scored` its only score is `policy_mis`."""
-    point = _Point(resolve(cells[0].values), scored)
+    point = _Point(cells[0].config(), scored)
     for cell in cells:
         try:
             yield point.train(cell, runs / cell.id)
@@ -54,9 +51,7 @@ class _Point:
         from emcom.agents.engines.compiled.pairs import PairTrainer
 
         self.config, self.scored, game = config, scored, config.game
-        seats = {role: scripted_pair(game, getattr(config.run, role)) for role in ROLES}
-        partners = {role: pair for role, pair in seats.items() if pair}
-        self.trainer = PairTrainer(game, config.learner, partners)
+        self.trainer = PairTrainer(game, config.learner, scripted_partners(config))
         self.validation = Validation(config)
         self.exam = playing.deal_test(game, config.learner.test_rounds)
         self.own_scores = [load_part(name, "scores") for name in config.run.scores]
@@ -79,7 +74,8 @@ class _Point:
         details["policy_mis_at_target"] = self._mis(*pair.at_target) if pair.at_target else None
         record = finished_record(cell, config, self._summary(pair), results, details)
         progress = self._progress(pair) | {"seconds": seconds}
-        packed = pack(record["settings"], progress, pair.weights, pair.last_weights)
+        run = {"settings": record["settings"], "chosen": config.chosen, "progress": progress}
+        packed = pack(run, pair.weights, pair.last_weights)
         place_run(path, [(PACKED, packed)])
         return record
 

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,16 @@ import pandas as pd
 from emcom.metrics.errors import InputError
 from emcom.metrics.io.atomic import atomic_path, writing_to
 
+from ..runs.config.recipe import OF_NO_EFFECT
 from ..runs.folder.run_folder import is_free
 from ..storage.formats import SWEEP_FORMAT
 from ..storage.json_files import read_json, write_json
+from ..storage.migration import current_record
 from ..storage.spreadsheets import write_csv
 from .grid import Sweep
-from .records import Record, engine_of
+from .records import Record
 
+BROUGHT_ALONG = "brought_along"
 _LAST_COLUMNS = ["engine", "error", "cell"]
 
 
@@ -50,7 +54,7 @@ class SweepFolder:
         return Sweep(stored["settings"], stored["grid"], stored["seeds"])
 
     def unused(self) -> list[str]:
-        """The sweep's settings and axes that no cell reads. The first release noted none."""
+        """The sweep's settings and axes that no cell reads."""
         return read_json(self.sweep_file, SWEEP_FORMAT).get("unused", [])
 
     def write_sweep(self, sweep: Sweep, unused: Iterable[str] = ()) -> None:
@@ -62,7 +66,7 @@ class SweepFolder:
         lines = self.journal_file.read_bytes().splitlines() if self.journal_file.exists() else []
         for line in lines:
             try:
-                record = json.loads(line)
+                record = current_record(json.loads(line))
                 records[record["cell"]] = record
             except (ValueError, KeyError, TypeError):
                 continue
@@ -82,30 +86,44 @@ class SweepFolder:
             os.fsync(journal.fileno())
 
     def table(self, details: bool = False, of: Sweep | None = None) -> pd.DataFrame:
-        """A row for each cell that has ended, in the order of the folder's grid or of `of`."""
+        """A row for each cell that has ended, in the order of the folder's grid or of `of`.
+
+        The columns before `seed` are settings: the axes, and then whatever else the cells differ
+        in. `attrs["brought_along"]` lists the latter.
+        """
         sweep, records = of or self.sweep(), self.records()
-        varied = sweep.varied
-        rows = []
-        for cell in (cell for case in sweep.cells() for cell in case):
-            if record := records.get(cell.id):
-                row = {name: _plain(cell.settings.get(name)) for name in [*varied, "seed"]}
-                row |= record.get("results", {}) | (record.get("details", {}) if details else {})
-                last = (engine_of(record), record.get("error"), cell.id)
-                rows.append(row | dict(zip(_LAST_COLUMNS, last, strict=True)))
-        columns = list(dict.fromkeys([*varied, "seed", *_LAST_COLUMNS]))
+        cells = [cell for case in sweep.cells() for cell in case if cell.id in records]
+        varied, used = sweep.varied, [records[cell.id].get("settings", {}) for cell in cells]
+        brought = [name for name in _differing(used) if name not in (*varied, *sweep.settings)]
+        settings, rows = list(dict.fromkeys([*varied, *brought, "seed"])), []
+        for cell, trained_with in zip(cells, used, strict=True):
+            record, values = records[cell.id], trained_with | cell.settings
+            row = {name: _plain(values.get(name)) for name in settings}
+            row |= record.get("results", {}) | (record.get("details", {}) if details else {})
+            last = (record.get("results", {}).get("engine"), record.get("error"), cell.id)
+            rows.append(row | dict(zip(_LAST_COLUMNS, last, strict=True)))
+        columns = list(dict.fromkeys([*settings, *_LAST_COLUMNS]))
         table = pd.DataFrame(rows, columns=None if rows else columns)
-        for name in varied:
+        for name in settings:
             if table[name].dtype == object:  # Parquet wants one type in a column.
                 table[name] = table[name].map(str, na_action="ignore")
-        return table[[*table.columns.drop(_LAST_COLUMNS), *_LAST_COLUMNS]]
+        table = table[[*table.columns.drop(_LAST_COLUMNS), *_LAST_COLUMNS]]
+        table.attrs = {"format": SWEEP_FORMAT, BROUGHT_ALONG: brought}
+        return table
 
     def write_tables(self) -> pd.DataFrame:
         table = self.table()
         with atomic_path(self.path / "results.parquet") as scratch:
-            table.attrs = {"format": SWEEP_FORMAT}
             table.to_parquet(scratch, index=False)
         write_csv(self.path / "results.csv", table)
         return table
+
+
+def _differing(runs: list[dict[str, Any]]) -> list[str]:
+    found: dict[str, set[Any]] = defaultdict(set)
+    for name, value in (item for settings in runs for item in settings.items()):
+        found[name].add(_plain(value) if isinstance(value, Hashable | list) else repr(value))
+    return [name for name, values in found.items() if len(values) > 1 and name not in OF_NO_EFFECT]
 
 
 def _plain(value: Any) -> Any:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from os import PathLike
@@ -17,8 +17,9 @@ from emcom.agents.settings.part_names import name_of
 from emcom.metrics.errors import InputError
 from emcom.metrics.io.formats import check_format
 
+from ..runs.config import Config, RunSettings, resolve
 from ..runs.config.files import normalized_keys, read_toml
-from ..runs.config.resolving import RunSettings, resolve
+from ..runs.config.recipe import AT_THE_END, Recipe, shared_recipes
 from ..storage.formats import SWEEP_FORMAT
 
 MAX_CELLS, MAX_CASES, MAX_LISTED = 100_000, 5_000, 1_000_000
@@ -31,14 +32,14 @@ class Cell:
     """One run: a point of the grid, and a seed."""
 
     settings: dict[str, Any]
-    defaults: dict[str, Any] = field(default_factory=dict)
-    """Defaults of an earlier emcom, which the sweep's finished cells were trained with."""
+    recipe: Recipe | None = None
+    """The one that its sweep chose. A cell needs it only to be trained."""
     earlier: str | None = None
     """The name of a run folder with fewer steps, to train on from."""
 
-    @property
-    def values(self) -> dict[str, Any]:
-        return self.defaults | self.settings
+    def config(self) -> Config:
+        assert self.recipe is not None
+        return resolve(self.settings, recipe=self.recipe)
 
     @cached_property
     def id(self) -> str:
@@ -80,6 +81,12 @@ class Sweep:
             for case in self.cases
         ]
 
+    def cells_to_train(self) -> list[list[Cell]]:
+        """The same, each with today's recipe for the whole grid."""
+        recipes = shared_recipes([self.settings | case for case in self.cases])
+        pairs = zip(self.cells(), recipes, strict=True)
+        return [[replace(cell, recipe=recipe) for cell in case] for case, recipe in pairs]
+
     def check(self, with_data: bool = False) -> None:
         """Refuse now whatever can be known to be wrong without training.
 
@@ -96,11 +103,24 @@ class Sweep:
         self._check_overlap()
         for seed in self.seeds:
             RunSettings(env="", seed=seed)
-        for case in self.cases:
-            config = resolve(self.settings | case)
+        configs = [case[0].config() for case in replace(self, seeds=[0]).cells_to_train()]
+        self.check_one_stopping_rule(configs, "drop it, or give it that value")
+        for config in configs:
             config.engine()
             if with_data:
                 config.game.check_split("test")
+
+    def check_one_stopping_rule(self, configs: list[Config], remedy: str) -> None:
+        if not any(config.society.is_active for config in configs):
+            return
+        for name, needed in AT_THE_END.items():
+            others = {getattr(config.learner, name) for config in configs} - {needed}
+            if others and name not in self.varied:
+                raise InputError(
+                    f"cells with a population, speeds, resets or generations need {name} {needed}, "
+                    f"and the others would have {others.pop()}, so they would differ in more than "
+                    f"the axes; {remedy}"
+                )
 
     def _axes(self) -> dict[str, list[dict[str, Any]]]:
         """Each axis's values, as the settings that they stand for."""

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from emcom.metrics.errors import InputError
 
-from ..runs.config.resolving import resolve
 from .folder import SweepFolder
 from .grid import Cell, Sweep
-from .recipes import EarlierDefaults
-from .records import Record, engine_of
+from .records import Record
+from .stored_recipes import StoredRecipes
 
 Case = list[Cell]
 """The cells of one point of the grid."""
@@ -20,19 +19,19 @@ Case = list[Cell]
 @dataclass
 class Growth:
     cases: list[Case]
-    """The new grid. Its cells know which defaults to keep, and which run to go on from."""
+    """The new grid. Its cells know their recipe, and which run to go on from."""
     reused: list[Record] = field(default_factory=list)
     """Finished cells under new ids, as when a default has become a value of an axis."""
     raised: set[str] = field(default_factory=set)
     """The cells that take the place of finished ones with fewer steps."""
-    defaults: EarlierDefaults | None = None
+    stored: StoredRecipes | None = None
     is_part: bool = False
     """The folder knows each cell, and has more. Its sweep and its tables stay its own."""
 
 
 def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
     """This writes nothing. It refuses a sweep that has new cells, and lacks finished ones."""
-    growth = Growth(sweep.cells())
+    growth = Growth(sweep.cells_to_train())
     if not folder.sweep_file.exists():
         return growth
     records, stored = folder.records(), folder.sweep().cells()
@@ -42,13 +41,16 @@ def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
     if _ids(finished) <= wanted <= done:
         return growth
 
-    growth.defaults = EarlierDefaults(folder, _examples(stored, records, folder))
-    growth.cases = [growth.defaults.applied(case) for case in growth.cases]
+    growth.stored = StoredRecipes(folder, _examples(stored, records, folder))
+    growth.cases = [growth.stored.applied(case) for case in growth.cases]
+    if not all(growth.stored.has_begun(case[0]) for case in growth.cases):
+        configs = [case[0].config() for case in growth.cases]
+        sweep.check_one_stopping_rule(configs, f"{folder.path} began so, so choose a new --out")
     left_out = [cells for case in finished if (cells := [c for c in case if c.id not in wanted])]
     earlier = {cell: r["earlier"] for cell, r in records.items() if "earlier" in r}
     if left_out:
         new = [case for case in growth.cases if not _ids([case]) & known]
-        old = [growth.defaults.applied(case) for case in left_out]
+        old = [growth.stored.applied(case) for case in left_out]
         try:
             successions = _successions(old, new, folder.path)
         except InputError:
@@ -61,11 +63,13 @@ def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
                 growth.raised.add(cell.id)
                 # Generations share out the steps, so with more each is another from its start.
                 goes_on = record.get("settings", {}).get("generations", 1) <= 1
-                goes_on &= engine_of(record) != "compiled"  # It is quicker to start again.
+                goes_on &= (
+                    record["results"]["engine"] != "compiled"
+                )  # It is quicker to start again.
                 run = record["results"].get("run", "") if goes_on else ""
                 earlier[cell.id] = Path(run).name or None
             elif cell.id not in done:
-                settings = record.get("settings") or resolve(source.values).values()
+                settings = record.get("settings") or source.config().values()
                 growth.reused.append(record | {"cell": cell.id, "settings": settings})
     growth.cases = [[replace(c, earlier=earlier.get(c.id)) for c in case] for case in growth.cases]
     return growth
@@ -107,10 +111,9 @@ def _successions(old: list[Case], new: list[Case], out: Path) -> list[tuple[Cell
 
 def _identity(cell: Cell) -> tuple[list[str], int]:
     """Two keys, as given and as resolved, of which either tells a recipe; and its steps."""
-    try:
-        resolved = resolve(cell.values).values()
-    except InputError:  # Its data or its parts are gone.
+    if cell.recipe is None:  # Its data or its parts are gone.
         return [], 0
+    resolved = cell.config().values()
     recipes = (
         {name: value for name, value in values.items() if name not in ("seed", "device", "steps")}
         for values in (cell.settings, resolved)

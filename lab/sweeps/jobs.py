@@ -9,9 +9,8 @@ from pathlib import Path
 
 from emcom.metrics.io.atomic import writing_to
 
-from ..runs.config.resolving import resolve
-from .cell_runs import Measure, train_alone
-from .compiled_cells import seeds_a_job, train_compiled
+from .cell_runs import Measure, train_cell
+from .compiled_cells import train_compiled
 from .grid import Cell
 from .parts import Parts
 from .records import Record, explained, failed_record
@@ -58,7 +57,7 @@ class Job:
         elif self.batched:
             yield from self._train_batched(runs)
         else:
-            yield from (train_alone(cell, runs / cell.id, self.measure) for cell in self.cells)
+            yield from (train_cell(cell, runs / cell.id, self.measure) for cell in self.cells)
 
     def _train_batched(self, runs: Path) -> Iterator[Record]:
         from .batched_cells import NotBatched, train_batched
@@ -72,32 +71,9 @@ class Job:
         except NotBatched as error:
             reason = str(error)
         left = self.without(records)
-        if resolve(self.cells[0].values).run.engine == "batched":
+        if self.cells[0].config().run.engine == "batched":
             yield from left.failed(f"{reason}; set engine to auto or single")
             return
         for cell in left.cells:
             (record,) = replace(self, cells=[cell], batched=False).run(runs)
             yield record | {"not_batched": reason}
-
-
-def why_not_compile(measure: Measure | None, compiled: bool) -> str | None:
-    """What rules the compiled engine out for a whole sweep."""
-    if measure:
-        return "this study measures run folders, and the compiled engine leaves them packed"
-    return None if compiled else "compiling is turned off for this sweep"
-
-
-def plan(cells: list[Cell], measure: Measure | None, compiled: bool) -> list[Job]:
-    """Jobs, other than batches, for cells that differ only in their seeds.
-
-    One with an earlier run goes on from it.
-    """
-    fresh = [cell for cell in cells if not cell.earlier]
-    if (
-        not fresh
-        or resolve(fresh[0].values).engine(why_not_compile(measure, compiled)) != "compiled"
-    ):
-        return [Job([cell], measure=measure) for cell in cells]
-    size = seeds_a_job(resolve(fresh[0].values))
-    jobs = [Job(fresh[at : at + size], compiled=True) for at in range(0, len(fresh), size)]
-    return jobs + [Job([cell]) for cell in cells if cell.earlier]

@@ -81,7 +81,8 @@ def _wait_for_any(pipes: list[Any]) -> list[Any]:
 def _start_worker(runs: Path, processes: dict[Any, BaseProcess]) -> Any:
     context = multiprocessing.get_context("spawn")  # Forking a process with threads can hang.
     ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs, runs), daemon=True)
+    # No daemon, since those cannot start a `DataLoader`'s workers. It dies with its parent anyway.
+    process = context.Process(target=_serve, args=(theirs, runs))
     # A worker first runs the main script again, which it cannot if that was piped in.
     main = sys.modules["__main__"]
     is_piped = getattr(main, "__file__", None) == "<stdin>"

@@ -13,6 +13,9 @@ from emcom.metrics.terminal.text_tables import Table
 
 from ..analysis.results import Chart, Panel, Series
 from ..analysis.uncertainty import Estimate, mean_of, share_of
+from ..runs.config.recipe import CHOOSERS
+from ..storage.migration import RHO_OVER_ALL_PAIRS
+from .folder import BROUGHT_ALONG
 from .grid import Sweep
 
 _TITLES = {
@@ -26,8 +29,6 @@ _HEADLINES = [
     *("converged", "accuracy_seen", "accuracy_unseen", "topsim_distinct", "topsim_edit_distinct"),
     *("mis", "mis_chance", "ami", "synchronisation"),
 ]
-# A released emcom took rho over all pairs only.
-_OLDER_RHO = {"topsim_distinct": "topsim", "topsim_edit_distinct": "topsim_edit"}
 _POPULATION = "population_"
 _NO_SCORES = {
     *_TITLES,
@@ -80,6 +81,21 @@ def axis_charts(table: pd.DataFrame, sweep: Sweep, unused: Collection[str] = ())
     return charts
 
 
+def brought_along(table: pd.DataFrame, sweep: Sweep) -> str | None:
+    """A sentence on what the cells differ in besides their axes, if anything."""
+    if not (names := table.attrs.get(BROUGHT_ALONG)):
+        return None
+    axes = " and ".join(name for name in sweep.varied if name in CHOOSERS)
+    lead = (
+        f"Along with {axes}, the cells differ in"
+        if axes
+        else "Besides the axes, the cells differ in"
+    )
+    values = (", ".join(map(str, table[name].dropna().unique()[:_MOST_SERIES])) for name in names)
+    listed = "; ".join(f"{name} ({each})" for name, each in zip(names, values, strict=True))
+    return f"{lead} {listed}. A difference between them may be due to any of these."
+
+
 def column_title(score: str) -> str:
     if score.startswith(_POPULATION):
         return f"{column_title(score.removeprefix(_POPULATION))}, population mean"
@@ -108,17 +124,19 @@ def _cell(runs: pd.DataFrame, score: str, with_interval: bool) -> str:
 
 
 def _present(runs: pd.DataFrame, scores: list[str]) -> list[str]:
-    """Those that some cell has, with the older rho for cells that were scored before the newer."""
+    """Those that some cell has, with rho over all pairs for cells that have no other."""
     older = runs[runs["mean_length"].isna()] if "mean_length" in runs else runs
     shown = []
     for score in scores:
         shown += [name for name in (score, _POPULATION + score) if _has(runs, name)]
-        shown += [_OLDER_RHO[score]] if _has(older, _OLDER_RHO.get(score, "")) else []
+        shown += (
+            [RHO_OVER_ALL_PAIRS[score]] if _has(older, RHO_OVER_ALL_PAIRS.get(score, "")) else []
+        )
     return list(dict.fromkeys(shown))
 
 
 def _users_scores(table: pd.DataFrame, sweep: Sweep) -> list[str]:
-    known = {*BUILT_IN, *_NO_SCORES, *sweep.varied}
+    known = {*BUILT_IN, *_NO_SCORES, *sweep.varied, *table.attrs.get(BROUGHT_ALONG, ())}
     kinds = {name: name.removeprefix(_POPULATION) for name in table.select_dtypes("number")}
     own = (
         n for n, kind in kinds.items() if not ({n, kind} & known or kind.startswith(_ACCURACIES))

@@ -3,53 +3,51 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
 from emcom.agents.engines.batched import sizing
 
-from ..runs.config.resolving import resolve
+from ..runs.config import Config
 from .cell_runs import Measure
+from .compiled_cells import seeds_a_job
 from .grid import Cell
-from .jobs import Job, plan, why_not_compile
+from .jobs import Job
 
 
 def plan_sweep(
-    cases: list[list[Cell]],
-    done: Collection[str],
-    measure: Measure | None,
-    compiled: bool,
-    workers: int,
+    cases: list[list[Cell]], done: Collection[str], measure: Measure | None, compiled: bool
 ) -> list[Job]:
-    """Jobs for the cells that are not done. Those count too in the choice of an engine."""
-    if all(cell.id in done for case in cases for cell in case):
-        return []
-    configs: dict[str, Any] = {}
-    alike: dict[str, list[list[Cell]]] = defaultdict(list)
-    apart = []
-    for case in cases:
-        config = resolve(case[0].values)
-        is_compiled = config.run.engine == "compiled"
-        if not is_compiled and config.engine(why_not_compile(measure, compiled)) == "batched":
-            configs.setdefault(config.batch_key(), config)
-            alike[config.batch_key()].append(case)
-        else:
-            apart.append(case)
+    """Jobs for the cells that are not done.
 
-    jobs, a_worker = [], sum(len(case) for group in alike.values() for case in group) // workers
-    for key, group in alike.items():
-        config, cells = configs[key], [cell for case in group for cell in case]
-        on_gpu = config.run.device == "cuda"
-        width = sizing.best_width(config.game, config.learner, on_gpu)
-        # With a core for nearly every cell, it is quicker to give each its own.
-        pays = min(width, len(cells), width if on_gpu else a_worker) >= sizing.FEWEST_SEEDS
-        if pays or config.run.engine == "batched":
-            left = [cell for cell in cells if cell.id not in done]
-            jobs += _pieces(Job(left, measure=measure, batched=True), -(-len(left) // width))
-        else:
-            apart += group
-    for case in apart:
-        jobs += plan([cell for cell in case if cell.id not in done], measure, compiled)
-    return jobs
+    The engines draw different random numbers, so a cell's engine follows from its settings alone.
+    How many seeds and workers there are only decides how the cells are gathered.
+    """
+    jobs: list[Job] = []
+    batches: dict[tuple[str, int], list[Cell]] = defaultdict(list)
+    for case in cases:
+        if not (cells := [cell for cell in case if cell.id not in done]):
+            continue
+        config = cells[0].config()
+        engine = config.engine(_why_not_compile(measure, compiled))
+        if engine == "batched" and (width := _width(config)):
+            batches[config.batch_key(), width] += cells
+            continue
+        # A cell that goes on from an earlier run does so in PyTorch.
+        fresh = [cell for cell in cells if engine == "compiled" and not cell.earlier]
+        size = seeds_a_job(config) if fresh else 1
+        jobs += [Job(fresh[at : at + size], compiled=True) for at in range(0, len(fresh), size)]
+        jobs += [Job([c], measure=measure) for c in cells if engine != "compiled" or c.earlier]
+    batched = [
+        job
+        for (_, width), cells in batches.items()
+        for job in _pieces(Job(cells, measure=measure, batched=True), -(-len(cells) // width))
+    ]
+    return batched + jobs
+
+
+def _width(config: Config) -> int:
+    """The most seeds in a batch, or 0 for pairs so large that `auto` trains them one by one."""
+    width = sizing.best_width(config.game, config.learner, on_gpu=config.run.device == "cuda")
+    return width if width >= sizing.FEWEST_SEEDS or config.run.engine == "batched" else 0
 
 
 def spread(jobs: list[Job], workers: int, a_machine: int | None = None) -> list[Job]:
@@ -61,7 +59,7 @@ def spread(jobs: list[Job], workers: int, a_machine: int | None = None) -> list[
     for job in jobs:
         count, cells = 1, len(job.cells)
         if job.batched and job.cells[0].settings.get("device") != "cuda":
-            count = max(1, min(workers * cells // total, cells // sizing.FEWEST_SEEDS))
+            count = max(1, min(workers * cells // total, cells))
         spread_out += _pieces(job, count)
     sharers = min(a_machine or workers, len(spread_out))
     return [replace(job, sharers=sharers) for job in spread_out]
@@ -72,3 +70,10 @@ def _pieces(job: Job, count: int) -> list[Job]:
     size = len(job.cells)
     ends = [(size * n // count, size * (n + 1) // count) for n in range(count)]
     return [replace(job, cells=job.cells[start:end]) for start, end in ends]
+
+
+def _why_not_compile(measure: Measure | None, compiled: bool) -> str | None:
+    """What rules the compiled engine out for a whole sweep."""
+    if measure:
+        return "this study measures run folders, and the compiled engine leaves them packed"
+    return None if compiled else "compiling is turned off for this sweep"

@@ -6,7 +6,7 @@ from typing import Any
 from emcom.metrics import score_values
 from emcom.metrics.errors import InputError, explain_os_error
 
-from ..runs.config.resolving import Config
+from ..runs.config import Config
 from .grid import Cell
 
 Record = dict[str, Any]
@@ -70,11 +70,3 @@ def explained(error: Exception) -> str:
         if isinstance(error, OSError)
         else f"{type(error).__name__}: {error}"
     )
-
-
-def engine_of(record: Record) -> str | None:
-    """The first release noted no engine, but left a run folder for all but compiled cells."""
-    if "error" in record:
-        return None
-    results = record["results"]
-    return results.get("engine", "single" if "run" in results else "compiled")

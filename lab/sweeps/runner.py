@@ -86,11 +86,13 @@ def run_sweep(
     with locked(folder.path):
         growth = plan_growth(sweep, folder)
         done = folder.finished() | {record["cell"] for record in growth.reused}
-        planned = plan_sweep(growth.cases, done, measure, compiled, placement.worker_count)
+        planned = plan_sweep(growth.cases, done, measure, compiled)
         jobs = [replace(job, parts=parts, scored=scored) for job in planned]
         unused = cautions.warn_of_unused(growth.cases)
-        if jobs and growth.defaults:
-            growth.defaults.warn()
+        if jobs and growth.stored:
+            growth.stored.warn()
+        if jobs:
+            cautions.print_notes(growth.cases)
         if growth.reused:
             folder.append(growth.reused)
         # With raised steps the earlier table stands, until there is a new one to replace it.

@@ -1,14 +1,16 @@
 """The defaults beyond the 3 x 3 game, on few enough steps to be quick."""
 
 import math
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from emcom.agents.engines.compiled.support import why_not_compiled
 from emcom.agents.settings.ratio_pg import RatioSettings
 from emcom.agents.settings.reinforce import ReinforceSettings
 from emcom.lab import train
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
 
 LARGE = {"env": "RefGame-v0", "attributes": (6, 20), "vocab_size": 20, "message_length": 3}
@@ -32,10 +34,14 @@ def test_a_larger_game_is_learned(settings, group, least, tmp_path):
 @pytest.mark.parametrize("learner", ["reinforce", "gumbel", "ratio-pg"])
 def test_a_cost_shortens_the_messages(learner, tmp_path):
     game = {"env": "RefGame-v0", "attributes": (4,), "variable_length": True, "message_length": 6}
-    run = game | {"learner": learner, "steps": 400, "eval_every": 400}
-    free, costly = (train(tmp_path / str(cost), **run, length_cost=cost) for cost in (0, 0.3))
-    assert costly["metrics"]["mean_length"] < min(2, free["metrics"]["mean_length"])
-    assert costly["accuracy"]["seen"] >= (0.5 if learner == "gumbel" else 0.75)
+    run = game | {"learner": learner, "steps": 400, "eval_every": 400, "test_rounds": 4}
+
+    def means(cost):
+        runs = [train(tmp_path / f"{cost}-{s}", **run, length_cost=cost, seed=s) for s in range(3)]
+        return np.mean([[r["metrics"]["mean_length"], r["accuracy"]["seen"]] for r in runs], axis=0)
+
+    (free, _), (costly, accuracy) = means(0), means(0.3)
+    assert costly < min(2, free) and accuracy >= (0.9 if learner == "gumbel" else 0.75)
 
 
 def test_a_million_objects_need_no_more_weights_than_their_attributes_have_values():
@@ -54,7 +60,8 @@ def test_the_entropy_bonus_stops_at_its_cap():
     def loss(bonus):
         settings = {"learner": "reinforce", "speaker_entropy": bonus, "entropy_cap": 0.5}
         learner = build_learner(resolve(LARGE | settings))
-        return learner.batch_loss(learner.prepare_batch(learner.deal_batch(0), 0))[0].item()
+        batch = replace(learner.next_batches(0)[0], coefficients=learner.step_coefficients(0))
+        return learner.make_step().loss(learner.agents_of({}), batch)[0].item()
 
     # An untrained speaker is nearly uniform over its 20 symbols.
     assert loss(0) - loss(1) == pytest.approx(0.5 * math.log(20), rel=1e-4)

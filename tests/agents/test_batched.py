@@ -11,13 +11,14 @@ from emcom.agents import ListenerNetwork, Network, SpeakerNetwork, learner_class
 from emcom.agents.engines.batched.dealing import stacked
 from emcom.agents.engines.batched.learners import StackedLearners
 from emcom.agents.engines.batched.trial import why_not_mapped
-from emcom.agents.engines.single import OneLearner
+from emcom.agents.learners.batch import as_numbers
+from emcom.agents.learners.updating import Update
 from emcom.agents.networks.alike import Alike
 from emcom.agents.settings.network_names import ON_EVERY_GAME
 from emcom.agents.tensors.generators import Stream
 from emcom.agents.tensors.mapping import mapping
 from emcom.envs import ScriptedPair
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 
 # Torch warns where it can map an operation only by a loop.
 pytestmark = pytest.mark.filterwarnings("error:There is a performance drop")
@@ -54,19 +55,20 @@ def weights(learner):
 
 
 def assert_same_updates(cells, steps=2):
-    stack, alone = stack_of(cells), [OneLearner(each) for each in stack_of(cells).learners]
+    stack, alone = stack_of(cells), stack_of(cells).learners
     start = weights(stack.learners[0])
     for number in range(steps):
-        batches = [one.next_batch(number) for one in alone]
-        together = stack.learn_from(stacked(batches))
-        stack.remember(together)
+        batches = [one.next_batches(number)[0] for one in alone]
+        together = stack.apply_step(stacked(batches), Update(stack.seated(), number))
+        stack.carry_over(together)
         for row, (one, batch) in enumerate(zip(alone, batches, strict=True)):
-            figures = one.learn_from(batch)
-            one.remember(figures)
+            seated = {role: one.trainee(role) for role in one.learning_roles}
+            figures = one.apply_step(batch, Update(seated, number))
+            one.carry_over(vars(one), as_numbers(figures))
             mine = {name: values[row].item() for name, values in together.items()}
             logged = [name for name in figures if number < 2 or not name.endswith("_kl")]
             assert mine == pytest.approx({name: figures[name].item() for name in logged}, abs=1e-5)
-            assert (weights(stack.learners[row]) - weights(one.learner)).abs().max() < 1e-5
+            assert (weights(stack.learners[row]) - weights(one)).abs().max() < 1e-5
     assert (weights(stack.learners[0]) - start).abs().max() > 1e-3
 
 
@@ -193,7 +195,7 @@ def test_a_seed_draws_the_same_whatever_its_neighbours(game):
     few, more = stack_of([cell] * 2, [5, 6]), stack_of([cell] * 3, [9, 3, 5])
     drawn = []
     for number in range(4):
-        one, other = few.next_batch(number), more.next_batch(number)
+        one, other = few.next_batches(number)[0], more.next_batches(number)[0]
         for name in ("concept", "speaker_noise", "listener_noise", "channel_noise"):
             if (values := getattr(one, name)) is not None:
                 assert torch.equal(values[0], getattr(other, name)[2])
@@ -205,7 +207,7 @@ def test_a_seed_draws_the_same_whatever_its_neighbours(game):
 def test_rounds_that_are_dealt_ahead_stay_whole():
     stack = stack_of([{"learner": "reinforce", "attributes": (5, 7)}] * 2)
     for number in range(3):
-        batch = stack.next_batch(number)
+        batch = stack.next_batches(number)[0]
         first, second = (column.argmax(dim=2) for column in batch.views["speaker"]["columns"])
         assert batch.answer.shape == (2, 32) and torch.equal(7 * first + second, batch.answer)
         repeats = batch.answer.unflatten(1, (-1, 4))

@@ -8,7 +8,7 @@ import torch
 
 from emcom.agents import Trace
 from emcom.agents.plugins.brevity import Impatient, Lazy, charged_to_speaker
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
 from emcom.metrics.errors import InputError
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,8 +7,9 @@ from scipy import special, stats
 
 from emcom.agents.engines.compiled import arithmetic, loop, stretches, vectors
 from emcom.agents.engines.compiled.pairs import PairTrainer
-from emcom.envs.log import Played
-from emcom.lab.runs.config.resolving import resolve
+from emcom.agents.learners.batch import Exchange, Reply, Speech, as_numbers
+from emcom.agents.learners.updating import Update
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
 
 pytestmark = pytest.mark.xdist_group("compiled")
@@ -26,6 +29,25 @@ def share_weights(trainer, networks, learner):
         agent.load_state_dict({name: torch.tensor(array.copy()) for name, array in arrays.items()})
         pairs += [(parameter, arrays[name]) for name, parameter in agent.named_parameters()]
     return zip(*pairs, strict=True)
+
+
+def learn_from(learner, number, rounds, *moves):
+    """One step of the torch learner, on moves that the kernel played."""
+    said, received, guesses = map(torch.as_tensor, moves)
+    step = learner.make_step()
+
+    def work(agents, batch, update):
+        reward = learner.rules.payoff(batch, said, guesses)
+        played = Exchange(Speech(said), received, Reply(guesses), reward)
+        with torch.no_grad():
+            for role in learner.learning_roles:
+                played = step.replay_moves(role, agents, batch, played)
+        return step.learn_from_moves(agents, batch, played, update)
+
+    seated = {role: learner.trainee(role) for role in learner.learning_roles}
+    batch = learner.prepare_batch(rounds, number, draws=False)
+    figures = learner.apply_step(batch, Update(seated, number), work)
+    learner.carry_over(vars(learner), as_numbers(figures))
 
 
 @pytest.mark.parametrize(
@@ -76,7 +98,7 @@ def test_updates_match_pytorch(options):
     for step in range(6):
         loop.play(*networks, trainer.tables, trainer.recipe.repeats, batch, counter)
         rounds, heard = trainer.game.rounds_about(batch.objects), trainer.messages[batch.received]
-        learner.learn(Played(rounds, batch.symbols.T.copy(), heard, batch.guesses[0]), step)
+        learn_from(learner, step, rounds, batch.symbols.T.copy(), heard, batch.guesses[0])
         mean_reward = loop.learn(
             *networks, trainer.tables, trainer.recipe, batch, step, mean_reward
         )
@@ -93,13 +115,15 @@ def test_rounds_are_drawn_as_pytorch_draws_them():
     share_weights(trainer, networks, learner)
     batch = loop.make_batch(200_000, 2)
     loop.play(*networks, trainer.tables, 1, batch, np.zeros(1, np.uint64))
-    played = learner.play(learner.deal(200_000, 0))
+    dealt = learner.prepare_batch(learner.deal(200_000, 0), 0)
+    dealt = replace(dealt, coefficients=learner.step_coefficients(0))
+    played = learner.make_step().sample_moves(learner.agents_of({}), dealt)
     ours = [batch.objects, [4, 1] @ batch.symbols, batch.received, batch.guesses[0]]
     theirs = [
-        played.rounds.concept,
-        played.messages @ [4, 1],
-        played.received @ [4, 1],
-        played.guesses,
+        dealt.rounds.concept,
+        played.speech.symbols.numpy() @ [4, 1],
+        played.received.numpy() @ [4, 1],
+        played.reply.guess.numpy(),
     ]
     for link in range(3):
         counts = [np.bincount(16 * c[link] + c[link + 1], minlength=256) for c in (ours, theirs)]
@@ -190,13 +214,3 @@ def test_the_approximations_are_exact_to_float32():
     np.testing.assert_allclose(out[:2], [np.tanh(x), special.expit(x)], atol=3e-7, rtol=0)
     np.testing.assert_allclose(out[2], np.exp(x * np.float32(0.7)), rtol=2e-6)
     np.testing.assert_allclose(out[3], np.log(1 + x * x), atol=1e-6, rtol=0)
-
-
-@pytest.mark.parametrize("name, function", [("TANH", torch.tanh), ("RELU", torch.relu)])
-def test_the_released_arithmetic_still_works(name, function):
-    x = torch.linspace(-2, 2, 8, requires_grad=True)
-    function(x).sum().backward()
-    values, slopes = x.detach().numpy().copy(), np.ones(8, np.float32)
-    arithmetic.activate(values, getattr(arithmetic, name))
-    arithmetic.times_slope(slopes, values, getattr(arithmetic, name))
-    np.testing.assert_allclose([values, slopes], [function(x).detach(), x.grad], atol=1e-6)

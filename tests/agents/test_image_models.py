@@ -14,7 +14,7 @@ from emcom.agents.networks import features
 from emcom.agents.networks.image_model import model_folder
 from emcom.envs.worlds.photos.images import read_photo
 from emcom.lab import evaluate, load, train
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.tasks.playing import deal_test
 from emcom.lab.runs.training.players import build_learner
 from emcom.metrics import InputError

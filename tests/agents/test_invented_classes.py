@@ -4,7 +4,7 @@ import torch
 
 from emcom.agents.networks.invented_classes import InventedClasses
 from emcom.agents.networks.object_store import SEEDS
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
 
 CLASSES = np.arange(8).repeat(5)
@@ -61,12 +61,15 @@ def test_both_agents_train_on_the_same_invented_classes_and_are_tested_on_real_o
     [
         ({}, "linear", 1),
         ({"encoder": "facebook/dinov2-small"}, "linear", 1),
-        ({"encoder": "resnet18"}, "gru", 0),
-        ({"hidden": 32}, "gru", 0),
-        ({"speaker": "scripted"}, "gru", 0),
+        ({"encoder": "resnet18"}, "linear", 1),
+        ({"network": "gru"}, "gru", 0),
+        ({"preset": "plain"}, "gru", 0),
+        ({"length_cost": 0.1}, "linear", 1),
+        ({"hidden": 32}, "linear", 1),
+        ({"speaker": "scripted"}, "linear", 1),
     ],
 )
-def test_fast_invents_classes_for_linear_agents_on_features(given, network, share):
+def test_fast_invents_classes_for_linear_agents_whatever_else_is_given(given, network, share):
     settings = resolve({"env": "BirdsConcept-v1"} | given).learner
     assert (settings.network, settings.invented_classes) == (network, share)
 

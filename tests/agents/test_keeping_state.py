@@ -4,6 +4,7 @@ import copy
 import random
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
+from importlib import import_module
 from queue import Queue
 
 import numpy as np
@@ -17,10 +18,11 @@ from emcom.agents.learners.gumbel import Gumbel
 from emcom.agents.learners.ratio_pg import RatioPG
 from emcom.agents.networks.mlp import MLPListener, MLPSpeaker
 from emcom.lab import evaluate, resume, train
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.folder.run_folder import RunFolder
+from emcom.lab.runs.training.loop import train_alone
 from emcom.lab.runs.training.players import build_learner
-from emcom.lab.runs.training.trainer import Trainer
+from emcom.lab.runs.training.starting import start_run
 from emcom.metrics import InputError
 
 SHORT = {"env": "RefGame-v0", "learner": "gumbel", "steps": 6, "eval_every": 2}
@@ -34,7 +36,7 @@ def stop_at_three(progress):
 
 def kill(path, **settings):
     with pytest.raises(KeyboardInterrupt):
-        Trainer.start(resolve(SHORT | settings), RunFolder(path)).run(stop_at_three)
+        train_alone(start_run(resolve(SHORT | settings), RunFolder(path)), stop_at_three)
 
 
 class Tally(Hook):
@@ -105,6 +107,68 @@ def test_a_part_that_remembers_resumes_exactly(part, tmp_path):
     pd.testing.assert_frame_equal(whole, killed, check_exact=True)
 
 
+INSTALLED = {
+    "counting": """
+class Counter:
+    def __init__(self):
+        self.count = 0
+""",
+    "parts_for_emcom": """
+import threading
+from counting import Counter
+from emcom.agents import Hook
+
+class Clock(Counter):
+    def __init__(self):
+        super().__init__()
+        self.lock = threading.Lock()
+
+class Counting(Hook):
+    def __init__(self):
+        self.theirs, self.own = Counter(), Clock()
+
+    def after_step(self, run):
+        self.theirs.count += 1
+        self.own.count += 2
+        return {"theirs": self.theirs.count, "own": self.own.count}
+
+class Growing:
+    def __init__(self):
+        self.calls = Counter()
+
+    def __call__(self, trace):
+        self.calls.count += 1
+        return self.calls.count * trace.speaker_logits.square()
+""",
+}
+
+
+@pytest.fixture
+def installed(tmp_path, monkeypatch):
+    """Two packages where pip puts them."""
+    folder = tmp_path / "site-packages"
+    folder.mkdir()
+    for name, code in INSTALLED.items():
+        (folder / f"{name}.py").write_text(code)
+    monkeypatch.syspath_prepend(folder)
+
+
+@pytest.mark.parametrize("part", [{"hooks": "Counting"}, {"losses": "Growing"}])
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_part_that_was_installed_resumes_exactly(part, installed, tmp_path):
+    named = {setting: f"parts_for_emcom:{name}" for setting, name in part.items()}
+    test_a_part_that_remembers_resumes_exactly(named, tmp_path)
+
+
+def test_another_packages_object_with_a_handle_is_named_and_left_alone(installed, tmp_path):
+    class Logging(Hook):
+        def start(self, run):
+            self.client = import_module("parts_for_emcom").Clock()
+
+    with pytest.warns(UserWarning, match="Logging.client is left out of checkpoints"):
+        train(tmp_path / "run", **SHORT, hooks=Logging)
+
+
 class Collecting(Gumbel):
     def build(self):
         super().build()
@@ -134,10 +198,9 @@ def test_modules_that_training_made_are_named_and_the_run_still_opens(tmp_path):
 
 
 class ByHand(Gumbel):
-    """As the first release allowed, it builds everything without `super().build()`."""
+    """It builds everything without `super().build()`."""
 
     def build(self):
-        self.guesses_labels, self.base_games = False, None
         self.speaker = MLPSpeaker(self.game, self.settings)
         self.listener = MLPListener(self.game, self.settings)
         self.speaker_optimizer = torch.optim.SGD(self.speaker.parameters())
@@ -183,7 +246,19 @@ def test_a_loss_on_weights_counts_once_when_agents_take_turns():
 
 
 @pytest.mark.parametrize("base", [Gumbel, RatioPG])
-def test_everyday_names_stay_free_for_a_subclass_as_in_the_first_release(base):
-    names = ("loss", "replay", "turn", "act", "improve", "say", "answer", "exchange")
+def test_everyday_names_stay_free_for_a_subclass(base):
+    names = (
+        "loss",
+        "learn",
+        "play",
+        "update",
+        "replay",
+        "turn",
+        "act",
+        "improve",
+        "say",
+        "answer",
+        "exchange",
+    )
     kind = type("Mine", (base,), dict.fromkeys(names, 0))
     assert "reward" in build_learner(resolve(SHORT | {"learner": kind})).step(0)

@@ -14,7 +14,7 @@ from emcom.agents.learners.sb3.set_policy import SetPolicy
 from emcom.agents.tensors.objectives import ratio_objective
 from emcom.envs import GAMES
 from emcom.lab import evaluate, train
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
 
 ROLES = ["speaker", "listener"]
@@ -38,18 +38,24 @@ def snapshot(network):
 @pytest.mark.parametrize("name", ["ratio-pg", "gumbel"])
 @pytest.mark.parametrize("game_id", list(GAMES))
 def test_a_batch_replayed_through_pettingzoo_earns_the_same(game_id, name, tiny, game_settings):
-    learner = learner_for(tiny(game_id, learner=name))
+    traces = []
+
+    def keep(trace):
+        traces.append(trace)
+        return torch.zeros(())
+
+    learner = learner_for(tiny(game_id, learner=name, losses=keep))
     rounds = learner.deal(8, 0)
-    played = learner.play(rounds) if name == "ratio-pg" else learner.play(rounds, 1.0)[1]
+    learner.deal_batch = lambda number: rounds
+    reported, trace = learner.step(0), traces[0]
     env, rewards = pettingzoo.make("parallel", game_id, **game_settings(game_id)), []
-    for row in range(len(rounds)):
+    for row, said in enumerate(trace.message.argmax(dim=2).numpy()):
         env.reset(options={"round": rounds[row]})
-        heard = env.step({"speaker": played.messages[row]})[0]["listener"]["message"]
-        assert np.array_equal(heard, played.received[row])
-        rewards.append(env.step({"listener": played.guesses[row]})[1]["listener"])
-    reported = learner.learn(played, 0) if name == "ratio-pg" else None
-    assert rewards == learner.game.reward(rounds, played.guesses).tolist()
-    assert reported is None or reported["reward"] == pytest.approx(np.mean(rewards))
+        heard = env.step({"speaker": said})[0]["listener"]["message"]
+        assert np.array_equal(heard, trace.received[row])
+        rewards.append(env.step({"listener": trace.guess[row].numpy()})[1]["listener"])
+    assert rewards == pytest.approx(trace.reward.tolist(), abs=1e-6)
+    assert reported["reward"] == pytest.approx(np.mean(rewards), abs=1e-6)
 
 
 @pytest.mark.parametrize("name", ["ratio-pg", "sb3-ppo"])

@@ -10,7 +10,7 @@ from emcom.agents.networks.encoders import CropEncoder, SmallCNN
 from emcom.envs import GAMES, Game, Hand, Rounds, SetGame, World, check_game
 from emcom.envs.registry import GameSpec
 from emcom.lab import train
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
 
 KINDS = 4

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pack_padded_sequence
 from emcom.agents import learner_class
 from emcom.agents.networks.encoders import make_encoder
 from emcom.envs.worlds.photos.augmentation import random_box, read_augmented, read_test_crop
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve, resolve_stored
 from emcom.metrics import InputError
 
 SMALL = {"preset": "paper", "hidden": 8, "embedding": 6, "base_games": 0}
@@ -24,7 +24,7 @@ def build(env, device="cpu", **settings):
 def test_a_stored_config_that_lacks_the_settings_keeps_the_released_networks():
     stored = {"env": "BirdsRef-v0", "learner": "gumbel", "preset": "paper"}
     names = ["dropout_after_means", "listener_stops", "augment_photos", "listener_bias"]
-    then, now = resolve(stored, stored=True).learner, resolve(stored).learner
+    then, now = resolve_stored(stored).learner, resolve(stored).learner
     assert [getattr(then, name) for name in names] == [False, False, False, True]
     assert [getattr(now, name) for name in names] == [True, True, True, False]
     assert not (then.he_normal or then.micro_batch or then.invented_classes)
@@ -77,7 +77,7 @@ def test_batch_normalisation_sees_32_games_four_times_a_step():
     norm = next(m for m in learner.speaker.modules() if isinstance(m, nn.BatchNorm2d))
     norm.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0])))
     learner.speaker_optimizer.register_step_post_hook(lambda *_: sizes.append("update"))
-    learner.train_on(learner.deal_batch(0), 0)
+    learner.step_on_device(0)
     assert sizes == [32 * 2] * 4 + ["update"]
     assert [learner.settings.rounds_at_once(device) for device in ("cpu", "cuda")] == [32, 32]
 

@@ -1,7 +1,6 @@
 """Users' networks, losses, hooks and learners."""
 
 import random
-import runpy
 from collections import defaultdict
 from importlib import import_module
 
@@ -14,9 +13,9 @@ from torch import nn
 from emcom.agents import Learner, ListenerNetwork, SpeakerNetwork, choose_each
 from emcom.agents.engines.compiled.pairs import PairTrainer, TrainedPair
 from emcom.agents.learners.gumbel import Gumbel
-from emcom.agents.networks.mlp import MLPListener, MLPSpeaker
-from emcom.lab import evaluate, load_pair, resume, sweep, train
-from emcom.lab.runs.config.resolving import resolve
+from emcom.agents.networks.mlp import MLPListener
+from emcom.lab import evaluate, resume, sweep, train
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
 from emcom.lab.storage.checkpoints import load_checkpoint, save_checkpoint
 from emcom.metrics import InputError, read_episodes
@@ -146,7 +145,6 @@ def test_init_std_is_the_width_of_the_weights(learner):
         ({"listener_network": Linear}, "has no listener"),
         ({"network": SpeakerNetwork}, "must define build, speak"),
         ({"network": "gru", "learner": "sb3-ppo"}, "sb3-ppo has no setting network"),
-        ({"vocab_size": 100_000, "message_length": 10}, "GB of memory"),
     ],
 )
 def test_a_network_that_cannot_work_is_refused(settings, words):
@@ -220,12 +218,3 @@ def test_a_compiled_pair_samples_from_its_table():
     pair = TrainedPair(0, 0, None, trainer.messages, table, None, np.random.default_rng(0))
     said = pair.speak(config.game.rounds_about(np.full(20_000, 5)), sample=True)
     assert np.bincount(said @ [4, 1], minlength=16) / 20_000 == pytest.approx(table[5], abs=0.01)
-
-
-def test_subclasses_of_the_first_release_have_their_methods_called(root, tmp_path):
-    released = runpy.run_path(str(root / "tests/released/subclasses-1.py"))
-    for name, figure in {"Penalised": "penalty", "Counting": "updates", "Own": "loss"}.items():
-        run = tmp_path / name
-        train(run, env="RefGame-v0", learner=released[name], steps=4, eval_every=4)
-        assert pd.read_csv(run / "history.csv")[f"train/{figure}"].item() > 0
-    assert isinstance(load_pair(tmp_path / "Own").speaker.speaker, MLPSpeaker)

@@ -5,13 +5,13 @@ from scipy.special import log_expit
 
 from emcom.agents.networks.base import choose_likeliest
 from emcom.lab import evaluate, train
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.tasks import playing
 from emcom.lab.runs.tasks.validation import Validation
 from emcom.lab.runs.training.players import build_learner
 from emcom.metrics import InputError
 
-CONCEPT = {"env": "ConceptGame-v1"}
+CONCEPT = {"env": "ConceptGame-v1", "network": "pursuit"}
 
 
 def test_each_word_is_the_one_that_best_labels_the_speakers_own_set():
@@ -38,25 +38,6 @@ def test_it_names_concepts_that_it_never_trained_on():
     game = learner.game
     played = playing.play(game, learner.pair, playing.deal_exam(game, "test", 1_000), sample=True)
     assert playing.accuracy_by_group(game, played)["unseen"] > 0.9
-
-
-@pytest.mark.parametrize(
-    ("given", "network"),
-    [
-        ({}, "pursuit"),
-        ({"env": "ShapeWorldRef-v1"}, "pursuit"),
-        ({"hidden": 32}, "gru"),
-        ({"embedding": 8}, "gru"),
-        ({"speaker": "scripted"}, "gru"),
-        ({"length_cost": 0.1}, "gru"),
-        ({"vocab_size": 1_000}, "gru"),
-        ({"learner": "ratio-pg"}, "gru"),
-        ({"preset": "paper"}, "gru"),
-    ],
-)
-def test_it_is_the_default_only_where_nothing_given_is_meant_for_another(given, network):
-    config = resolve(CONCEPT | given)
-    assert config.learner.network == network and not config.unused
 
 
 def test_it_refuses_a_game_without_sets():

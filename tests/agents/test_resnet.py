@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from emcom.agents.networks import features
 from emcom.agents.networks.resnet import ResNet18, resnet_weights_file
 from emcom.envs.worlds.photos.images import read_photo
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
 from emcom.metrics import InputError
 

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 import torch
 
-from emcom.agents.engines.single import OneLearner
+from emcom.agents.learners.updating import play_batch
 from emcom.agents.settings.society import SocietySettings
 from emcom.agents.society.schedule import Schedule
 from emcom.agents.society.steps import Society
-from emcom.lab.runs.config.resolving import resolve
-from emcom.lab.runs.tasks.population import build_roster
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
+from emcom.lab.runs.training.society import build_roster
 from emcom.metrics.errors import InputError
 
 LEARNERS = ["gumbel", "reinforce", "ratio-pg"]
@@ -23,7 +23,7 @@ SMALL = {"env": "RefGame-v0", "learner": "gumbel", "hidden": 8, "batch_size": 16
 def society_of(**settings):
     config = resolve(SMALL | settings)
     roster = build_roster(config, build_learner(config))
-    return Society(OneLearner(roster.learner), [roster]), roster
+    return Society(roster.learner, [roster]), roster
 
 
 def weights(network):
@@ -207,8 +207,8 @@ def test_with_an_audience_the_speaker_takes_the_mean_of_the_listeners_updates(le
     alone = []
     for index in range(3):
         _, twin = society_of(**plain, listeners=3, audience=True)
-        with twin.seated("listener", index):
-            twin.learner.step(0)
+        pair = {"speaker": twin.member("speaker", 0), "listener": twin.member("listener", index)}
+        play_batch(twin.learner, 0, [pair])
         alone.append(everyone(twin))
     society_of(**plain, listeners=3, audience=True)  # The generators start again.
     society.step(0)
@@ -218,6 +218,25 @@ def test_with_an_audience_the_speaker_takes_the_mean_of_the_listeners_updates(le
     assert torch.allclose(after["speaker", 0], mean, atol=1e-6)
     for index in range(3):
         assert torch.allclose(after["listener", index], alone[index]["listener", index], atol=1e-6)
+
+
+def test_an_audience_hears_a_batch_in_parts_and_learns_as_from_the_whole(monkeypatch):
+    monkeypatch.setattr(
+        "emcom.agents.learners.estimator.draw_gumbel", lambda shape, _: torch.zeros(shape)
+    )
+    plain = {"optimizer": "sgd", "learning_rate": 0.1, "listeners": 2, "audience": True}
+    ends, sizes = [], []
+    for micro_batch in (0, 6):
+        society, roster = society_of(**plain, micro_batch=micro_batch)
+        roster.learner.speaker.layers.register_forward_pre_hook(
+            lambda _, x: sizes.append(len(x[0]))
+        )
+        start = everyone(roster)
+        society.step(0)
+        assert len(moved(roster, start)) == 3
+        ends.append(everyone(roster))
+    assert sizes == [16, 16] + [6, 6, 4] * 2
+    torch.testing.assert_close(*ends)
 
 
 def test_pairs_follow_the_graph_and_updates_the_speeds():

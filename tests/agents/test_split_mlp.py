@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from emcom.agents.networks.base import choose_likeliest
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
 from emcom.metrics.errors import InputError
 

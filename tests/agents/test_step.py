@@ -1,5 +1,7 @@
 """The step on tensors: it needs no host, and its rules are the game's."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -11,7 +13,7 @@ from emcom.agents.learners.rules import TensorRules
 from emcom.agents.settings.network_names import ON_EVERY_GAME
 from emcom.agents.tensors.objectives import expected_length, less_other_repeats
 from emcom.envs import Channel, ReconstructionGame, make_game
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 
 LEARNERS = ["gumbel", "ratio-pg", "reinforce"]
 GAMES = {
@@ -43,7 +45,7 @@ def test_a_step_runs_where_there_are_no_values(name, game, network):
     """On the meta device `.item()`, NumPy and a shape that depends on data all raise."""
     learner = build("meta", learner=name, network=network, losses=longest_message, **GAMES[game])
     for number in range(2):
-        figures = learner.train_on(learner.deal_batch(number), number)
+        figures = learner.step_on_device(number)
         assert {"reward", "loss/longest_message"} <= set(figures)
         assert all(value.is_meta and value.ndim == 0 for value in figures.values())
     assert learner.speaker_optimizer.state and learner.listener_optimizer.state
@@ -75,7 +77,10 @@ def test_the_tensor_channel_and_reward_are_the_games(game):
     received = tensors.deliver(symbols, noise, None)
     assert np.array_equal(received, channel.deliver(said, rng.default_rng(2)))
     assert np.array_equal(tensors.mask(symbols), channel.heard(said))
-    paid = tensors.payoff(None, answers, symbols, torch.as_tensor(guesses))
+    batch = SimpleNamespace(
+        rounds=None, answer=answers, length_cost=rules.symbol_cost, has_cost=True
+    )
+    paid = tensors.payoff(batch, symbols, torch.as_tensor(guesses))
     assert paid.numpy() == pytest.approx(rules.payoff(rounds, said, guesses), abs=1e-6)
 
 
@@ -110,7 +115,7 @@ def test_a_games_own_channel_and_reward_are_used(name):
 def test_a_head_for_each_attribute_is_the_joint_softmax():
     learner = build(learner="gumbel", **GAMES["attributes"])
     rounds, listener = learner.game.deal(learner.rng, 50), learner.listener
-    heard = learner.one_hots(learner.rng.integers(4, size=(50, 2)))
+    heard = torch.eye(4)[learner.rng.integers(4, size=(50, 2))]
     percept, answers = listener.perceive(rounds.listener), torch.as_tensor(rounds.answer)
     heads, joint = listener.guess_logits(percept, heard), listener(percept, heard)
     assert (heads.shape, joint.shape) == ((50, 2, 7), (50, 28))
@@ -129,7 +134,8 @@ def test_the_logged_kl_is_how_far_the_update_moved_the_policy():
         return learner.speaker.layers(learner.speaker.perceive(rounds.speaker)).view(-1, 2, 4)
 
     before = softmax(policy().detach().numpy(), axis=2)
-    logged = learner.train_on(rounds, 0)["speaker_kl"].item()
+    learner.deal_batch = lambda number: rounds
+    logged = learner.step(0)["speaker_kl"]
     expected = entropy(before, softmax(policy().detach().numpy(), axis=2), axis=2).sum(1).mean()
     assert logged == pytest.approx(expected, rel=1e-3) and logged > 0.01
 
@@ -141,8 +147,8 @@ def test_worked_values_of_the_baseline_and_the_expected_length():
     assert expected_length(ends).item() == pytest.approx(0.5 + 0.5 * 0.8)
 
 
-def test_the_default_run_repeats_the_first_releases():
-    """The figure is from the released code, which had NumPy between the two agents."""
+def test_the_default_run_repeats_an_independent_figure():
+    """The figure is from code that had NumPy between the two agents."""
     game = make_game("RefGame-v0")
     learner = learner_class("ratio-pg")(game, resolve({"env": "RefGame-v0"}).learner, seed=1)
     assert sum(learner.step(number)["reward"] for number in range(50)) == -38.59375

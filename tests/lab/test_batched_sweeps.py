@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 import torch
 
-from emcom.agents.engines.batched import sizing
 from emcom.lab import evaluate, resume, sweep
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.folder.run_folder import RunFolder
-from emcom.lab.runs.training import loop as together
+from emcom.lab.runs.training import loop
+from emcom.lab.runs.training.trainer import Trainer
 from emcom.lab.storage.checkpoints import load_checkpoint
 from emcom.lab.sweeps import batched_cells, local
 from emcom.lab.sweeps.grid import parse_sweep
@@ -28,27 +28,27 @@ SMALL |= {"batch_size": 16, "eval_rounds": 8, "test_rounds": 8, "steps": 6, "eva
 
 
 def batch_of(seeds, **settings):
-    (cells,) = parse_sweep(SMALL | settings | {"seeds": seeds}).cells()
+    (cells,) = parse_sweep(SMALL | settings | {"seeds": seeds}).cells_to_train()
     return Job(cells, batched=True)
 
 
 def planned(settings, workers=1, done=0):
-    cases = parse_sweep(SMALL | settings).cells()
+    cases = parse_sweep(SMALL | settings).cells_to_train()
     finished = {cell.id for cell in cases[0][:done]}
-    jobs = spread(plan_sweep(cases, finished, None, True, workers), workers)
+    jobs = spread(plan_sweep(cases, finished, None, True), workers)
     return [len(job.cells) if job.batched else "alone" for job in jobs]
 
 
 @pytest.fixture
 def widths(monkeypatch):
     """The number of seeds in each stack that is made."""
-    found, make = [], together.StackedLearners
+    found, make = [], loop.StackedLearners
 
     def counting(learners, streams):
         found.append(len(learners))
         return make(learners, streams)
 
-    monkeypatch.setattr(together, "StackedLearners", counting)
+    monkeypatch.setattr(loop, "StackedLearners", counting)
     return found
 
 
@@ -61,15 +61,16 @@ def test_cells_that_differ_only_in_numbers_share_a_batch():
     assert planned(own) == [4, 4]
 
 
-def test_auto_batches_only_where_that_is_quicker():
-    assert planned({"seeds": 3}) == ["alone"] * 3
-    assert planned({"seeds": 3, "engine": "batched"}) == [3]
+def test_the_engine_follows_from_the_settings_and_the_batches_from_the_workers():
+    assert planned({"seeds": 1}) == [1]
+    assert planned({"seeds": 3}) == [3]
     assert planned({"seeds": 8}, workers=2) == [4, 4]
-    assert planned({"seeds": 8}, workers=8) == ["alone"] * 8
+    assert planned({"seeds": 8}, workers=16) == [1] * 8
     assert planned({"seeds": 8, "device": "cuda"}, workers=8) == [8]
     assert planned({"seeds": 8}, done=7) == [1]
     assert planned({"seeds": 600}) == [200] * 3
-    assert planned({"seeds": 4, "hidden": 4096, "batch_size": 1024}) == ["alone"] * 4
+    assert planned({"seeds": 3, "engine": "single"}) == ["alone"] * 3
+    assert planned({"seeds": 400, "hidden": 4096, "batch_size": 1024}) == ["alone"] * 400
 
 
 @pytest.mark.parametrize(
@@ -141,11 +142,14 @@ def test_a_batch_that_is_cut_short_goes_on_exactly(tmp_path):
 
 
 def test_a_batch_is_saved_as_it_goes(tmp_path, monkeypatch):
-    def kill(trainer):
-        raise KeyboardInterrupt
+    def kill_at_the_end(trainer, step, *arguments):
+        if step == 6:
+            raise KeyboardInterrupt
+        catch_up(trainer, step, *arguments)
 
-    monkeypatch.setattr(together, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(together.SeedTrainer, "end", kill)
+    catch_up = Trainer.catch_up
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(Trainer, "catch_up", kill_at_the_end)
     with pytest.raises(KeyboardInterrupt):
         batch_of(2, patience=0).run(tmp_path)
     saved = tmp_path.glob("*/checkpoint.safetensors")
@@ -153,8 +157,9 @@ def test_a_batch_is_saved_as_it_goes(tmp_path, monkeypatch):
 
 
 def test_a_batch_is_as_wide_as_memory_allows(tmp_path, monkeypatch, widths):
-    config = resolve(SMALL)
-    free = SimpleNamespace(available=2 * 2 * 2.5 * sizing.bytes_a_seed(config.game, config.learner))
+    a_seed = 1e9  # Beside that, what is dealt ahead counts for little.
+    monkeypatch.setattr(batched_cells, "bytes_in_training", lambda config: a_seed)
+    free = SimpleNamespace(available=2 * 2 * 2.5 * a_seed)
     monkeypatch.setattr(batched_cells.psutil, "virtual_memory", lambda: free)
     assert len(replace(batch_of(3, steps=1), sharers=2).run(tmp_path)) == 3
     assert widths == [2, 1]

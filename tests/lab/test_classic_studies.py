@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from emcom.lab import train
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.studies import find_study
 from emcom.lab.studies.compositionality import pooled_correlation
 from emcom.lab.studies.shared.conditions import course_and_end, gain
@@ -40,7 +40,8 @@ def test_each_study_runs_in_its_quick_form(name, emcom, tmp_path, monkeypatch):
     monkeypatch.setattr("emcom.lab.analysis.figures.save_charts", lambda *_: None)
     flags = ["--quick", "--seeds", 1, "--workers", 1, "--out", "study", "--json"]
     flags += {"interventions": ["--steps", 12], "population": ["--steps", 2]}.get(name, [])
-    findings = emcom("reproduce", name, *flags).json
+    # From large weights even an untrained speaker says several messages, so that rho has a value.
+    findings = emcom("reproduce", name, *flags, "--init-std", 1).json
     assert pd.read_csv(tmp_path / "study/results.csv")["error"].isna().all()
     assert all(row[1] == "1" and row[2] != "n/a" for row in findings["tables"][0]["rows"])
     assert all(claim["verdict"] == "unclear" for claim in findings["claims"])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from emcom.lab import compare, sweep, train
+from emcom.lab import compare, sweep, train, write_report
 from emcom.lab.comparing.permutations import p_values
 from emcom.metrics import InputError
 
@@ -152,3 +152,58 @@ def test_a_released_sweep_is_compared(root):
     (row,) = compare(folder, by=stored.columns[0], scores="topsim").to_json()["rows"]
     means = stored.groupby(stored.columns[0])["topsim"].mean()
     assert sorted([row["a_mean"], row["b_mean"]]) == pytest.approx(sorted(means))
+
+
+@pytest.fixture
+def two_runs(tiny, tmp_path):
+    def trained(name, **given):
+        small = {"steps": 2, "eval_rounds": 9, "test_rounds": 9, "vocab_size": 5}
+        for seed in range(2):
+            train(tmp_path / name / str(seed), env="RefGame-v0", seed=seed, **small | given)
+        return tmp_path / name
+
+    return trained
+
+
+@pytest.mark.parametrize(
+    "a, b, confound",
+    [
+        ({"attributes": [3, 4]}, {"attributes": [4, 4]}, "learner (ratio-pg and gumbel)"),
+        ({}, {"temperature": 3}, "learner (ratio-pg and gumbel)"),
+        ({}, {"reset_every": 1}, "select_on (seen and last)"),
+        ({"network": "mlp"}, {"network": "gru", "reset_every": 1}, "patience (3 and 0), select_on"),
+        ({}, {"hidden": 8, "holdout": 0.2}, None),
+        ({}, {"learner": "reinforce"}, None),
+        ({}, {"network": "gru"}, None),
+        ({}, {"preset": "paper"}, None),
+        ({"patience": 0, "select_on": "last"}, {"reset_every": 1}, None),
+    ],
+    ids=str,
+)
+def test_runs_that_a_preset_set_apart_are_refused(a, b, confound, two_runs, emcom):
+    words = ["compare", two_runs("a", **a), two_runs("b", **b), "--json"]
+    if confound:
+        assert emcom(*words).refused(confound, "a preset chose", "--allow-confounds")
+        words.append("--allow-confounds")
+    assert "The two sides differ in" in " ".join(emcom(*words).json["notes"])
+
+
+def test_runs_with_no_record_of_what_was_given_are_judged_by_their_game(two_runs):
+    sides = [two_runs("a"), two_runs("b", attributes=[4, 4]), two_runs("c", hidden=8)]
+    for side in sides:
+        for record in side.glob("*/inputs.json"):
+            record.unlink()
+    assert len(compare(sides[0], sides[2]).table)
+    with pytest.raises(InputError, match="a preset may have chosen"):
+        compare(sides[0], sides[1])
+
+
+def test_what_an_axis_brings_along_is_a_column_and_is_named(emcom, cells_in_process, tmp_path):
+    small = {"env": "RefGame-v0", "learner": "gumbel", "steps": 2, "seeds": 2, "test_rounds": 9}
+    table = sweep(small | {"grid": {"network": ["mlp", "gru"]}}, tmp_path / "sweep")
+    assert table["weight_decay"].tolist() == [0.1, 0.1, 0.5, 0.5] and "hidden" not in table
+    assert pd.read_csv(tmp_path / "sweep/results.csv")["layer_norm"].tolist()[1:3] == [False, True]
+    page = write_report(tmp_path / "sweep").read_text("utf-8")
+    assert "Along with network, the cells differ in" in page and "weight_decay (0.1, 0.5)" in page
+    for source in (table, tmp_path / "sweep"):
+        assert "weight_decay" not in set(compare(source, by="network").table["score"])

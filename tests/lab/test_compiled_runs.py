@@ -6,7 +6,7 @@ import pytest
 
 from emcom.agents.engines.compiled.pairs import PairTrainer
 from emcom.lab import evaluate, load_pair, resume, sweep
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.folder.run_folder import RunFolder
 from emcom.lab.sweeps.compiled_cells import seeds_a_job
 from emcom.metrics.errors import InputError

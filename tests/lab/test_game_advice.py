@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from emcom.envs.partners import ScriptedPair
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.tasks import playing
 from emcom.lab.runs.tasks.advice import advise
+from emcom.lab.runs.tasks.task import Progress
 
 pytestmark = pytest.mark.filterwarnings("ignore:the channel has")
 
@@ -17,11 +18,11 @@ def advice(curve, messages, **game):
     played = playing.play(config.game, pair, playing.deal_exam(config.game, "test", 36))
     summary = {
         "converged": False,
-        "steps": 100,
         "validation": {"target": 0.99, "constant_guess": 0.03},
         "validation_accuracy": {"seen": curve[-1]},
     }
-    return " ".join(advise(config, summary, [{"accuracy/seen": a} for a in curve], played))
+    progress = Progress(step=100, history=[{"accuracy/seen": each} for each in curve])
+    return " ".join(advise(config, summary, progress, played))
 
 
 def test_a_speaker_that_uses_every_message_has_not_collapsed():

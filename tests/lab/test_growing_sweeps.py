@@ -3,6 +3,7 @@
 import json
 import shutil
 import tomllib
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -10,10 +11,11 @@ import tomli_w
 
 from emcom.agents import Hook
 from emcom.agents.settings.ratio_pg import RatioSettings
-from emcom.lab import sweep, train
+from emcom.lab import sweep, train, write_report
 from emcom.lab.sweeps.folder import SweepFolder
 from emcom.lab.sweeps.jobs import Job
 from emcom.lab.sweeps.runner import Placement
+from emcom.metrics import InputError
 
 pytestmark = pytest.mark.usefixtures("cells_in_process")
 SMALL = {"env": "RefGame-v0", "learner": "ratio-pg", "eval_every": 2, "test_rounds": 9}
@@ -46,8 +48,7 @@ def configs(folder, runs):
 @pytest.fixture
 def improve_presets(monkeypatch):
     def improve(**changes):
-        before = RatioSettings.preset
-        monkeypatch.setattr(RatioSettings, "preset", lambda *given: before(*given) | changes)
+        monkeypatch.setattr(RatioSettings, "preset", lambda *given: changes)
 
     return improve
 
@@ -98,7 +99,7 @@ def test_each_cell_names_its_engine_and_a_mix_is_pointed_out(run):
     assert "warning" not in run(flags=()).err
     assert "1 cells were finished by the compiled engine" in run(seeds=2).err
     assert "column `engine`" in run(seeds=3, flags=()).err
-    assert table()["engine"].tolist() == ["compiled", "single", "compiled"]
+    assert table()["engine"].tolist() == ["compiled", "batched", "compiled"]
 
 
 @pytest.mark.xdist_group("compiled")
@@ -117,7 +118,7 @@ def test_settings_that_no_cell_reads_are_named_and_noted(run, tmp_path):
     assert sorted(SweepFolder(tmp_path / "out").unused()) == ["encoder_size", "image_pool"]
 
 
-STEADY = {"decay_share": 0.0, "patience": 0, "seeds": 2}
+STEADY = {"decay_share": 0.0, "patience": 0, "seeds": 2, "engine": "single"}
 
 
 def test_raised_steps_go_on_from_the_finished_runs(run, tmp_path, monkeypatch):
@@ -177,7 +178,7 @@ def test_new_cells_keep_the_defaults_of_the_finished_ones(run, tmp_path, improve
     run(grid={"hidden": [4]})
     (first,) = configs(tmp_path / "out", table()["run"])
     improve_presets(learning_rate=0.5, weight_decay=0.25)
-    assert "defaults" not in run(grid={"hidden": [4]}).err
+    assert "recipe" not in run(grid={"hidden": [4]}).err
     for growth in ({"seeds": 2}, {"seeds": 2, "steps": 6}):
         errors = run(grid={"hidden": [4, 8]}, **growth).err
         assert f"learning_rate {first['learning_rate']} (now 0.5)" in errors
@@ -194,6 +195,46 @@ def test_new_cells_keep_the_defaults_of_a_run_that_was_killed(run, tmp_path, imp
     assert "(now 0.5)" in run(seeds=2).err
     first, second = configs(tmp_path / "out", table()["run"])
     assert second == first | {"seed": 1}
+
+
+def test_a_sweep_that_gains_a_harder_game_keeps_its_recipe(run):
+    run(vocab_size=5, grid={"attributes": [[3, 3]]})
+    errors = run(vocab_size=5, grid={"attributes": [[3, 3], [5, 5]]}).err
+    assert "goes on with the recipe that it began with" in errors and "64 (now 128)" in errors
+    small, large = configs(Path("out"), table()["run"])
+    assert large == small | {"attributes": [5, 5]}
+
+
+def test_cells_that_tested_their_best_checkpoint_take_no_resets_beside_them(run):
+    run(patience=0)
+    assert run(patience=0, grid={"reset_every": [0, 2]}).refused("select_on last", "new --out")
+
+
+@pytest.fixture
+def confounded(root, tmp_path):
+    """Of a release in which a `length_cost` brought GRUs in place of `pursuit`."""
+    stored = root / "tests/stored/format-2/trained"
+    folder = shutil.copytree(stored / "sweep", tmp_path / "out")
+    return tomllib.loads((stored / "sweep.toml").read_text("utf-8")), folder
+
+
+def test_each_point_of_a_stored_sweep_goes_on_with_its_own_networks(confounded):
+    values, folder = confounded
+    before = [record["settings"] for record in SweepFolder(folder).records().values()]
+    with pytest.warns(UserWarning, match=r"network pursuit \(now gru\)"):
+        grown = sweep(values | {"seeds": 3}, folder)
+    assert grown["network"].tolist() == ["pursuit"] * 3 + ["gru"] * 3
+    for then, now in zip(before[::2], configs(folder, grown["run"][2::3]), strict=True):
+        assert {name: now[name] for name in then} == then | {"seed": 2}
+
+
+def test_a_stored_sweep_that_is_confounded_says_so_and_takes_no_new_point(confounded, emcom):
+    values, folder = confounded
+    page = write_report(folder).read_text("utf-8")
+    assert "Besides the axes, the cells differ in" in page and "network (pursuit, gru)" in page
+    assert emcom("compare", folder, "--by", "length_cost").refused("network (pursuit and gru)")
+    with pytest.raises(InputError, match="differ in more than their axes"):
+        sweep(values | {"grid": {"length_cost": [0.0, 0.01, 0.1]}}, folder)
 
 
 def test_a_released_sweep_with_run_folders_trains_further(root, tmp_path):

@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 
 from emcom.lab import crossplay, evaluate, load, sweep, train
-from emcom.lab.runs.config.resolving import RunSettings
+from emcom.lab.runs.config import RunSettings
 from emcom.lab.runs.tasks import playing
 from emcom.metrics import InputError, score_episodes
 

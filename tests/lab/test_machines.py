@@ -154,15 +154,19 @@ if sys.argv[1] == "EROFS":
     caching.tempfile.TemporaryFile = lambda dir: fail()
 if sys.argv[1] == "ENOSPC":
     caching.IndexDataCacheFile.save = fail
-from emcom.agents.compiled.arithmetic import tanh
+from mine import tanh
 print(round(tanh(0.5), 4))
 """
 
 
 @pytest.mark.parametrize("trouble", ["EROFS", "ENOSPC", "none"])
 def test_kernels_compile_whether_or_not_they_can_be_cached(tmp_path, trouble):
+    (tmp_path / "mine.py").write_text(
+        "import math\nfrom emcom.agents.engines.compiled.arithmetic import kernel\n"
+        "@kernel\ndef tanh(x):\n    return math.tanh(x)\n"
+    )
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    done = python("-c", KERNEL, trouble, env=environment, capture_output=True)
+    done = python("-c", KERNEL, trouble, env=environment, cwd=tmp_path, capture_output=True)
     assert done.stdout == "0.4621\n", done.stderr
     assert done.stderr.count("set NUMBA_CACHE_DIR") == (trouble == "EROFS")
     assert any(tmp_path.rglob("*.nbc")) == (trouble == "none")

@@ -12,9 +12,10 @@ from emcom.agents.plugins.hooks import Hook
 from emcom.agents.settings import part_names as plugins
 from emcom.envs import GAMES, Game, Rounds, register_game
 from emcom.lab import evaluate, load_pair, resume, train
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.folder.run_folder import RunFolder
-from emcom.lab.runs.training.trainer import Trainer
+from emcom.lab.runs.training.loop import train_alone
+from emcom.lab.runs.training.starting import start_run
 from emcom.metrics.errors import InputError
 
 SHORT = {"env": "RefGame-v0", "steps": 6, "eval_every": 2, "eval_rounds": 18, "test_rounds": 18}
@@ -48,7 +49,7 @@ def test_hooks_are_logged_and_resume_exactly(tmp_path):
     train(tmp_path / "whole", **SHORT, hooks=Counting)
     config = resolve(SHORT | {"hooks": Counting})
     with pytest.raises(KeyboardInterrupt):
-        Trainer.start(config, RunFolder(tmp_path / "broken")).run(stop_at_three)
+        train_alone(start_run(config, RunFolder(tmp_path / "broken")), stop_at_three)
     resume(tmp_path / "broken")
     whole, broken = (pd.read_csv(tmp_path / name / "history.csv") for name in ("whole", "broken"))
     pd.testing.assert_frame_equal(whole, broken)

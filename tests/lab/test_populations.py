@@ -8,10 +8,12 @@ import pytest
 import torch
 
 from emcom.agents.learners.gumbel import Gumbel
+from emcom.agents.tensors.generators import Stream
 from emcom.lab import crossplay, evaluate, load_population, resume, train
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.folder.run_folder import RunFolder
-from emcom.lab.runs.training.loop import SeedTrainer, train_together
+from emcom.lab.runs.training.loop import Together, train_all, train_alone
+from emcom.lab.runs.training.starting import reopen_run, start_run
 from emcom.lab.runs.training.trainer import Trainer
 from emcom.lab.storage.checkpoints import load_checkpoint
 from emcom.lab.sweeps.grid import Cell
@@ -35,15 +37,9 @@ class Killed(BaseException):
 
 def all_weights(run):
     found = load_population(run)
-    learner = getattr(found.speakers[0], "roster", None)
-    agents = learner.everyone().values() if learner else ()
-    networks = [agent.network for agent in agents] or [
-        found.speakers[0].speaker.speaker,
-        found.listeners[0].listener.listener,
-    ]
-    return torch.cat(
-        [weight.detach().flatten() for each in networks for weight in each.parameters()]
-    )
+    networks = [each.speaker.speaker for each in found.speakers]
+    networks += [each.listener.listener for each in found.listeners]
+    return torch.cat([w.detach().flatten() for each in networks for w in each.parameters()])
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +125,7 @@ def test_a_killed_run_ends_as_an_unbroken_one(name, tmp_path):
             raise Killed
 
     with pytest.raises(Killed):
-        Trainer.start(resolve(settings), RunFolder(tmp_path / "broken")).run(kill)
+        train_alone(start_run(resolve(settings), RunFolder(tmp_path / "broken")), kill)
     resumed = resume(tmp_path / "broken")
     assert resumed | {"wall_time": 0} == whole | {"wall_time": 0}
     assert torch.equal(all_weights(tmp_path / "whole"), all_weights(tmp_path / "broken"))
@@ -149,23 +145,25 @@ def test_the_batched_engine_follows_the_same_schedule(name, tmp_path, monkeypatc
 
     def begun(trainer):
         trainer.begin()
+        trainer.stream = Stream(trainer.learner.device)
         return trainer
 
     folders = [RunFolder(tmp_path / str(seed)) for seed in range(2)]
     configs = [resolve(settings | {"seed": seed}) for seed in range(2)]
-    trainers = [begun(SeedTrainer.start(*pair)) for pair in zip(configs, folders, strict=True)]
+    trainers = [begun(start_run(*pair, "batched")) for pair in zip(configs, folders, strict=True)]
 
     def kill_at_16(step, *arguments):
-        SeedTrainer.catch_up(trainers[1], step, *arguments)
+        Trainer.catch_up(trainers[1], step, *arguments)
         if step == 16:
             trainers[1].save()  # The other seed has no checkpoint, and must catch up.
             raise Killed
 
     trainers[1].catch_up = kill_at_16
     with pytest.raises(Killed):
-        list(train_together(trainers))
+        list(train_all(trainers, Together))
     assert load_checkpoint(folders[1].checkpoint_file)["progress"]["step"] == 16
-    ended = list(train_together([begun(SeedTrainer.reopen(folder)) for folder in folders]))
+    again = [begun(reopen_run(folder, engine="batched")) for folder in folders]
+    ended = list(train_all(again, Together))
     assert [trainer.error for trainer in ended] == [None, None]
     assert torch.allclose(all_weights(tmp_path / "1"), all_weights(tmp_path / "alone"), atol=1e-4)
     assert folders[1].summary().keys() == alone.keys()

@@ -5,7 +5,7 @@ import pytest
 
 from emcom.envs import ScriptedPair, make_game
 from emcom.lab import evaluate
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.evaluation import probes
 from emcom.lab.runs.tasks import playing
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from emcom.agents import LearnerSettings, SpeakerNetwork
+from emcom.agents import SpeakerNetwork
 from emcom.agents.learners.gumbel import Gumbel
 from emcom.agents.settings.gumbel import GumbelSettings
 from emcom.envs import GAMES, Game, ReconstructionGame
 from emcom.envs.registry import GameSpec
 from emcom.lab.commands.flags import parse_settings
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve, resolve_stored
 from emcom.lab.runs.training.players import build_learner
 
 OTHER_VALUES = {
@@ -75,10 +75,17 @@ class Dropping(SpeakerNetwork):
         self.dropout = torch.nn.Dropout(self.settings.dropout)
 
 
-def test_a_setting_that_a_users_part_reads_is_not_unused():
+class Declaring(Dropping):
+    reads = ("dropout",)
+
+
+def test_a_users_part_may_read_any_setting_unless_it_lists_them():
     given = {"env": "RefGame-v0", "dropout": 0.5, "encoder": "conv4", "speaker": "learn"}
     assert set(resolve(given).unused) == {"dropout", "encoder"}
-    assert "dropout" not in resolve(given | {"network": Dropping}).unused
+    assert set(resolve(given | {"losses": "lazy", "scores": len}).unused) == {"dropout", "encoder"}
+    assert not resolve(given | {"network": Dropping}).unused
+    assert not resolve(given | {"hooks": lambda run: None, "network": Declaring}).unused
+    assert set(resolve(given | {"network": Declaring}).unused) == {"encoder"}
     fixed = {"env": "RefGame-v0", "speaker": "scripted", "speaker_hidden": 3}
     assert "fixed partner" in resolve(fixed).unused["speaker_hidden"]
 
@@ -116,7 +123,7 @@ def test_a_users_setting_keeps_a_name_that_emcom_also_has(monkeypatch):
     config = resolve({"env": "Wired-v0", "learner": Costly} | given)
     assert (config.game.network, config.game.engine, config.game.length_cost) == ("star", 3, 0)
     assert (config.learner.network, config.learner.length_cost) == ("gru", 0.5)
-    assert resolve(config.values(), stored=True).values() == config.values()
+    assert resolve_stored(config.values()).values() == config.values()
 
 
 @pytest.mark.parametrize("words", [["4"], ["4,5"], ["4", "5"], ["(4,", "5)"], ["[4, 5]"]])
@@ -130,8 +137,7 @@ def test_a_flag_takes_its_type_from_the_setting(words, monkeypatch):
 def test_a_stored_config_gets_defaults_and_not_presets():
     given = {"env": "RefGame-v0", "learner": "gumbel", "attributes": (9, 9)}
     assert resolve(given).learner.layer_norm
-    assert resolve(given, stored=True).learner == GumbelSettings()
-    assert LearnerSettings().select_on == "all"
+    assert resolve_stored(given).learner == GumbelSettings(select_on="all", max_memory_gb=0)
 
 
 @pytest.mark.parametrize(
@@ -167,19 +173,11 @@ def test_nothing_outside_envs_asks_for_a_games_class(root):
     assert not asking
 
 
-@pytest.mark.parametrize(
-    "given, chosen",
-    [
-        ({"learner": "ratio-pg"}, ("ratio-pg", 4)),
-        ({"learner": "ratio-pg", "batch_size": "50"}, ("ratio-pg", 2)),
-        ({"learner": "ratio-pg", "batch_size": 25}, ("ratio-pg", 1)),
-        ({"repeats": 1}, ("ratio-pg", 1)),
-        ({"variable_length": True}, ("reinforce", 4)),
-        ({"variable_length": True, "batch_size": 25}, ("reinforce", 5)),
-        ({"variable_length": True, "batch_size": 7}, ("ratio-pg", 1)),
-        ({"variable_length": True, "repeats": 1}, ("ratio-pg", 1)),
-    ],
-)
-def test_a_presets_repeats_give_way_to_the_given_batch(given, chosen):
-    config = resolve({"env": "RefGame-v0", "attributes": [5, 5], "vocab_size": 6} | given)
-    assert (config.run.learner, config.learner.repeats) == chosen
+@pytest.mark.parametrize("learner", ["ratio-pg", "reinforce"])
+@pytest.mark.parametrize("size, dealt", [(1, 4), (50, 52), (52, 52)])
+def test_a_batch_is_rounded_up_to_whole_repeats(learner, size, dealt):
+    given = {"env": "RefGame-v0", "attributes": [5, 5], "vocab_size": 6, "learner": learner}
+    config = resolve(given | {"batch_size": size})
+    objects = build_learner(config).deal_batch(0).concept.reshape(-1, 4)
+    assert objects.size == dealt and (objects == objects[:, :1]).all()
+    assert (config.learner.batch_size, bool(config.notes)) == (size, size != dealt)

@@ -7,10 +7,11 @@ import torch
 
 from emcom.agents import Learner
 from emcom.lab import evaluate, load_pair, resume, train
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.folder.run_folder import RunFolder
+from emcom.lab.runs.training.loop import train_alone
 from emcom.lab.runs.training.players import build_learner
-from emcom.lab.runs.training.trainer import Trainer
+from emcom.lab.runs.training.starting import start_run
 from emcom.lab.runs.training.warm_start import start_from_init
 from emcom.lab.storage.checkpoints import load_checkpoint
 from emcom.metrics import InputError, read_episodes
@@ -46,7 +47,7 @@ def test_a_killed_run_takes_its_later_snapshots_again(tiny, tmp_path):
 
     config, run = resolve(tiny("RefGame-v0", snapshot_every=1)), tmp_path / "run"
     with pytest.raises(KeyboardInterrupt):
-        Trainer.start(config, RunFolder(run)).run(kill)
+        train_alone(start_run(config, RunFolder(run)), kill)
     (run / "snapshots/3/checkpoint.safetensors").write_bytes(b"from another device")
     resume(run)
     resume(run, steps=5)
@@ -109,7 +110,7 @@ def test_init_tells_a_users_weights_from_the_rest(tmp_path):
 def test_a_run_keeps_its_init(tiny, tmp_path):
     train(first := tmp_path / "first", **tiny("RefGame-v0"))
     config = resolve(tiny("RefGame-v0", seed=1, snapshot_every=4, init=first))
-    Trainer.start(config, RunFolder(tmp_path / "run"))
+    start_run(config, RunFolder(tmp_path / "run"))
     given = state(first)["speaker"]
     shutil.rmtree(first)
     resume(tmp_path / "run")

@@ -9,6 +9,7 @@ from multiprocessing import Pipe
 import numpy as np
 import pandas as pd
 import pytest
+from torch.utils.data import DataLoader
 
 from emcom.lab import sweep
 from emcom.lab.sweeps import local
@@ -98,3 +99,23 @@ def test_a_worker_that_cannot_start_shows_its_own_error(tmp_path, monkeypatch):
     monkeypatch.setattr("multiprocessing.process.BaseProcess.start", refuse)
     with pytest.raises(RuntimeError, match="lacks its guard"):
         sweep({"env": "RefGame-v0", "steps": 1}, tmp_path / "out")
+
+
+@pytest.mark.parametrize("network", ["mlp", "gru"])
+def test_a_seed_is_the_same_among_any_seeds_and_workers(network, tmp_path):
+    small = {"env": "RefGame-v0", "learner": "reinforce", "network": network, "hidden": 16}
+    small |= {"steps": 40, "eval_every": 10, "batch_size": 32, "test_rounds": 9}
+    histories = []
+    for seeds, workers in [(2, 2), (9, 1)]:
+        out = tmp_path / str(seeds)
+        run = out / sweep(small | {"seeds": seeds}, out, workers=workers)["run"][1]
+        histories.append(pd.read_csv(run / "history.csv").filter(like="train/"))
+    pd.testing.assert_frame_equal(*histories, atol=1e-3)
+
+
+def test_a_hook_may_start_processes_in_a_worker(tmp_path):
+    def load(run):
+        return {"sum": sum(DataLoader(range(4), num_workers=1))}
+
+    table = sweep({"env": "RefGame-v0", "steps": 1, "hooks": [load]}, tmp_path, workers=1)
+    assert pd.read_csv(tmp_path / table["run"][0] / "history.csv")["hook/sum"].item() == 6

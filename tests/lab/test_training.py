@@ -11,9 +11,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from emcom.envs import GAMES
 from emcom.lab import evaluate, resume, train
-from emcom.lab.runs.config.resolving import resolve
+from emcom.lab.runs.config import resolve
 from emcom.lab.runs.folder.run_folder import RunFolder
-from emcom.lab.runs.training.trainer import Trainer
+from emcom.lab.runs.training.loop import train_alone
+from emcom.lab.runs.training.starting import start_run
 from emcom.lab.storage.checkpoints import load_checkpoint
 
 
@@ -84,7 +85,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(game_id, learner, tiny, tmp_path)
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Trainer.start(resolve(settings), RunFolder(tmp_path / "broken")).run(stop)
+        train_alone(start_run(resolve(settings), RunFolder(tmp_path / "broken")), stop)
     resume(tmp_path / "broken")
     assert outcome(tmp_path / "broken") == outcome(tmp_path / "whole")
     again = evaluate(tmp_path / "whole", controls=False)

@@ -8,7 +8,8 @@ import pytest
 from emcom.lab import evaluate, resume, train
 from emcom.lab.runs.folder import run_folder as folder_module
 from emcom.lab.runs.folder.run_folder import RunFolder
-from emcom.lab.runs.training.trainer import Trainer
+from emcom.lab.runs.training.loop import train_alone
+from emcom.lab.runs.training.starting import reopen_run
 
 SHORT = {"env": "RefGame-v0", "steps": 20, "eval_every": 10, "eval_rounds": 18, "test_rounds": 18}
 
@@ -52,7 +53,7 @@ def test_a_kill_leaves_the_earlier_result_whole(last_step, steps, run, finished)
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Trainer.reopen(RunFolder(run), steps=60).run(stop)
+        train_alone(reopen_run(RunFolder(run), steps=60), stop)
     assert {file: file.read_bytes() for file in run.iterdir() if file.is_file()} == before
     assert results(run) == results(finished / "20")
     resume(run, steps=steps)

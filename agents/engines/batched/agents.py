@@ -7,10 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from emcom.envs.rounds import Role
-
-from ...learners.gradient import GradientLearner
-from ...learners.optimizers import make_optimizer
+from ...learners.optimizers import Trainee, make_optimizer
 from ...networks.recurrent_steps import recurrent_modules
 from ...settings.part_names import is_outside
 
@@ -24,16 +21,19 @@ class AgentStack:
     So an agent can speak or be saved at any time, as if it were trained alone.
     """
 
-    def __init__(self, learners: Sequence[GradientLearner], role: Role, kinds: list[int]) -> None:
-        """Learners of one kind have equal settings."""
-        agents = [getattr(learner, role) for learner in learners]
-        self.role, self.recurrent = role, recurrent_modules(agents[0])
+    def __init__(self, trainees: Sequence[Trainee], kinds: list[int], device: torch.device) -> None:
+        """Trainees of one kind have equal settings."""
+        agents = [trainee.network for trainee in trainees]
+        self.network, self.recurrent = agents[0], recurrent_modules(agents[0])
+        """The first seed's, to which a step lends the stacked weights."""
         own = [dict(agent.named_parameters()) for agent in agents]
-        self._turned = {name for name, weight in own[0].items() if _is_matrix(name, weight)}
-        self.weights: dict[str, Tensor] = {}
+        # cuDNN's recurrent layers, which validation calls, refuse a transposed matrix.
+        may_turn = own[0] if device.type != "cuda" else {}
+        self._turned = {name for name, weight in may_turn.items() if _is_matrix(name, weight)}
+        self._weights: dict[str, Tensor] = {}
         for name, first in own[0].items():
             stacked, rows = self._stacked(name, [weights[name] for weights in own])
-            self.weights[name] = stacked.requires_grad_(first.requires_grad)
+            self._weights[name] = stacked.requires_grad_(first.requires_grad)
             for weights, row in zip(own, rows, strict=True):
                 weights[name].data = row
         # Those of emcom's networks are the same for every seed.
@@ -41,67 +41,65 @@ class AgentStack:
         self._buffers = {n: torch.stack([agent.get_buffer(n) for agent in agents]) for n in buffers}
 
         spans = [list(seeds) for _, seeds in groupby(range(len(kinds)), kinds.__getitem__)]
-        self._spans = [(learners[seeds[0]], slice(seeds[0], seeds[-1] + 1)) for seeds in spans]
-        self._optimizer = self._make_optimizer()
-        optimizers = [getattr(learner, f"{role}_optimizer") for learner in learners]
-        if learners[0].settings.optimizer == "adam":
+        self._spans = [(trainees[at[0]].settings, slice(at[0], at[-1] + 1)) for at in spans]
+        self._optimizer = self._make_optimizer(device)
+        optimizers = [trainee.optimizer for trainee in trainees]
+        if trainees[0].settings.optimizer == "adam":
             self._take_moments(optimizers, own)
         self._first = next(iter(own[0].values()))
         self._marks = self._first.data_ptr(), optimizers[0].state.get(self._first)
-        limits = [learner.settings.max_grad_norm or torch.inf for learner in learners]
+        limits = [each.settings.max_grad_norm or torch.inf for each in trainees]
         clips = min(limits) < torch.inf
-        self._norm_limits = torch.tensor(limits, device=learners[0].device) if clips else None
+        self._norm_limits = torch.tensor(limits, device=device) if clips else None
 
-    def holds(self, agent: nn.Module, optimizer: torch.optim.Optimizer) -> bool:
+    def holds(self, first: Trainee) -> bool:
         """Whether the first seed's agent and optimiser still work on the rows of this stack."""
         place, state = self._marks
-        is_seated = next(agent.parameters()) is self._first and self._first.data_ptr() == place
-        return is_seated and optimizer.state.get(self._first) is state
+        is_same = next(first.network.parameters()) is self._first
+        is_in_place = self._first.data_ptr() == place
+        return is_same and is_in_place and first.optimizer.state.get(self._first) is state
 
     def tensors(self) -> dict[str, Tensor]:
         """By their names in an agent, and in its shapes after the axis of seeds."""
-        return {n: self._turn(n, weight) for n, weight in self.weights.items()} | self._buffers
+        return {n: self._turn(n, weight) for n, weight in self._weights.items()} | self._buffers
 
-    def gradients(self) -> list[Tensor]:
-        return [weight.grad for weight in self.weights.values() if weight.grad is not None]
-
-    def clear_gradient(self) -> None:
-        for weight in self.weights.values():
-            weight.grad = None
+    def weights(self) -> list[Tensor]:
+        return list(self._weights.values())
 
     def descend(self, number: int) -> None:
-        """As `GradientLearner.descend`, with each seed's own norm and learning rate."""
-        if self._norm_limits is not None and (gradients := self.gradients()):
+        """As `Trainee.descend`, with each seed's own norm and learning rate."""
+        gradients = [weight.grad for weight in self.weights() if weight.grad is not None]
+        if self._norm_limits is not None and gradients:
             rows = [gradient.view(len(gradient), -1) for gradient in gradients]
             norms = torch.stack([torch.linalg.vector_norm(row, dim=1) for row in rows], dim=1)
             factors = self._norm_limits / (torch.linalg.vector_norm(norms, dim=1) + _CLIP_EPSILON)
             factors = factors.clamp_(max=1)[:, None]
             for row in rows:
                 row *= factors
-        for group, (learner, seeds) in zip(self._optimizer.param_groups, self._spans, strict=True):
-            group["lr"] = learner.learning_rate_at(self.role, number)
-            for part, weight in zip(group["params"], self.weights.values(), strict=True):
+        for group, (settings, seeds) in zip(self._optimizer.param_groups, self._spans, strict=True):
+            group["lr"] = settings.learning_rate_at(number)
+            for part, weight in zip(group["params"], self._weights.values(), strict=True):
                 part.grad = None if weight.grad is None else weight.grad[seeds]
         self._optimizer.step()
         for group in self._optimizer.param_groups:
             for part in group["params"]:
                 part.grad = None
-        self.clear_gradient()
+        for weight in self.weights():
+            weight.grad = None
 
-    def _make_optimizer(self) -> torch.optim.Optimizer:
+    def _make_optimizer(self, device: torch.device) -> torch.optim.Optimizer:
         """With a group for each span of seeds that have equal settings."""
         groups = [
             {
-                "params": [weight.detach()[seeds] for weight in self.weights.values()],
-                "weight_decay": learner.settings.weight_decay,
+                "params": [weight.detach()[seeds] for weight in self._weights.values()],
+                "weight_decay": settings.weight_decay,
             }
-            for learner, seeds in self._spans
+            for settings, seeds in self._spans
         ]
-        first = self._spans[0][0]
-        return make_optimizer(groups, first.settings, first.device)
+        return make_optimizer(groups, self._spans[0][0], device)
 
     def _take_moments(self, optimizers: list[Any], own: list[dict[str, nn.Parameter]]) -> None:
-        for index, (name, stacked) in enumerate(self.weights.items()):
+        for index, (name, stacked) in enumerate(self._weights.items()):
             states = [
                 each.state[weights[name]] for each, weights in zip(optimizers, own, strict=True)
             ]

@@ -14,7 +14,7 @@ from ...learners.estimator import Estimator
 from ...settings.part_names import is_outside
 from .sizing import steps_ahead
 
-_ON_THE_HOST = ("number", "rounds")
+_ON_THE_HOST = ("number", "rounds", "coefficients")
 
 
 def next_pause(learner: Estimator, number: int) -> int:

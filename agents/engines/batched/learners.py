@@ -1,9 +1,9 @@
 """Many learners that take each step together. The step is theirs, run once under `torch.vmap`."""
 
-import copy
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from operator import methodcaller
+from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,10 +13,12 @@ from torch import Tensor, nn
 from emcom.envs.rounds import Role
 
 from ...learners.batch import Batch, Figures
-from ...learners.estimator import Estimator
+from ...learners.estimator import Conductor, Estimator
+from ...learners.optimizers import Trainee
+from ...learners.updating import Update, Work, play_batch
 from ...networks.recurrent_steps import computed_here
 from ...tensors.generators import Stream
-from ...tensors.mapping import across_seeds, mapping
+from ...tensors.mapping import mapping
 from .agents import AgentStack
 from .dealing import by_step, deal_ahead, next_pause, stacked, tensor_fields
 
@@ -26,14 +28,14 @@ T = TypeVar("T")
 class StackedLearners:
     """The learners may differ in their seeds, and in the settings that `support` lets differ.
 
-    Between steps each is an ordinary learner, whose agents may be swapped or made anew, so long as
-    all do that alike. Tensors that go in and come out here have an axis of seeds first.
+    Between steps each is an ordinary learner, whose agents may be made anew, so long as all do that
+    alike. Tensors that go in and come out here have an axis of seeds first.
     """
+
+    conductor: Conductor | None = None
 
     def __init__(self, learners: Sequence[Estimator], streams: Sequence[Stream]) -> None:
         self.learners, self._streams = list(learners), list(streams)
-        self.withheld: Collection[Role] = ()
-        """The agents that `descend` passes over, so that their gradient adds up."""
         self._lead, self._device = learners[0], learners[0].device
         keys = [(each.settings.model_dump_json(), each.game.symbol_cost) for each in learners]
         examples = dict(zip(keys, learners, strict=True))
@@ -48,59 +50,21 @@ class StackedLearners:
         self._carried = {name: values.to(self._device) for name, values in self._carried.items()}
 
     def step(self, number: int) -> Figures:
-        figures = self.learn_from(self.next_batch(number))
-        self.remember(figures)
+        if self.conductor:
+            figures = self.conductor.step(number)
+        else:
+            figures = play_batch(self, number, [self.seated()])
+        self.carry_over(figures)
         return figures
 
-    def each(self, work: Callable[[Estimator], T]) -> list[T]:
-        """Work on the host for each seed, which draws from its own generators."""
-        results = []
-        for learner, stream in zip(self.learners, self._streams, strict=True):
-            with stream.drawing():
-                results.append(work(learner))
-        return results
+    def seated(self) -> dict[Role, AgentStack]:
+        roles = self._lead.learning_roles
+        return {role: self.join_trainees(methodcaller("trainee", role)) for role in roles}
 
-    def prepare(self, make: Callable[[Estimator], T]) -> T:
-        """A `Batch` or a tensor from each seed, stacked."""
-        return stacked(self.each(make))
-
-    def next_batch(self, number: int) -> Batch:
-        if number not in self._dealt:
-            numbers = range(number, next_pause(self._lead, number))
-            self._dealt = {}  # Its memory is free before the next is dealt.
-            self._dealt = by_step(self.each(lambda learner: deal_ahead(learner, numbers)), numbers)
-        return self._dealt.pop(number)
-
-    def learn_from(self, batch: Batch) -> Figures:
-        return self.apply(lambda learner, own: learner.learn_from_batch(own), batch)
-
-    def apply(self, work: Callable[[Estimator, Batch], Figures], batch: Batch) -> Figures:
-        """Map `work`, which is written for one learner and its batch, and return its figures."""
-        stacks = {role: self._stack(role) for role in self._lead.learning_roles}
-        seats = _Seats({role: getattr(self._lead, role) for role in stacks})
-        weights = {
-            f"{role}.{name}": tensor
-            for role, stack in stacks.items()
-            for name, tensor in stack.tensors().items()
-        }
-
-        def for_one_seed(weights: Any, tensors: Any, coefficients: Any, carried: Any) -> Figures:
-            learner = self._stand_in(stacks, batch.number, coefficients, carried)
-            arguments = (work, learner, replace(batch, **tensors))
-            figures = torch.func.functional_call(seats, weights, arguments)
-            return {name: value.detach() for name, value in figures.items()}
-
-        recurrent = [module for stack in stacks.values() for module in stack.recurrent]
-        inputs = (weights, tensor_fields(batch), self._varied(batch.number), self._carried)
-        with mapping(), computed_here(recurrent):
-            return torch.vmap(for_one_seed)(*inputs)
-
-    def remember(self, figures: Figures) -> None:
-        """Once a step. The learners themselves have the result only after `hand_back`."""
+    def carry_over(self, figures: Figures) -> None:
+        """The learners themselves have the result only after `hand_back`."""
         if self._carried:
-            learner = copy.copy(self._lead)
-            vars(learner).update(self._carried)
-            learner.carry_over({name: values[:, None] for name, values in figures.items()})
+            self._lead.carry_over(self._carried, {k: each[:, None] for k, each in figures.items()})
 
     def hand_back(self) -> None:
         """Before the learners are saved, or stacked anew. This waits for the device."""
@@ -108,27 +72,55 @@ class StackedLearners:
             for learner, row in zip(self.learners, values.cpu().numpy(), strict=True):
                 getattr(learner, name)[...] = row
 
-    def descend(self, role: Role, number: int) -> None:
-        if role not in self.withheld:
-            self._stack(role).descend(number)
+    def for_each_seed(self, work: Callable[[Estimator], T]) -> list[T]:
+        """Work on the host for each seed, which draws from its own generators."""
+        results = []
+        for learner, stream in zip(self.learners, self._streams, strict=True):
+            with stream.drawing():
+                results.append(work(learner))
+        return results
 
-    def gradients(self, role: Role) -> list[Tensor]:
-        return self._stack(role).gradients()
+    def join_tensors(self, make: Callable[[Estimator], T]) -> T:
+        """A `Batch` or a tensor from each seed, stacked."""
+        return stacked(self.for_each_seed(make))
 
-    def scale_gradient(self, role: Role, factor: float) -> None:
-        for gradient in self.gradients(role):
-            gradient *= factor
-
-    def clear_gradient(self, role: Role) -> None:
-        self._stack(role).clear_gradient()
-
-    def _stack(self, role: Role) -> AgentStack:
-        """That of the agents who now hold the seat."""
-        optimizer = getattr(self._lead, f"{role}_optimizer")
-        stack = self._stacks.get(optimizer)
-        if stack is None or not stack.holds(getattr(self._lead, role), optimizer):
-            stack = self._stacks[optimizer] = AgentStack(self.learners, role, self._kinds)
+    def join_trainees(self, find: Callable[[Estimator], Trainee]) -> AgentStack:
+        first = find(self._lead)
+        stack = self._stacks.get(first.optimizer)
+        if stack is None or not stack.holds(first):
+            stack = AgentStack(list(map(find, self.learners)), self._kinds, self._device)
+            self._stacks[first.optimizer] = stack
         return stack
+
+    def next_batches(self, number: int) -> list[Batch]:
+        if number not in self._dealt:
+            numbers = range(number, next_pause(self._lead, number))
+            self._dealt = {}  # Its memory is free before the next is dealt.
+            dealt = self.for_each_seed(lambda learner: deal_ahead(learner, numbers))
+            self._dealt = by_step(dealt, numbers)
+        return [self._dealt.pop(number)]
+
+    def apply_step(self, batch: Batch, update: Update, work: Work | None = None) -> Figures:
+        """Map `work`, which is written for one seed, and by default is the learners' step."""
+        stacks = cast(Mapping[Role, AgentStack], update.lineup)
+        seats = _Seats({role: stack.network for role, stack in stacks.items()})
+        weights = {
+            f"{role}.{name}": tensor
+            for role, stack in stacks.items()
+            for name, tensor in stack.tensors().items()
+        }
+        work, agents = work or self._lead.make_step().learn, self._lead.agents_of(stacks)
+        shared = self._lead.step_coefficients(batch.number)
+
+        def for_one_seed(weights: Any, tensors: Any, coefficients: Any) -> Figures:
+            own = replace(batch, **tensors, coefficients=shared | coefficients)
+            figures = torch.func.functional_call(seats, weights, (work, agents, own, update))
+            return {name: value.detach() for name, value in figures.items()}
+
+        recurrent = [module for stack in stacks.values() for module in stack.recurrent]
+        inputs = (weights, tensor_fields(batch), self._varied(batch.number) | self._carried)
+        with mapping(), computed_here(recurrent):
+            return torch.vmap(for_one_seed)(*inputs)
 
     def _varied(self, number: int) -> dict[str, Tensor]:
         """The step's coefficients in which the seeds differ."""
@@ -141,28 +133,6 @@ class StackedLearners:
             for name, values in columns.items()
             if len(set(values)) > 1
         }
-
-    def _stand_in(
-        self, stacks: dict[Role, AgentStack], number: int, varied: Figures, carried: Figures
-    ) -> Estimator:
-        """The first learner, with each seed's numbers and with the stacks for its optimisers."""
-
-        def add_gradient(loss: Tensor, only: Role | None = None) -> None:
-            chosen = [stacks[only]] if only else stacks.values()
-            leaves = [w for stack in chosen for w in stack.weights.values() if w.requires_grad]
-            across_seeds(lambda losses: losses.sum().backward(inputs=leaves) or (), loss)
-
-        def descend(role: Role, number: int) -> None:
-            if role not in self.withheld:
-                stacks[role].descend(number)
-
-        coefficients = self._lead.step_coefficients(number) | varied
-        shared = {"_loss_terms": self._lead._loss_terms, "rules": copy.copy(self._lead.rules)}
-        learner = copy.copy(self._lead)
-        vars(learner).update(shared, add_gradient=add_gradient, descend=descend, **carried)
-        vars(learner)["step_coefficients"] = lambda number: coefficients
-        learner.rules.symbol_cost = coefficients["length_cost"]
-        return learner
 
 
 class _Seats(nn.ModuleDict):

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from ...learners.batch import as_numbers
 from ...learners.estimator import Estimator
+from ...learners.updating import Update
 from ...tensors.generators import Stream
-from ..single import OneLearner
 from .dealing import stacked
 from .learners import StackedLearners
 
@@ -20,14 +20,16 @@ _TOLERANCE = 1e-3
 
 def why_not_mapped(build: Callable[[int], Estimator]) -> str | None:
     """`build` makes a learner from a seed. A fault that the single engine has too is raised."""
-    alone = OneLearner(build(1))
-    batches = [alone.next_batch(number) for number in range(_STEPS + 1)]
+    alone = build(1)
+    batches = [
+        alone.prepare_batch(alone.deal_batch(number), number) for number in range(_STEPS + 1)
+    ]
     expected, memories = [], []
     for batch in batches:
-        figures = alone.learn_from(batch)
-        alone.remember(figures)
-        expected.append(as_numbers(figures))
-        memories.append(_memory(alone.learner))
+        seated = {role: alone.trainee(role) for role in alone.learning_roles}
+        expected.append(as_numbers(alone.apply_step(batch, Update(seated, batch.number))))
+        alone.carry_over(vars(alone), expected[-1])
+        memories.append(_memory(alone))
     first, last = memories[0], memories[-1]
     if changed := [name for name in first if not _equal(first[name], last.get(name))]:
         return (
@@ -40,10 +42,12 @@ def why_not_mapped(build: Callable[[int], Estimator]) -> str | None:
     stack = StackedLearners(learners, [Stream(each.device) for each in learners])
     for batch, single in zip(batches[:_STEPS], expected, strict=False):
         try:
-            figures = stack.learn_from(stacked([batch, batch]))
+            figures = stack.apply_step(
+                stacked([batch, batch]), Update(stack.seated(), batch.number)
+            )
         except Exception as error:  # A user's code can fail in any way.
             return cannot_map(error)
-        stack.remember(figures)
+        stack.carry_over(figures)
         for name, value in single.items():
             if abs(figures[name][1].item() - value) > _TOLERANCE * max(1, abs(value)):
                 return (
@@ -60,7 +64,7 @@ def cannot_map(error: Exception) -> str:
 
 def _memory(learner: Estimator) -> dict[str, Any]:
     """All that the networks and losses hold, apart from weights."""
-    memory: dict[str, Any] = {"the state of a loss": learner._loss_terms.saved()}
+    memory: dict[str, Any] = {"the state of a loss": learner.make_step().loss_terms.saved()}
     for role in learner.learning_roles:
         for path, module in getattr(learner, role).named_modules(prefix=role):
             numbers = {k: v for k, v in vars(module).items() if isinstance(v, int | float | Tensor)}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from emcom.agents.memory import check_size
 from emcom.agents.settings.ratio_pg import RatioSettings
+from emcom.agents.settings.sizes import check_batch
 from emcom.envs import ReconstructionGame, Rounds, ScriptedPair
 from emcom.envs.rounds import ROLES, Role
 from emcom.metrics.errors import InputError
@@ -78,7 +78,7 @@ class PairTrainer:
         settings: RatioSettings,
         partners: dict[Role, ScriptedPair] | None = None,
     ) -> None:
-        check_size(game, settings)
+        check_batch(game, settings)
         if reason := why_not_compiled(game, settings):
             raise InputError(f"{reason}; use emcom.lab.train")
         self.game, self.settings = game, settings
@@ -119,7 +119,7 @@ class PairTrainer:
         """A long run saves itself to `file` twice a minute, and goes on from there after a kill."""
         rng = np.random.default_rng(seed)
         networks = self.networks(rng)
-        training = Training(networks, self.tables, self.recipe, self.settings.batch_size, rng)
+        training = Training(networks, self.tables, self.recipe, self.settings.rounds_a_batch, rng)
         training.run(
             file, f"{seed} {self.game.model_dump_json()} {self.settings.model_dump_json()}"
         )

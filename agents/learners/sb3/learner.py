@@ -10,12 +10,13 @@ from stable_baselines3.common.callbacks import CallbackList
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
-from emcom.agents.memory import check_size
 from emcom.agents.networks.building import draw_weights
 from emcom.agents.networks.mlp import ACTIVATIONS
 from emcom.agents.networks.object_store import ObjectStore
 from emcom.agents.plugins.learner import Learner
 from emcom.agents.settings.encoder_names import is_frozen
+from emcom.agents.settings.sizes import check_batch
+from emcom.agents.tensors.memory import ParameterLimit
 from emcom.envs import Rounds
 from emcom.envs.faces.seat import Seat
 from emcom.envs.observations import observations
@@ -40,13 +41,17 @@ class SB3Pair(Learner):
     def build(self) -> None:
         if self.settings.factored_guess:
             raise InputError("sb3-ppo's stock policy has no factored_guess; use ratio-pg or gumbel")
-        check_size(self.game, self.settings, share_images=False)
+        check_batch(self.game, self.settings, share_images=False)
         self.features: ObjectStore | None = None
         self.has_sets = self.game.declare().world is not None
         if self.has_sets and is_frozen(self.settings.encoder):
             self.features = ObjectStore(self.game, self.settings, torch.device("cpu"))
         self.envs = {role: self._env(role) for role in self.learning_roles}
-        self.models = {role: self._model(role) for role in self.learning_roles}
+        with ParameterLimit():
+            self.models = {role: self._model(role) for role in self.learning_roles}
+
+    def network_in(self, role: Role) -> torch.nn.Module:
+        return self.models[role].policy
 
     def step(self, number: int) -> dict[str, float]:
         role = self.learning_roles[number % len(self.learning_roles)]

@@ -1,11 +1,14 @@
 """A user's parts in a run's settings: load them, and give their own settings a place."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from pydantic import create_model
 
+from emcom.agents.plugins.registry import LEARNERS, learner_class
 from emcom.agents.settings.part_names import (
+    NETWORK_SETTINGS,
     MissingPart,
     is_outside,
     load_part,
@@ -13,10 +16,13 @@ from emcom.agents.settings.part_names import (
     names_of,
     part_title,
 )
+from emcom.envs import Game
+from emcom.envs.rounds import ROLES
 from emcom.envs.settings import Settings
 from emcom.metrics.errors import InputError
 
-_NETWORKS = ("network", "speaker_network", "listener_network")
+from .run_settings import RunSettings
+
 _SEVERAL = ("losses", "hooks", "scores")
 
 
@@ -26,7 +32,7 @@ def load_parts(values: dict[str, Any], may_be_missing: bool) -> tuple[list[Any],
     A stored run may lack some: each is asked for only when it is needed, and to open or evaluate
     a run needs no loss or hook.
     """
-    named = [(key, name_of(values[key])) for key in _NETWORKS if key in values]
+    named = [(key, name_of(values[key])) for key in NETWORK_SETTINGS if key in values]
     named = [(key, name) for key, name in named if isinstance(name, str) and ":" in name]
     named += [(key, name) for key in _SEVERAL for name in names_of(values.get(key, ()))]
     parts = []
@@ -45,8 +51,7 @@ def load_parts(values: dict[str, Any], may_be_missing: bool) -> tuple[list[Any],
 
 def with_own_settings(settings: Any, parts: list[Any]) -> type[Any]:
     """The learner's settings, with the fields of each part's `Settings` added."""
-    seats = [getattr(part, role, None) for part in parts for role in ("speaker", "listener")]
-    owners: list[Any] = [part for part in (*parts, *seats) if hasattr(part, "Settings")]
+    owners = [part for part in _with_seats(parts) if hasattr(part, "Settings")]
     taken = set(settings.model_fields)
     bases = {owner.Settings: part_title(name_of(owner)) for owner in owners}
     for own, title in bases.items():
@@ -58,12 +63,42 @@ def with_own_settings(settings: Any, parts: list[Any]) -> type[Any]:
     return _merged(settings, *bases) if bases else settings
 
 
+def read_by_users_parts(run: RunSettings, game: Game, settings: Any) -> Callable[[str], bool]:
+    """Whether a user's code may read a setting. It reads all, unless it lists them in `reads`."""
+    ours = {name: value for name, value in settings if not is_a_users(type(settings), name)}
+    parts, found_all = load_parts(ours | {"hooks": run.hooks}, may_be_missing=True)
+    parts += [] if run.learner in LEARNERS else [learner_class(run.learner)]
+    lists = [
+        getattr(part, "reads", None)
+        for part in parts
+        if is_outside(part if hasattr(part, "__qualname__") else type(part))
+    ]
+    if not found_all or None in lists:
+        return lambda name: True
+    own = type(game).model_fields if is_outside(type(game)) else ()
+    return {*own, *(name for names in lists for name in names or ())}.__contains__
+
+
+def by_section(values: dict[str, Any], sections: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The values of each section, by the names of its fields."""
+    return {
+        section: {name: values[flag] for name, flag in flags.items() if flag in values}
+        for section, flags in flag_names(sections).items()
+    }
+
+
 def flag_names(sections: dict[str, type[Settings]]) -> dict[str, dict[str, str]]:
     """For each section, the flag of each field.
 
     Where a user's class has a field with the name of one of emcom's, it keeps the name, so that
     a new setting breaks nobody's game or learner. emcom's gets its section's name as a prefix.
     """
+    return _flag_names(*sections.items())
+
+
+@cache
+def _flag_names(*named: tuple[str, type[Settings]]) -> dict[str, dict[str, str]]:
+    sections = dict(named)
     fields = {section: setting_names(kind) for section, kind in sections.items()}
     flags = {section: {name: name for name in names} for section, names in fields.items()}
     everyone = [name for names in fields.values() for name in names]
@@ -89,3 +124,11 @@ def is_a_users(settings: type[Settings], name: str) -> bool:
 @cache
 def _merged(*bases: type[Settings]) -> type[Settings]:
     return create_model(bases[0].__name__, __base__=bases, __module__=__name__)
+
+
+def _with_seats(parts: list[Any]) -> list[Any]:
+    """A `Network` holds a class for each seat."""
+    return [
+        *parts,
+        *(getattr(part, role) for part in parts for role in ROLES if hasattr(part, role)),
+    ]

@@ -25,6 +25,7 @@ from ...storage.formats import ACRE_FORMAT
 from ...storage.json_files import read_json, write_json
 from ..folder.run_folder import RunFolder, is_free, locked
 from ..tasks import playing
+from ..training.packed import open_run
 from ..training.players import load_pair
 
 RESULT_FILE, MODELS_FILE = "acre.json", "acre.safetensors"
@@ -40,7 +41,7 @@ def acre(
     **settings: Any,
 ) -> dict[str, Any]:
     """Fit and test ACRe, into `out` or `RUN/acre`. A finished result is returned as it is."""
-    folder, path = RunFolder(Path(run)), Path(out or Path(run, "acre"))
+    folder, path = open_run(run), Path(out or Path(run, "acre"))
     wanted = acre_settings(quick, **settings)
     config = folder.config()
     folder.summary()  # Refuses an unfinished run.

@@ -3,7 +3,6 @@
 from functools import reduce
 from operator import or_
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from emcom.agents.tensors.devices import pick_device
@@ -16,6 +15,7 @@ from ..folder.novelty import own_experience, regrouped, run_experience
 from ..folder.run_folder import RunFolder
 from ..tasks import playing
 from ..tasks.population import accuracy_of_pairs, agreement, messages_of
+from ..training.packed import open_run
 from ..training.players import load_population
 from .evaluate import MAX_ROUNDS
 
@@ -35,7 +35,7 @@ def crossplay(
         rounds: how many to play; by default the first run's own test set.
         moved: where files now lie, and parts that cannot be found by name, as for `evaluate`.
     """
-    folders = [RunFolder(Path(run)) for run in runs]
+    folders = [open_run(run) for run in runs]
     changes = _check(folders, rounds, moved)
     config = inputs.checked(folders[0], folders[0].config(**changes[0]))
     game, device = config.game, pick_device(device)

@@ -17,13 +17,14 @@ from emcom.envs.partners import MixedPair
 from emcom.envs.registry import game_spec
 from emcom.metrics.errors import InputError
 
+from ..config import LEARNS, Config, load_game_id
 from ..config.parts import setting_names
-from ..config.resolving import LEARNS, Config, load_game_id
 from ..folder import inputs
 from ..folder.novelty import Experience, regrouped, run_experience
 from ..folder.run_folder import CAPTIONS, RunFolder
 from ..tasks import playing
 from ..tasks.summary import accuracies, language_scores, score_functions
+from ..training.packed import open_run
 from ..training.players import load_other, load_pair
 from . import probes
 
@@ -69,9 +70,9 @@ def evaluate(
     """
     if rounds is not None and not 1 <= rounds <= MAX_ROUNDS:
         raise InputError(f"cannot play {rounds:,} rounds; give 1 to {MAX_ROUNDS:,}")
-    folder = RunFolder(Path(run))
+    folder = open_run(run)
     functions = {} if isinstance(scores, bool | None) else {"scores": scores}
-    others = [] if listener is None else [RunFolder(Path(listener))]
+    others = [] if listener is None else [open_run(listener)]
     moved = inputs.take_moved(folder, given := game_settings | functions, *others)
     game_settings = {name: value for name, value in given.items() if name not in moved}
     config, data_changes = _open(folder, moved)
@@ -89,8 +90,7 @@ def evaluate(
             pair = MixedPair(pair, load_other(listener, game, device, weights, _only_parts(parts)))
         count = rounds or config.learner.test_rounds
         by_attribute = listener is None and playing.by_attribute(config)
-        # The first release's test was only a sample, and is played again as it was.
-        if rounds or (summary and "coverage" not in summary):
+        if rounds or (summary and not summary["coverage"]):
             exam = dealt = playing.deal_exam(game, "test", count, by_attribute)
         else:
             exam = dealt = playing.deal_test(game, count, by_attribute)

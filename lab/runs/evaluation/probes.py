@@ -8,13 +8,13 @@ import numpy as np
 
 from emcom import metrics
 from emcom.agents import learner_class
-from emcom.agents.plugins.registry import learner_settings
+from emcom.agents.plugins.registry import learner_settings, preset_of
 from emcom.agents.tensors.generators import own_generators, torch_threads
 from emcom.envs import Game, Pair, Rounds
 from emcom.envs.log import Played
 from emcom.metrics.errors import InputError
 
-from ..config.resolving import Config
+from ..config import Config
 from ..folder.run_folder import RunFolder
 from ..tasks import playing
 from ..training.players import load_pair
@@ -93,7 +93,7 @@ def _teaching(
     given |= {"steps": steps, "decay_share": 0.0}
     # A listener that knows objects only by number learns any one-to-one language about as fast.
     given["factored_guess"] = by_attribute = game.declare().answer.kind == "attributes"
-    settings = kind(**kind.suited("fast", game, given) | given)
+    settings = kind(**preset_of(kind, "fast", [game], given) | given)
     exam = playing.deal_exam(game, "val", _CHECK_ROUNDS, by_attribute)
     exam = playing.only_groups(exam, {"seen"})
     checks = set(np.linspace(0, steps, _CHECKS + 1)[1:].round().clip(1).astype(int).tolist())

@@ -21,7 +21,7 @@ from emcom.envs.registry import game_spec
 from emcom.envs.rounds import ROLES
 from emcom.metrics.errors import InputError
 
-from ..config.resolving import LEARNS, Config, load_game_id
+from ..config import LEARNS, Config, load_game_id
 from .run_folder import CAPTIONS, RunFolder
 
 WEIGHTS = "resnet_weights"
@@ -66,7 +66,7 @@ def check_weights(folder: RunFolder, config: Config) -> None:
 
 
 def warn_of_unchecked(folder: RunFolder, config: Config) -> None:
-    """Say what a run of the first release depends on, since it kept no record of that."""
+    """Say what a run depends on, if it has no record against which that could be checked."""
     if "fingerprint" in folder.record():
         return
     seats = {role: getattr(config.run, role) for role in ROLES if role not in folder.kept()}
@@ -79,7 +79,7 @@ def warn_of_unchecked(folder: RunFolder, config: Config) -> None:
         unchecked.append("its ResNet weights")
     if unchecked:
         warnings.warn(
-            f"{folder.path} keeps no record of its inputs, as runs of the first release do not, "
+            f"{folder.path} keeps no record of its inputs, "
             f"so changes cannot be checked in {', or '.join(unchecked)}",
             stacklevel=1,
         )

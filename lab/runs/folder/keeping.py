@@ -12,7 +12,7 @@ from emcom.metrics.io.atomic import move_into_place, write_text, writing_to
 
 from ...storage.checkpoints import load_checkpoint, save_checkpoint
 from ...storage.json_files import write_json
-from ..config.resolving import LEARNS, Config
+from ..config import LEARNS, Config
 from .inputs import WEIGHTS, is_stored, weights_digest
 from .run_folder import CAPTIONS, INIT, INPUTS, INPUTS_FORMAT, RECORD, RunFolder
 
@@ -36,6 +36,7 @@ def create_run(folder: RunFolder, config: Config) -> Config:
             "fingerprint": config.game.fingerprint(),
             WEIGHTS: weights_digest(config),
             "unused": config.unused,
+            "chosen": config.chosen or None,  # A run that an earlier emcom packed cannot say.
         }
         write_json(folder.path / RECORD, record, INPUTS_FORMAT)
         if record["kept"]:

@@ -12,7 +12,7 @@ from emcom.envs import Game, Rounds
 from emcom.envs.rounds import HELD_OUT, ROLES, SEEN, UNSEEN
 from emcom.metrics.errors import InputError
 
-from ..config.resolving import Config
+from ..config import Config
 from . import inputs
 from .run_folder import CAPTIONS, INIT, RunFolder
 

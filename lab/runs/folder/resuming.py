@@ -7,7 +7,7 @@ from emcom.metrics.errors import InputError
 from emcom.metrics.io.atomic import write_text
 
 from ...storage.checkpoints import load_checkpoint
-from ..config.resolving import Config
+from ..config import Config
 from . import inputs
 from .run_folder import RunFolder, locked
 

@@ -1,6 +1,5 @@
 """The files of one training run."""
 
-import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -20,9 +19,9 @@ from emcom.metrics.io.text_files import read_text
 
 from ...storage.formats import SUMMARY_FORMAT
 from ...storage.json_files import read_json, write_json
+from ...storage.migration import current_summary
+from ..config import Config, resolve_stored
 from ..config.files import read_config
-from ..config.resolving import Config, resolve
-from ..training.packed import PACKED, unpack
 
 INPUTS_FORMAT = 1
 INPUTS, RECORD = "inputs", "inputs.json"
@@ -39,10 +38,6 @@ class RunFolder:
     """A snapshot's folder is one too: it has its own weights and log, and its run's settings."""
 
     path: Path
-
-    def __post_init__(self) -> None:
-        if os.path.exists(Path(self.path, PACKED)):
-            unpack(Path(self.path))
 
     @property
     def is_snapshot(self) -> bool:
@@ -119,7 +114,7 @@ class RunFolder:
         return read_config(self.config_file)[0]
 
     def config(self, **overrides: Any) -> Config:
-        return resolve(self.settings() | self.kept() | overrides, stored=True)
+        return resolve_stored(self.settings() | self.kept(), overrides)
 
     def snapshots(self) -> dict[int, "RunFolder"]:
         """By step, in order."""
@@ -138,7 +133,7 @@ class RunFolder:
         raise InputError(f"{self.path} has no snapshot at step {step!r}; choose from {listed}")
 
     def record(self) -> dict[str, Any]:
-        """What the run noted of its inputs when it began. The first release noted nothing."""
+        """What the run noted of its inputs when it began, if it noted anything."""
         file = self.home.path / RECORD
         return read_json(file, INPUTS_FORMAT) if file.exists() else {}
 
@@ -197,7 +192,7 @@ class RunFolder:
             )
         if not self.finished:
             raise InputError(f"{self.path} is not finished; run `emcom train --resume` on it")
-        return read_json(self.summary_file, SUMMARY_FORMAT)
+        return current_summary(read_json(self.summary_file, SUMMARY_FORMAT))
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         write_json(self.summary_file, summary, SUMMARY_FORMAT)

@@ -4,18 +4,24 @@ from typing import Any
 
 import numpy as np
 
+from emcom.agents.society.schedule import Schedule
 from emcom.envs.log import Played
 
+from ..config import LEARNS, Config
 from ..config.parts import setting_names
-from ..config.resolving import LEARNS, Config
+from .task import Progress
 
 _FEWEST_VALIDATIONS = 4
 _CLEAR_CHANGE = 0.05
 _WIDE_GAP = 0.3
+NO_UNSEEN_NAMES = (
+    "without factored_guess the listener has an output for each whole object, so it never learns "
+    "to name a held-out one, whatever the language"
+)
 
 
 def advise(
-    config: Config, summary: dict[str, Any], history: list[dict[str, float]], played: list[Played]
+    config: Config, summary: dict[str, Any], progress: Progress, played: list[Played]
 ) -> list[str]:
     """A sentence for each symptom. A run that did well has none."""
     if summary["converged"]:
@@ -23,9 +29,9 @@ def advise(
     if narrow := _on_channel(config, summary):
         return [narrow]
     if config.society.is_active:
-        return [_on_society(config, summary)]
-    curve = np.array([row["accuracy/seen"] for row in history])
-    longer = f"go on with `emcom train --resume RUN --steps {2 * summary['steps']}`"
+        return [_on_society(config, progress.step)]
+    curve = np.array([row["accuracy/seen"] for row in progress.history])
+    longer = f"go on with `emcom train --resume RUN --steps {2 * progress.step}`"
     if len(curve) < _FEWEST_VALIDATIONS:
         return [f"The run was too short to show a trend: {longer}."]
     if _is_rising(curve, summary["validation"]["target"]):
@@ -39,6 +45,13 @@ def advise(
             f"{curve[-1]:.1%}. Try {remedy}."
         )
     return [*advice, _on_plateau(config, summary, played)]
+
+
+def cannot_name_unseen(config: Config) -> bool:
+    declared = config.game.declare()
+    has_one_head = not getattr(config.learner, "factored_guess", True)
+    names_objects = declared.answer.kind == "attributes" and config.run.listener == LEARNS
+    return declared.holds_out and names_objects and has_one_head
 
 
 def against_divergence(config: Config) -> str:
@@ -64,16 +77,16 @@ def _on_channel(config: Config, summary: dict[str, Any]) -> str | None:
     )
 
 
-def _on_society(config: Config, summary: dict[str, Any]) -> str:
+def _on_society(config: Config, steps: int) -> str:
     """Newcomers make accuracy fall by design, so the curve's shape tells nothing."""
-    society, steps = config.society, summary["steps"]
+    society = config.full_society
     if society.generations > 1:
         length = steps // society.generations - society.schooling
         return (
             f"The last generation had {length:,} steps of play. Try more --steps, which all "
             "generations share, or a higher --imitation-rounds."
         )
-    if resets := summary.get("resets"):
+    if resets := Schedule(society, steps).resets():
         return (
             f"The result is the state at the end, {steps - resets[-1]:,} steps after the last "
             "reset. Try a higher --reset-every, with --steps a multiple of it."
@@ -153,6 +166,8 @@ def _on_generalization(config: Config, summary: dict[str, Any]) -> list[str]:
     seen, unseen = summary["accuracy"]["seen"], summary["accuracy"].get("unseen")
     if unseen is None or seen - unseen < _WIDE_GAP:
         return []
+    if cannot_name_unseen(config):
+        return [f"{NO_UNSEEN_NAMES[0].upper()}{NO_UNSEEN_NAMES[1:]}."]
     return [
         f"The language does not carry over to unseen concepts ({unseen:.1%} against {seen:.1%}). "
         "That is common where training has few concepts, since they can be learned by heart."

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from gymnasium import spaces
 
-from emcom.agents.memory import values_a_round
+from emcom.agents.settings.sizes import values_a_round
 from emcom.envs import Game, Pair, Rounds
 from emcom.envs.actions import checked_actions
 from emcom.envs.log import Played
 from emcom.envs.rounds import GROUPS, ROLES, SPLITS, Split
 
-from ..config.resolving import LEARNS, Config
+from ..config import LEARNS, Config
 
 MAX_HELD_OUT_ROUNDS = 100_000
 _ROUNDS_A_BATCH = 1_000

@@ -1,4 +1,4 @@
-"""What a run with a population, resets or generations builds, measures and records."""
+"""Play and score each speaker of a population with each of its listeners."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,49 +7,19 @@ from typing import Any
 import numpy as np
 
 from emcom.agents import Learner
-from emcom.agents.learners.estimator import Estimator
-from emcom.agents.memory import MAX_PARAMETERS
-from emcom.agents.settings.part_names import is_outside
-from emcom.agents.society.roster import Roster, newcomer
-from emcom.agents.society.schedule import Schedule
+from emcom.agents.society.roster import Roster
 from emcom.envs import Game, Pair, Rounds
 from emcom.envs.log import episode_log
 from emcom.envs.rounds import ROLES
 from emcom.metrics import score_values, synchronisation, synchronisation_chance
-from emcom.metrics.errors import InputError
 
-from ..config.resolving import Config
+from ..config import Config
 from . import playing
 from .summary import language_scores
 
 # The curves of a larger population follow this many pairs, and the result has them all.
 _MOST_PAIRS_IN_CURVES = 16
 _MOST_ROUNDS_TO_COMPARE = 1_000
-
-
-def build_roster(config: Config, learner: Learner) -> Roster | None:
-    """None for a run that is one pair from start to end."""
-    settings = config.society
-    if not settings.is_active:
-        return None
-    if not isinstance(learner, Estimator):
-        raise InputError(
-            f"{type(learner).__name__} is no subclass of gumbel, reinforce or ratio-pg, so it "
-            "takes no populations, speeds, resets or generations"
-        )
-    sizes = {role: sum(w.numel() for w in getattr(learner, role).parameters()) for role in ROLES}
-    if (total := sum(settings.size(role) * sizes[role] for role in ROLES)) > MAX_PARAMETERS:
-        raise InputError(
-            f"the population would have {total:,} parameters, and the limit is "
-            f"{MAX_PARAMETERS:,}; lower speakers, listeners or hidden"
-        )
-    for role in ROLES if is_outside(type(learner)) else ():
-        if repr(newcomer(learner, role).network) != repr(getattr(learner, role)):
-            raise InputError(
-                f"{type(learner).__name__} builds another {role} than its new_agent does, so "
-                "newcomers would differ from the first agents; make that change in new_agent"
-            )
-    return Roster(learner, settings)
 
 
 class Population:
@@ -66,8 +36,6 @@ class Population:
 
     def curve_row(self, exam: list[Rounds]) -> dict[str, float]:
         """Figures for the history, on the validation rounds."""
-        if not self.config.society.is_population:
-            return {}
         meetings = self.config.society.meetings
         picks = np.linspace(0, len(meetings) - 1, min(len(meetings), _MOST_PAIRS_IN_CURVES))
         said = messages_of(self.speakers, exam)
@@ -143,25 +111,6 @@ def agreement(game: Game, said: list[list[np.ndarray]]) -> dict[str, float]:
     # The mean is over every two speakers, so many of them need few permutations.
     chance = synchronisation_chance(spoken, permutations=max(1, 20 // len(said)))
     return {"synchronisation": synchronisation(spoken), "synchronisation_chance": chance}
-
-
-def timeline(config: Config, history: list[dict[str, float]]) -> dict[str, Any]:
-    """The summary's record of resets, and of each generation's last validation."""
-    schedule = Schedule(config.society, config.learner.steps)
-    if config.society.reset_every:
-        return {"resets": schedule.resets()}
-    if config.society.generations == 1:
-        return {}
-
-    def part(row: dict[str, float], prefix: str) -> dict[str, float]:
-        return {k.removeprefix(prefix): v for k, v in row.items() if k.startswith(prefix)}
-
-    ends = [row for row in history if schedule.ends_generation(int(row["step"]))]
-    generations = [
-        {"step": row["step"], "accuracy": part(row, "accuracy/"), "metrics": part(row, "language/")}
-        for row in ends
-    ]
-    return {"generations": generations}
 
 
 def _spoken(game: Game, said: list[list[np.ndarray]]) -> list[list[list[int]]]:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
@@ -15,10 +14,8 @@ from emcom.metrics import score_episodes
 from emcom.metrics.scoring.registry import with_user_scores
 from emcom.metrics.scoring.whole_log import MAX_ROWS_FOR_RHO
 
-from ..config.resolving import Config
+from ..config import Config
 from . import playing
-
-_LIBRARIES = ["emcom", "torch", "numpy", "gymnasium", "pettingzoo", "stable-baselines3"]
 
 
 def accuracies(game: Game, played: list[Played], own_groups: bool = True) -> dict[str, Any]:
@@ -52,7 +49,3 @@ def score_functions(config: Config) -> list[Callable[..., Any]]:
             warnings.warn(f"the score {part_title(name)} is left out: {error}", stacklevel=1)
     with_user_scores(functions)  # Refuses a name that is taken.
     return functions
-
-
-def versions() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES}

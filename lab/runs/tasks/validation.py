@@ -12,7 +12,7 @@ from emcom.envs.rounds import GROUPS
 from emcom.metrics import score_episodes, score_values
 from emcom.metrics.scoring.registry import registered_scores
 
-from ..config.resolving import Config
+from ..config import Config
 from . import playing
 
 _TRACKED_SCORES = ["topsim_distinct", "topsim", "mis", "ami", "conditional_entropy", "posdis"]

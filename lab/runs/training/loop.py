@@ -1,154 +1,151 @@
-"""The training loop of the batched engine. Only the steps are shared: each seed is a usual run."""
+"""The training loop. It trains one run, or many whose steps the batched engine takes together."""
 
 import math
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import replace
-from typing import Any
-from weakref import WeakValueDictionary
+from contextlib import closing
+from typing import Any, ClassVar, Protocol
 
-import numpy as np
 import torch
 
 from emcom.agents.engines.batched.dealing import next_pause
 from emcom.agents.engines.batched.learners import StackedLearners
 from emcom.agents.society.steps import Society
-from emcom.agents.tensors.generators import Stream, torch_threads
-from emcom.envs import Game
+from emcom.agents.tensors.generators import torch_threads
+from emcom.metrics.errors import InputError
+from emcom.metrics.io.atomic import writing_to
 
-from ..config.resolving import Config
-from ..folder.run_folder import RunFolder
-from .trainer import Trainer
+from ..folder.run_folder import locked
+from ..tasks.task import Progress
+from .board import Board
+from .trainer import Curves, Trainer
 
 SECONDS_BETWEEN_CHECKPOINTS = 60
+_TORCH_ON_DIVERGENCE = re.compile(r"(?s)without overflow|invalid values.*\bnan\b")
 
-Curves = dict[str, tuple[list[int], np.ndarray]]
-"""For each figure, the steps that gave it, and its values."""
-
-# A game loads its own data, of which a batch needs only one copy.
-_GAMES: WeakValueDictionary[tuple[str, str], Game] = WeakValueDictionary()
+Watcher = Callable[[Progress], None]
 
 
-class SeedTrainer(Trainer):
-    engine = "batched"
+class Stepper(Protocol):
+    """Takes the steps of some runs that are all at the same step."""
 
-    def __init__(self, config: Config, folder: RunFolder) -> None:
-        game = _GAMES.setdefault((config.run.env, config.game.model_dump_json()), config.game)
-        super().__init__(replace(config, game=game), folder)
-        self.error: Exception | None = None
-        """What ended this seed's training, and no other's."""
+    saves_at_validation: ClassVar[bool]
 
-    def begin(self) -> None:
-        """Right after the trainer is made, while the global generators are still this seed's."""
-        sources = [each for each in (self.output, self.folder) if each.checkpoint_file.exists()]
-        state = self._load(sources[0]) if sources else {}
-        if self.has_work:
-            self._prepare(state)
-        self.stream = Stream(self.learner.device)
+    def __init__(self, trainers: list[Trainer]) -> None: ...
 
-    def catch_up(self, step: int, curves: Curves, seconds: float) -> None:
-        """Note the steps that were taken for this seed, which took that share of the time."""
-        progress = self.progress
-        progress.seconds += seconds
-        faults = [
-            (numbers[at], f"{name} is {values[at]}")
-            for name, (numbers, values) in curves.items()
-            for at in np.flatnonzero(~np.isfinite(values))[:1]
-        ]
-        if faults:
-            progress.step, symptom = min(faults, key=lambda fault: fault[0])
-            raise self._diverged(symptom)
-        progress.step = step
-        for name, (_, values) in curves.items():
-            progress.unlogged.setdefault(name, []).extend(values.tolist())
-        if self.validates_at(step):
-            self._validate()
-
-    def take_snapshot(self, step: int) -> None:
-        self._snapshots.after_step(self.learner, step)
-
-    def save(self) -> None:
-        self._started = time.monotonic() - self.progress.seconds
-        self._save()
-
-    def end(self) -> None:
-        if self.has_work:
-            self.save()
-            self._snapshots.after_step(self.learner, self.progress.step, is_last=True)
-            self._finish()
-        self.folder.settle()
-
-    def attempt(self, work: Any, *arguments: Any) -> None:
-        try:
-            with self.stream.drawing():
-                work(*arguments)
-        except Exception as error:  # The other seeds go on.
-            self.error = error
+    def advance(self, start: int, due: float) -> tuple[int, list[Curves]]:
+        """Go at most to the next validation, or just past `due`. Returns the step and figures."""
 
 
-def train_together(
-    trainers: list[SeedTrainer], deadline: float = math.inf
-) -> Iterator[SeedTrainer]:
+def train_alone(trainer: Trainer, watch: Watcher = lambda progress: None) -> dict[str, Any]:
+    """Train one run to its end, and return its summary."""
+    folder = trainer.folder
+    with locked(folder.path), torch_threads(trainer.config.run.threads), writing_to(folder.path):
+        trainer.begin()
+        trainer.board = Board(trainer.output.path, trainer.progress.step)
+        with closing(trainer.board):
+            list(train_all([trainer], OneByOne, watch))
+        if trainer.error:
+            raise trainer.error
+        return folder.summary()
+
+
+def train_all(
+    trainers: list[Trainer],
+    engine: type[Stepper],
+    watch: Watcher = lambda progress: None,
+    deadline: float = math.inf,
+) -> Iterator[Trainer]:
     """Yield each trainer as it ends or fails. Past the `deadline` the rest are saved, and left."""
-    stack, saved_at = None, time.monotonic()
-    with torch_threads(trainers[0].config.run.threads):
-        trainers = yield from _let_go(trainers)
-        while trainers:
-            # A kill among the checkpoints leaves some seeds behind, and those go first.
-            step = min(trainer.progress.step for trainer in trainers)
-            group = [trainer for trainer in trainers if trainer.progress.step == step]
-            learners: list[Any] = [trainer.learner for trainer in group]
-            if stack is None or stack.learners != learners:
-                stack = StackedLearners(learners, [trainer.stream for trainer in group])
-                rosters = [trainer.roster for trainer in group if trainer.roster]
-                take_step = (Society(stack, rosters) if rosters else stack).step
-            due = min(saved_at + SECONDS_BETWEEN_CHECKPOINTS, deadline)
-            _advance(group, stack, take_step, due)
-            if (now := time.monotonic()) > due:
-                for trainer in trainers:
-                    if not (trainer.error or trainer.is_done):
-                        trainer.attempt(trainer.save)
-                saved_at = time.monotonic()
-            trainers = yield from _let_go(trainers)
-            if now > deadline:
-                return
+    group: list[Trainer] = []
+    saved_at = time.monotonic()
+    idle = [trainer for trainer in trainers if not trainer.has_work]
+    trainers = yield from _let_go(trainers, idle)
+    while trainers:
+        # A kill among the checkpoints leaves some seeds behind, and those go first.
+        step = min(trainer.progress.step for trainer in trainers)
+        if (level := [each for each in trainers if each.progress.step == step]) != group:
+            group, stepper = level, engine(level)
+        due, started = min(saved_at + SECONDS_BETWEEN_CHECKPOINTS, deadline), time.monotonic()
+        step, curves = stepper.advance(step, due)
+        seconds = (time.monotonic() - started) / len(group)
+        for trainer, own in zip(group, curves, strict=True):
+            trainer.attempt(trainer.catch_up, step, own, seconds)
+
+        now = time.monotonic()
+        if now > due or (engine.saves_at_validation and group[0].validates_at(step)):
+            for trainer in trainers:
+                if not trainer.error:
+                    trainer.attempt(trainer.save)
+            saved_at = time.monotonic()
+        watch(group[0].progress)
+        trainers = yield from _let_go(trainers, [])
+        if now > deadline:
+            return
 
 
-def _let_go(trainers: list[SeedTrainer]) -> Generator[SeedTrainer, None, list[SeedTrainer]]:
-    """Yield those that have ended, and return the rest."""
+def _let_go(
+    trainers: list[Trainer], idle: list[Trainer]
+) -> Generator[Trainer, None, list[Trainer]]:
+    """Finish and yield those that have ended, and return the rest."""
     staying = []
     for trainer in trainers:
-        if not trainer.error and (trainer.is_done or not trainer.has_work):
-            trainer.attempt(trainer.end)
-            yield trainer
-        elif trainer.error:
-            yield trainer
-        else:
+        if not (trainer.error or trainer.is_done or trainer in idle):
             staying.append(trainer)
+            continue
+        if not trainer.error:
+            trainer.attempt(trainer.finish)
+        yield trainer
     return staying
 
 
-def _advance(
-    group: list[SeedTrainer], stack: StackedLearners, take_step: Callable[[int], Any], due: float
-) -> None:
-    """Train up to the next validation or checkpoint. Only then is anything read from the device."""
-    started, config, step = time.monotonic(), group[0].config, group[0].progress.step
-    logged: dict[str, dict[int, torch.Tensor]] = defaultdict(dict)
-    while True:
-        for number in range(step, step := next_pause(stack.learners[0], step)):
-            figures = take_step(number)
-            for name, values in figures.items():
-                logged[name][number] = values
-            if config.run.snapshot_every:
-                for trainer in group:
-                    trainer.take_snapshot(number + 1)
-        if group[0].validates_at(step) or time.monotonic() > due:
-            break
-    stack.hand_back()
-    tables = {k: torch.stack([*by.values()], dim=1).cpu().numpy() for k, by in logged.items()}
-    steps = {name: list(by_step) for name, by_step in logged.items()}
-    seconds = (time.monotonic() - started) / len(group)
-    for row, trainer in enumerate(group):
-        curves = {name: (steps[name], table[row]) for name, table in tables.items()}
-        trainer.attempt(trainer.catch_up, step, curves, seconds)
+class OneByOne:
+    """The single engine: any learner's own step, and one at a time, so that hooks see each."""
+
+    saves_at_validation: ClassVar[bool] = True
+
+    def __init__(self, trainers: list[Trainer]) -> None:
+        (self._trainer,) = trainers
+        if roster := self._trainer.roster:
+            roster.learner.conductor = Society(roster.learner, [roster])
+
+    def advance(self, start: int, due: float) -> tuple[int, list[Curves]]:
+        try:
+            figures = self._trainer.learner.step(start) or {}
+        except (ValueError, RuntimeError) as error:
+            if isinstance(error, InputError) or not _TORCH_ON_DIVERGENCE.search(str(error)):
+                raise
+            raise self._trainer.diverged("the weights are out of range") from error
+        return start + 1, [{name: ([start], [float(value)]) for name, value in figures.items()}]
+
+
+class Together:
+    """The batched engine. Nothing is read from the device until it stops."""
+
+    # Saving a small pair takes as long as many of its steps.
+    saves_at_validation: ClassVar[bool] = False
+
+    def __init__(self, trainers: list[Trainer]) -> None:
+        """Each trainer has its own `stream`."""
+        learners: list[Any] = [trainer.learner for trainer in trainers]
+        streams = [trainer.stream for trainer in trainers if trainer.stream]
+        self._trainers, self._stack = trainers, StackedLearners(learners, streams)
+        if rosters := [trainer.roster for trainer in trainers if trainer.roster]:
+            self._stack.conductor = Society(self._stack, rosters)
+
+    def advance(self, start: int, due: float) -> tuple[int, list[Curves]]:
+        lead, step = self._trainers[0], start
+        logged: dict[str, dict[int, torch.Tensor]] = defaultdict(dict)
+        while step == start or not (lead.validates_at(step) or time.monotonic() > due):
+            for number in range(step, step := next_pause(self._stack.learners[0], step)):
+                for name, values in self._stack.step(number).items():
+                    logged[name][number] = values
+                for trainer in self._trainers if lead.config.run.snapshot_every else ():
+                    trainer.snapshots.after_step(number + 1)
+        self._stack.hand_back()
+        tables = {name: torch.stack([*by.values()], dim=1).tolist() for name, by in logged.items()}
+        steps = {name: list(by_step) for name, by_step in logged.items()}
+        rows = range(len(self._trainers))
+        return step, [{name: (steps[name], tables[name][row]) for name in tables} for row in rows]

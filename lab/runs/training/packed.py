@@ -3,9 +3,12 @@
 Writing those takes torch and longer than the seed took to train, and most are never opened.
 """
 
+import copy
 import json
+import os
 import shutil
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +16,15 @@ import numpy as np
 from filelock import FileLock
 from safetensors.numpy import save
 
+from emcom.envs.partners import scripted_pair
+from emcom.envs.rounds import Role
 from emcom.metrics.errors import InputError
-from emcom.metrics.io.atomic import move_into_place
+from emcom.metrics.io.atomic import move_into_place, writing_to
 
 from ...storage.tensor_files import TensorFile
-from ..config.resolving import resolve
+from ..config import Config, resolve_stored
+from ..folder.keeping import create_run
+from ..folder.run_folder import RunFolder
 
 PACKED, PACKED_FORMAT = "packed.safetensors", 1
 _FILE = TensorFile("np", PACKED_FORMAT, "run", np.ndarray.tobytes)
@@ -26,19 +33,31 @@ Weights = dict[Any, dict[str, np.ndarray]]
 """For each agent that learned, its `state_dict`."""
 
 
-def pack(settings: dict[str, Any], progress: dict[str, Any], best: Weights, last: Weights) -> bytes:
-    """`progress` has the fields of the training loop's `Progress`. `last` may be empty."""
+def pack(run: dict[str, Any], best: Weights, last: Weights) -> bytes:
+    """`run` has `settings`, the names of those `chosen`, and `progress`. `last` may be empty."""
     tensors = {
         f"{when}/{role}/{name}": np.ascontiguousarray(array)
         for when, weights in {"best": best, "last": last}.items()
         for role, named in weights.items()
         for name, array in named.items()
     }
-    run = json.dumps({"settings": settings, "progress": progress})
-    return save(tensors, _FILE.metadata(run, tensors))
+    return save(tensors, _FILE.metadata(json.dumps(run), tensors))
 
 
-def unpack(path: Path) -> None:
+def scripted_partners(config: Config) -> dict[Role, Any]:
+    """The only partners that the compiled engine takes."""
+    seats = config.run.fixed_seats
+    return {role: scripted_pair(config.game, getattr(config.run, role)) for role in seats}
+
+
+def open_run(run: str | PathLike[str]) -> RunFolder:
+    """The folder of a run that a user names, unpacked if need be."""
+    if os.path.exists(Path(run, PACKED)):
+        _unpack(Path(run))
+    return RunFolder(Path(run))
+
+
+def _unpack(path: Path) -> None:
     """The packed file goes last, so after a kill the next opening starts again."""
     file, scratch = path / PACKED, path / ".unpacking"
     try:
@@ -59,20 +78,39 @@ def unpack(path: Path) -> None:
 
 
 def _write_run(path: Path, run: dict[str, Any], weights: dict[str, Weights]) -> None:
+    """If the run trains further, its optimisers start anew."""
+    import torch
+
+    from emcom.agents import learner_class
     from emcom.agents.tensors.generators import own_generators
 
     from ..tasks.summary import score_functions
-    from .storing import store_trained
-    from .trainer import Progress
+    from ..tasks.task import Progress
+    from .trainer import Trainer
 
-    config = resolve(run["settings"] | {"device": "cpu"}, stored=True)
+    def take(named: Weights) -> None:
+        for role, arrays in named.items():
+            tensors = {name: torch.as_tensor(array) for name, array in arrays.items()}
+            getattr(learner, role).load_state_dict(tensors)
+
+    config = resolve_stored(run["settings"] | {"device": "cpu"})
     try:
         score_functions(config)
     except InputError:
         # A notebook's own scores are in the sweep's table, and the run can do without.
         config = replace(config, run=config.run.model_copy(update={"scores": ()}))
-    with own_generators():  # Building a learner reseeds the global ones.
-        store_trained(config, path, Progress(**run["progress"]), weights["best"], weights["last"])
+    folder = RunFolder(path)
+    with own_generators(), writing_to(path):  # Building a learner reseeds the global generators.
+        kind, partners = learner_class(config.run.learner), scripted_partners(config)
+        learner = kind(config.game, config.learner, config.run.seed, "cpu", partners)
+        chosen = dict.fromkeys(run.get("chosen", ()), "given")
+        config = create_run(folder, replace(config, origins=chosen))  # type: ignore[arg-type]
+        trainer = Trainer(config, folder, learner, "compiled")
+        trainer.progress = Progress(**run["progress"])
+        take(weights["best"])
+        trainer.best = copy.deepcopy(learner.state_dict())
+        take(weights["last"])
+        trainer.finish()
 
 
 def _read(file: Path) -> tuple[dict[str, Any], dict[str, Weights]]:

@@ -8,7 +8,6 @@ from typing import Any
 
 from emcom.agents import Learner, learner_class
 from emcom.agents.settings.society import SocietySettings
-from emcom.agents.society.roster import Roster
 from emcom.agents.tensors.devices import pick_device
 from emcom.agents.tensors.generators import own_generators
 from emcom.envs import Game, Pair
@@ -18,10 +17,13 @@ from emcom.envs.worlds.photos.captions import CaptionSpeaker
 from emcom.metrics.errors import InputError
 
 from ...storage.checkpoints import load_checkpoint
-from ..config.resolving import LEARNS, Config
+from ..config import LEARNS, Config
 from ..folder import inputs
 from ..folder.run_folder import CAPTIONS, RunFolder
-from ..tasks.population import Population, build_roster
+from ..tasks.population import Population
+from .packed import open_run
+from .society import build_roster
+from .trainer import restore
 
 
 def build_learner(config: Config, game: Game | None = None) -> Learner:
@@ -50,7 +52,7 @@ def load_pair(
     `moved` says where files of the run now lie, as in `data_dir="photos"`, and passes again the
     parts that cannot be found by name, as in `network=MyNet`.
     """
-    folder = RunFolder(Path(run))
+    folder = open_run(run)
     _, learner, state = _open(folder, game, device, moved)
     restore(learner, state["best"] or state["learner"], folder)
     return learner.pair
@@ -70,7 +72,7 @@ def load_population(
 
     A snapshot has only speaker 0 and listener 0.
     """
-    folder = RunFolder(Path(run))
+    folder = open_run(run)
     config, learner, state = _open(folder, game, device, moved)
     if not (config.society.is_population and "roster" in state):
         restore(learner, state["best"] or state["learner"], folder)
@@ -110,22 +112,12 @@ def load_other(
     parts: dict[str, Any] | None = None,
 ) -> Pair:
     """`load_pair` for a second run, which may need the first's parts, or its ResNet weights."""
-    folder = RunFolder(Path(run))
+    folder = open_run(run)
     moved = inputs.take_moved(folder, parts or {})
     own = Path(folder.settings().get(inputs.WEIGHTS, ""))
     if weights and own.is_absolute() and not own.exists():
         moved[inputs.WEIGHTS] = weights
     return load_pair(run, game, device, **moved)
-
-
-def restore(learner: Learner | Roster, state: dict[str, Any], folder: RunFolder) -> None:
-    try:
-        learner.load_state_dict(state)
-    except (RuntimeError, ValueError, KeyError, AttributeError):
-        raise InputError(
-            f"the checkpoint in {folder.path} does not fit the networks that its config.toml and "
-            "this game call for; undo any edit to that file, or use the run's own game"
-        ) from None
 
 
 def _partner(game: Game, role: Role, seat: str, device: str, weights: str | None) -> Pair:

@@ -1,41 +1,34 @@
 """Keep a run's weights and its validation messages as they were at some of its steps."""
 
 import shutil
-from dataclasses import replace
 
 from emcom.agents import Learner
 from emcom.agents.tensors.generators import own_generators
-from emcom.envs import Rounds
-from emcom.envs.log import episode_log
 from emcom.metrics import write_episodes
 from emcom.metrics.io.atomic import move_into_place
 
 from ...storage.checkpoints import save_checkpoint
-from ..config.resolving import Config
 from ..folder.run_folder import RunFolder
-from ..tasks import playing
+from ..tasks.task import Task
 
 
 class Snapshots:
-    """Every snapshot plays the same rounds, so that their logs can be compared row by row."""
+    def __init__(self, folder: RunFolder, every: int, task: Task, learner: Learner) -> None:
+        self.folder, self.every, self.task, self.learner = folder, every, task, learner
 
-    def __init__(self, config: Config, folder: RunFolder, exam: list[Rounds]) -> None:
-        self.config, self.folder, self.exam = config, folder, exam
-
-    def start(self, learner: Learner, step: int) -> None:
+    def start(self, step: int) -> None:
         """Drop those that a killed run took after its last checkpoint."""
         for taken_at, snapshot in self.folder.snapshots().items():
             if taken_at > step:
                 shutil.rmtree(snapshot.path)
-        self.after_step(learner, step)
+        self.after_step(step)
 
-    def after_step(self, learner: Learner, step: int, is_last: bool = False) -> None:
-        every = self.config.run.snapshot_every
-        if every and (is_last or step % every == 0):
-            self._take(learner, step)
+    def after_step(self, step: int, is_last: bool = False) -> None:
+        if self.every and (is_last or step % self.every == 0):
+            self._take(step)
 
-    def _take(self, learner: Learner, step: int) -> None:
-        game, path = self.config.game, self.folder.snapshots_folder / str(step)
+    def _take(self, step: int) -> None:
+        learner, path = self.learner, self.folder.snapshots_folder / str(step)
         if path.exists():
             return
         scratch = RunFolder(path.with_name(".taking"))
@@ -45,9 +38,7 @@ class Snapshots:
         # A speaker may draw random numbers, and a snapshot must not change the run.
         before = learner.rng.bit_generator.state
         with own_generators(learner.device.type):
-            noiseless = replace(game.channel, noise=0.0).deliver
-            played = playing.play(game, learner.pair, self.exam, tamper=noiseless)
+            log = self.task.snapshot_log(learner, step)
         learner.rng.bit_generator.state = before
-        log = episode_log(game, self.config.run.env, played, step)
-        write_episodes(scratch.episodes_file, log.drop(columns="received", errors="ignore"))
+        write_episodes(scratch.episodes_file, log)
         move_into_place(scratch.path, path)

@@ -10,15 +10,16 @@ from emcom.envs.rounds import ROLES
 from emcom.metrics.errors import InputError
 
 from ...storage.checkpoints import load_checkpoint
-from ..config.resolving import LEARNS, Config
+from ..config import LEARNS, Config
 from ..folder.run_folder import RunFolder
+from .packed import open_run
 
 
 def start_from_init(config: Config, learner: Learner) -> None:
     """Take the weights. The optimisers and the random stream stay the new run's own."""
     if not config.run.init:
         return
-    source = RunFolder(Path(config.run.init))
+    source = open_run(config.run.init)
     untrained = _fixed_seats(source) | set(learner.partners)
     stored, fresh = load_checkpoint(source.checkpoint()), learner.state_dict()
     taken: list[str] = []

@@ -7,7 +7,7 @@ from emcom.metrics.terminal.text_tables import Table
 
 from ...analysis.results import Chart, Claim, Findings, Panel, Series, claim
 from ...analysis.uncertainty import difference, mean_of, share_of, spread_of
-from ...runs.config.resolving import resolve
+from ...runs.config import resolve
 from ...sweeps.grid import Sweep
 from ..shared.study import Options, Study, compiled_only
 

@@ -1,4 +1,4 @@
-"""The concept game on ShapeWorld, with each addition of the `fast` preset taken away in turn."""
+"""ShapeWorld's concept game, with `pursuit` and each addition of `fast` taken away in turn."""
 
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from ...sweeps.grid import Sweep
 from ..shared.study import Options, Study
 from . import set_games
 
-_WHOLE, _GRUS = "fast", "GRUs for both"
+_WHOLE, _GRUS = "pursuit", "GRUs for both"
 VARIANTS: dict[str, dict[str, Any]] = {
     _WHOLE: {},
     "a GRU listener": {"speaker_network": "pursuit", "listener_network": "gru"},
@@ -33,7 +33,7 @@ _NOTE = (
     f"Accuracy is from sampled messages, and AMI and rho are over {_MESSAGES:,} of them. "
     "With GRUs for both agents the preset brings their own recipe: self-supervision, more "
     "exploration and weight decay, and 3,000 steps. The row without self-supervision compares "
-    "with that one, and the others with fast."
+    "with that one, and the others with pursuit."
 )
 
 
@@ -41,7 +41,8 @@ def _sweep(options: Options) -> Sweep:
     options.check_free("observation", *(name for case in VARIANTS.values() for name in case))
     if options.preset != "fast" or options.data == "birds":
         raise InputError("this study takes the fast preset apart on ShapeWorld; drop that flag")
-    cases = [set_games.game_case(options, "ShapeWorld", "concept", **v) for v in VARIANTS.values()]
+    variants = ({"network": "pursuit"} | changes for changes in VARIANTS.values())
+    cases = [set_games.game_case(options, "ShapeWorld", "concept", **each) for each in variants]
     return options.sweep({}, {"variant": cases}, seeds=3, quick_seeds=1)
 
 

@@ -45,7 +45,7 @@ _ORDERINGS = [
 def measure(run: Path, quick: bool, preset: str) -> dict[str, Any]:
     from ...runs.evaluation.acre import acre
 
-    result = acre(run, quick=quick, preset=preset)
+    result = acre(run, quick=quick, preset="paper" if preset == "paper" else "fast")
     return {"acre_wall_time": result["wall_time"]} | {
         _column(language, figure): groups[figure[1]][figure[0]]
         for (language, groups), figure in product(result["languages"].items(), FIGURES)

@@ -29,7 +29,7 @@ def _sweep(options: Options) -> Sweep:
     options.check_free("vocab_size", "message_length")
     pairs = product(set_games.data_sets(options), KINDS)
     shift = _UNCOUNTED * options.game_version
-    # One network at every size, which the preset would not keep to.
+    # The paper's, where photographs would get linear agents.
     network = {"network": "gru"} if options.game_version else {}
     games = [set_games.game_case(options, data, kind, **network) for data, kind in pairs]
     channels = [

@@ -31,7 +31,9 @@ def _sweep(options: Options) -> Sweep:
 
 def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
     table = set_games.labelled(table)
-    table["game"] = table["game"].mask(table["single_target"].notna(), "single target")
+    table["game"] = table["game"].mask(
+        table["single_target"].astype(str) == "True", "single target"
+    )
     claims = [c for data, runs in table.groupby("data", sort=False) for c in _claims(data, runs)]
     tables = [set_games.score_table("Accuracy and language", table, _KEYS, published.MAIN)]
     panels = set_games.score_panels(table, _KEYS, published.MAIN, x="game", colour="data")

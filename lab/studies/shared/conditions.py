@@ -15,7 +15,7 @@ from emcom.metrics.terminal.text_tables import Table
 
 from ...analysis.results import Panel, Series
 from ...analysis.uncertainty import Estimate, mean_of
-from ...runs.config.resolving import resolve
+from ...runs.config import resolve
 from ...runs.folder.run_folder import RunFolder
 from ...runs.tasks import playing
 from ...runs.tasks.summary import language_scores, score_functions
@@ -51,6 +51,7 @@ def sweep_of(
     options: Options, settings: Values, cases: list[Values], seeds: int, quick_seeds: int = 2
 ) -> Sweep:
     """The study spells out its recipe, so its runs take nothing from a learner's `paper` preset."""
+    options.check_not_plain()
     options.check_free("env", *(name for case in cases for name in case))
     settings = {"env": "RefGame-v0"} | settings | options.settings
     return replace(options, preset="fast").sweep(settings, {"case": cases}, seeds, quick_seeds)
@@ -117,7 +118,7 @@ def course_and_end(run: Path, **columns: str) -> Values:
 
 
 def _at_the_end(run: Path) -> Values:
-    """A plain run tests its best checkpoint, and must not be set against others' last ones."""
+    """A stored sweep may go on testing best checkpoints, which do not compare with last ones."""
     from ...runs.training.players import load_last_pair
 
     config, summary = RunFolder(run).config(), RunFolder(run).summary()

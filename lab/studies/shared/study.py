@@ -9,7 +9,7 @@ import pandas as pd
 from emcom.metrics.errors import InputError
 
 from ...analysis.results import Findings
-from ...runs.config.resolving import resolve
+from ...runs.config import resolve
 from ...sweeps.cell_runs import Measure
 from ...sweeps.grid import Sweep, check_size
 
@@ -43,6 +43,10 @@ class Options:
         if "seed" in self.settings:
             raise InputError("a study runs seeds 0, 1, 2 and so on; give their number as --seeds")
         return Sweep(settings | {"preset": self.preset}, grid, list(range(count)))
+
+    def check_not_plain(self) -> None:
+        if self.preset == "plain":
+            raise InputError("this study spells out its own recipe, so it has no plain preset")
 
     def check_free(self, *fixed: str) -> None:
         """Refuse a change to a setting that makes the study what it is."""

@@ -1,0 +1,91 @@
+"""Estimate a run's peak memory from a step on a small batch, and refuse one that needs too much.
+
+The factors are fitted to whole runs, which `benchmarks/memory_estimate.py` measures.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from emcom.agents.learners.estimator import Estimator
+from emcom.agents.settings.base import NetworkSettings
+from emcom.agents.tensors.memory import check_parameters, kept_for_gradients
+from emcom.metrics.errors import InputError
+
+from ..config import Config
+from .players import build_learner
+
+BYTES_TO_START = 0.5e9
+"""Python, torch and the other libraries."""
+# A weight has a gradient and two moments, which are copied for the best state and for a checkpoint.
+_BYTES_A_WEIGHT, _BYTES_A_FURTHER_MEMBERS_WEIGHT = 80, 48
+# Beside what is kept for the backward pass, there are its gradients and what is not kept.
+_TIMES_WHAT_IS_KEPT = 2.0
+_BYTES_A_TEST_ROUND = 4_000
+_FIRST_ROUNDS, _BYTES_TO_TRY = 2, 50e6
+
+
+def check_memory(config: Config, in_training: float | None = None) -> None:
+    """`in_training` is the config's `bytes_in_training`, where that is at hand."""
+    limit = getattr(config.learner, "max_memory_gb", 0)
+    if not (isinstance(config.learner, NetworkSettings) and config.learner.preset_file and limit):
+        return
+    if (need := peak_bytes(config, in_training) / 1e9) > limit:
+        raise InputError(
+            f"training would need about {need:.1f} GB of memory, and the limit is {limit:g}; lower "
+            "hidden, batch_size, the population, or the size of the game or its channel, or raise "
+            "max_memory_gb if the machine has more"
+        )
+
+
+def peak_bytes(config: Config, in_training: float | None = None) -> float:
+    testing = _BYTES_A_TEST_ROUND * max(config.learner.test_rounds, config.learner.eval_rounds)
+    return BYTES_TO_START + testing + (in_training or bytes_in_training(config))
+
+
+def bytes_in_training(config: Config) -> float:
+    """For all of the run's agents, and for one batch."""
+    learner = _trial_learner(config, _FIRST_ROUNDS)
+    sizes = {
+        role: sum(weight.numel() for weight in learner.network_in(role).parameters())
+        for role in learner.learning_roles
+    }
+    further = sum((config.society.size(role) - 1) * size for role, size in sizes.items())
+    check_parameters(sum(sizes.values()) + further)
+    agents = _BYTES_A_WEIGHT * sum(sizes.values()) + _BYTES_A_FURTHER_MEMBERS_WEIGHT * further
+    if agents > 1e9 * max(1, learner.settings.max_memory_gb):  # Even a small step would be slow.
+        return agents
+    return agents + _TIMES_WHAT_IS_KEPT * _kept_for_a_batch(config, learner)
+
+
+def _kept_for_a_batch(config: Config, learner: Any) -> float:
+    """Measured for few rounds and for as many as are cheap, and drawn out from there."""
+    settings: Any = config.learner
+    in_parts = getattr(settings, "rounds_at_once", lambda device: 0)(learner.device.type)
+    wanted = min(in_parts or settings.batch_size, settings.batch_size)
+    few, for_few = learner.settings.rounds_a_batch, max(1, _kept_in_a_step(learner))
+    more = min(wanted, max(2 * few, int(few * _BYTES_TO_TRY / for_few)))
+    if more <= few:
+        return for_few
+    if isinstance(learner, Estimator):  # It reads the size of its batch at each step.
+        learner.settings = learner.settings.model_copy(update={"batch_size": more})
+    else:
+        learner = _trial_learner(config, more)
+    for_more = _kept_in_a_step(learner)
+    return for_more + max(0, for_more - for_few) * (wanted - more) / (more - few)
+
+
+def _kept_in_a_step(learner: Any) -> int:
+    """Two steps, since agents may learn in turns."""
+    return kept_for_gradients(lambda: [learner.step(number) for number in range(2)])
+
+
+def _trial_learner(config: Config, rounds: int) -> Any:
+    """A learner to throw away. It runs no learner and no loss of the user's, which may remember."""
+    settings: Any = config.learner
+    changes: dict[str, Any] = {"batch_size": rounds, "learning_rate": 1e-9, "base_games": 0}
+    changes |= {f"{role}_learning_rate": 0.0 for role in ("speaker", "listener")}
+    built_in = tuple(name for name in getattr(settings, "losses", ()) if ":" not in name)
+    known = type(settings).model_fields
+    changes = {k: v for k, v in (changes | {"losses": built_in}).items() if k in known}
+    run = config.run.model_copy(update={"learner": settings.preset_file})
+    return build_learner(replace(config, run=run, learner=settings.model_copy(update=changes)))

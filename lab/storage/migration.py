@@ -1,0 +1,55 @@
+"""Bring what an earlier emcom stored up to date as it is read. No other module knows the past."""
+
+from typing import Any
+
+Values = dict[str, Any]
+
+RHO_OVER_ALL_PAIRS = {"topsim_distinct": "topsim", "topsim_edit_distinct": "topsim_edit"}
+"""What tables show in place of rho over distinct rounds, for runs that stored only this."""
+# A setting that a stored config lacks is newer than the run. It gets its default, which is how
+# emcom behaved without it, unless it stands here.
+_AS_WITHOUT_THE_SETTING = {"select_on": "all", "max_memory_gb": 0.0}
+# A built-in part that was passed as a class is stored under the name that it had then.
+_MOVED_PARTS = {
+    "emcom.agents.gumbel:Gumbel": "gumbel",
+    "emcom.agents.ratio_pg:RatioPG": "ratio-pg",
+    "emcom.agents.sb3.learner:SB3Pair": "sb3-ppo",
+    "emcom.agents.brevity:Lazy": "lazy",
+    "emcom.agents.brevity:Impatient": "impatient",
+}
+
+
+def current_settings(stored: Values) -> tuple[Values, Values]:
+    """A stored run's settings, and the values of those that it may lack."""
+
+    def renamed(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(renamed, value))
+        return _MOVED_PARTS.get(value, value) if isinstance(value, str) else value
+
+    parts = {name: renamed(stored[name]) for name in ("learner", "losses") if name in stored}
+    return stored | parts, _AS_WITHOUT_THE_SETTING
+
+
+def current_summary(stored: Values) -> Values:
+    """A run that has no `coverage` was tested on a plain sample, and is played again so."""
+    lacking: Values = {"engine": "single", "advice": [], "unused": {}}
+    return lacking | {"constant_guess": {}, "coverage": {}, "validation": {}} | stored
+
+
+def current_record(stored: Values) -> Values:
+    """A line of a sweep's journal that names no engine has a run folder unless it was compiled."""
+    if "error" in stored:
+        return stored
+    engine = "single" if "run" in stored["results"] else "compiled"
+    return stored | {"results": {"engine": engine} | stored["results"]}
+
+
+def settings_of_unrecorded_cell(given: Values) -> Values:
+    """What a compiled cell was trained with, if it left neither its settings nor a run folder."""
+    if given.get("preset") == "paper":
+        return {"learner": "ratio-pg"} | given
+    fast = {"learning_rate": 3e-3, "baseline": "running"}
+    bonuses = {"speaker_entropy": 0.15, "listener_entropy": 0.15}
+    holds_out = bool(float(given.get("holdout", 0)))
+    return {"learner": "ratio-pg", "factored_guess": holds_out} | fast | bonuses | given
