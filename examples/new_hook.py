@@ -4,7 +4,7 @@ From this folder: emcom train --env RefGame-v0 --hooks new_hook:NewListeners --l
 """
 
 from emcom.agents import Hook
-from emcom.envs.settings import Settings
+from emcom.envs import Settings
 from emcom.lab import train
 
 

@@ -6,7 +6,7 @@ From this folder: emcom train --env RefGame-v0 --learner new_learner:Tabular --e
 import numpy as np
 
 from emcom.agents import Learner, LearnerSettings
-from emcom.envs.settings import Share
+from emcom.envs import Share
 from emcom.lab import train
 
 

@@ -3,7 +3,7 @@
 From this folder: emcom train --env RefGame-v0 --losses new_loss:FavouriteSymbol --pay 0.5
 """
 
-from emcom.envs.settings import Settings
+from emcom.envs import Settings
 from emcom.lab import train
 
 

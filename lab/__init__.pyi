@@ -1,4 +1,10 @@
+from .analysis.drawing import draw_panel as draw_panel
+from .analysis.figures import chart_data as chart_data
+from .analysis.figures import chart_figure as chart_figure
 from .analysis.figures import panel_figure as panel_figure
+from .analysis.figures import save_charts as save_charts
+from .analysis.results import Chart as Chart
+from .analysis.results import HeatMap as HeatMap
 from .analysis.results import Panel as Panel
 from .analysis.results import Series as Series
 from .analysis.uncertainty import mean_of as mean_of

@@ -8,8 +8,8 @@ import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 
+from emcom.lab.analysis.drawing import draw_panel
 from emcom.lab.analysis.figures import chart_data, chart_figure, panel_figure, save_charts
-from emcom.lab.analysis.figures.drawing import draw_panel
 from emcom.lab.analysis.results import Chart, Findings, HeatMap, Panel, Series
 from emcom.lab.analysis.uncertainty import Estimate, mean_of
 

@@ -172,10 +172,7 @@ def test_values_follow_the_size_of_a_game_smoothly_and_more_objects_never_get_fe
 ):
     run = {"env": "RefGame-v0", "learner": learner, "preset": preset} | game
     sizes = np.unique(np.geomspace(13, 1_000_000, 120).astype(int)).tolist()
-    found = [
-        resolve(run | {"attributes": [size]}).learner.model_dump(exclude={"losses"})
-        for size in sizes
-    ]
+    found = [resolve(run | {"attributes": [size]}).learner for size in sizes]
     for smaller, larger in pairwise(found):
         assert larger.steps >= smaller.steps
         for (name, one), (_, other) in zip(smaller, larger, strict=True):

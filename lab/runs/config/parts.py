@@ -56,7 +56,7 @@ def with_own_settings(settings: Any, parts: list[Any]) -> type[Any]:
     bases = {owner.Settings: part_title(name_of(owner)) for owner in owners}
     for own, title in bases.items():
         if not (isinstance(own, type) and issubclass(own, Settings)):
-            raise InputError(f"{title}.Settings must be a subclass of emcom.envs.settings.Settings")
+            raise InputError(f"{title}.Settings must be a subclass of emcom.envs.Settings")
         if shared := sorted(taken & set(own.model_fields)):
             raise InputError(f"{title} has a setting {shared[0]}, as another part has; rename it")
         taken |= set(own.model_fields)

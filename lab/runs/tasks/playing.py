@@ -39,7 +39,7 @@ def deal_test(game: Game, count: int, by_attribute: bool = False) -> list[Rounds
     """A run's own test: `count` rounds, and more if those miss any held-out object."""
     exam = deal_exam(game, "test", count, by_attribute)
     rng = np.random.default_rng([len(SPLITS), count])
-    affordable = min(MAX_HELD_OUT_ROUNDS, _VALUES_A_BATCH // _values_shown(game))
+    affordable = min(MAX_HELD_OUT_ROUNDS, _VALUES_A_BATCH // values_shown(game))
     if not (held_out := game.held_out_exam(rng, max(count, affordable))):
         return exam
     rounds, total = held_out
@@ -63,7 +63,7 @@ def deal_sample(game: Game, count: int, seen_share: float | None) -> list[Rounds
 def in_batches(
     game: Game, rounds: Rounds, rng: np.random.Generator, by_attribute: bool = False
 ) -> list[Rounds]:
-    values = max(values_a_round(game, by_attribute=by_attribute), _values_shown(game))
+    values = max(values_a_round(game, by_attribute=by_attribute), values_shown(game))
     size = int(np.clip(_VALUES_A_BATCH // values, 1, _ROUNDS_A_BATCH))
     batches = [rounds[start : start + size] for start in range(0, len(rounds), size)]
     if len(rounds) > _ROUNDS_WITHOUT_POOLING:
@@ -197,7 +197,7 @@ def _objects_played(game: Game, exam: list[Rounds], total: int) -> int:
     return min(total, len(np.unique(np.concatenate(targets))))
 
 
-def _values_shown(game: Game) -> int:
+def values_shown(game: Game) -> int:
     """How many numbers a dealt round holds. A world's objects are only ids until they are seen."""
     if game.declare().world is not None:
         return 2 * spaces.flatdim(game.guess_space())

@@ -12,6 +12,7 @@ from emcom.agents.tensors.memory import check_parameters, kept_for_gradients
 from emcom.metrics.errors import InputError
 
 from ..config import Config
+from ..tasks.playing import values_shown
 from .players import build_learner
 
 BYTES_TO_START = 0.5e9
@@ -20,7 +21,7 @@ BYTES_TO_START = 0.5e9
 _BYTES_A_WEIGHT, _BYTES_A_FURTHER_MEMBERS_WEIGHT = 80, 48
 # Beside what is kept for the backward pass, there are its gradients and what is not kept.
 _TIMES_WHAT_IS_KEPT = 2.0
-_BYTES_A_TEST_ROUND = 4_000
+_BYTES_A_TEST_ROUND, _BYTES_A_VALUE_SHOWN = 4_000, 16
 _FIRST_ROUNDS, _BYTES_TO_TRY = 2, 50e6
 
 
@@ -38,7 +39,8 @@ def check_memory(config: Config, in_training: float | None = None) -> None:
 
 
 def peak_bytes(config: Config, in_training: float | None = None) -> float:
-    testing = _BYTES_A_TEST_ROUND * max(config.learner.test_rounds, config.learner.eval_rounds)
+    a_round = _BYTES_A_TEST_ROUND + _BYTES_A_VALUE_SHOWN * values_shown(config.game)
+    testing = a_round * max(config.learner.test_rounds, config.learner.eval_rounds)
     return BYTES_TO_START + testing + (in_training or bytes_in_training(config))
 
 

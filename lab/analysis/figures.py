@@ -17,10 +17,10 @@ from matplotlib.figure import Figure
 
 from emcom.metrics.io.atomic import atomic_path
 
-from ...storage.spreadsheets import write_csv
-from ..results import Chart, HeatMap, Panel
+from ..storage.spreadsheets import write_csv
 from .drawing import Legend, draw_panel, result_labels
 from .labels import POINTS, inches_of, wrapped
+from .results import Chart, HeatMap, Panel
 from .scales import on_shared_scales
 
 COLUMN_INCHES, PAGE_INCHES = 3.25, 6.75

@@ -10,8 +10,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from emcom.metrics.scoring.ranges import scale_of, score_range
 
-from ..results import HeatMap, Panel, Series
 from .labels import inches_of, plain_number, short_names, wrapped
+from .results import HeatMap, Panel, Series
 
 _MARGIN = 0.05
 _GAP = 0.05  # inches between labels

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
-from ..results import HeatMap, Panel, Series
 from .labels import inches_of, plain_number, short_names, wrapped
+from .results import HeatMap, Panel, Series
 from .scales import name_the_x_axis, number_the_x_axis, on_shared_scales
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and shapes for grey print.
