@@ -77,3 +77,4 @@ nav:
       - reference/metrics.md
       - formats.md
       - architecture.md
+      - source/CHANGELOG.md

@@ -34,6 +34,25 @@ class Outcome(NamedTuple):
         return all(word in lines[0] for word in words)
 
 
+def pytest_addoption(parser):
+    text = "add this to every learner's seed, to see that no test rests on one"
+    parser.addoption("--seed-shift", type=int, default=0, help=text)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shifted_seeds(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if shift := request.config.getoption("--seed-shift"):
+            from emcom.agents import Learner
+
+            def start(self, game, settings, seed=0, *others, **named):
+                usual(self, game, settings, seed + shift, *others, **named)
+
+            usual = Learner.__init__
+            patch.setattr(Learner, "__init__", start)
+        yield
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

@@ -52,11 +52,11 @@ def _place(file):
     name = file.relative_to(ROOT).as_posix()
     if name == "README.md":
         return "index.md"
-    return f"source/{name}" if file.suffix == ".ipynb" else f"source/{name}.md"
+    return f"source/{name}" if file.suffix in (".ipynb", ".md") else f"source/{name}.md"
 
 
 def _shown(file):
     text = file.read_text("utf-8")
-    if file.suffix == ".ipynb":
+    if file.suffix in (".ipynb", ".md"):
         return text
     return f"# {file.relative_to(ROOT).as_posix()}\n\n````{file.suffix[1:]}\n{text}````\n"

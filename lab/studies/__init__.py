@@ -36,7 +36,7 @@ STUDIES = {
     ),
     "ablation": StudySpec(
         "generalizations.ablation",
-        "what each addition of the fast preset is worth on the concept game",
+        "what pursuit and each addition of fast are worth on the concept game",
     ),
     "acre": StudySpec(
         "generalizations.acre", "can compositional models imitate a speaker on held-out concepts?"
