@@ -1,9 +1,9 @@
 """A learner that runs a `Step`: it deals, draws the noise, and keeps what steps leave behind."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from emcom.envs.rounds import ROLES, Role
 from ..networks.base import draw_gumbel, one_hot
 from ..plugins.losses import LossTerms
 from ..settings.base import EstimatorSettings
+from ..settings.part_names import overrides
 from .batch import Agents, Batch, Figures, as_numbers
 from .gradient import GradientLearner
 from .step import Step
@@ -24,30 +25,20 @@ T = TypeVar("T")
 _LOSSES = "[losses]"
 
 
-class Conductor(Protocol):
-    """Takes each step with the agents whose turn it is."""
-
-    def step(self, number: int) -> Figures: ...
-
-
 class Estimator(GradientLearner):
     settings: EstimatorSettings
     step_class: ClassVar[type[Step]]
     samples_guesses: ClassVar[bool] = False
     carried_arrays: ClassVar[tuple[str, ...]] = ()
     """Attributes that one step leaves for the next, which finds them among its coefficients."""
-    conductor: Conductor | None = None
-    """Without one, the two seated agents play and learn at every step."""
+    _resting_seats: Collection[Role] = ()
 
     def step(self, number: int) -> dict[str, float]:
-        figures = as_numbers(self.step_on_device(number))
-        self.carry_over(vars(self), figures)
-        return figures
+        return self._noted(self.step_on_device(number))
 
     def step_on_device(self, number: int) -> Figures:
-        if self.conductor:
-            return self.conductor.step(number)
-        return play_batch(self, number, [{r: self.trainee(r) for r in self.learning_roles}])
+        seated = {role: self.trainee(role) for role in self.learning_roles}
+        return play_batch(self, number, [seated], [seated[role] for role in self._resting_seats])
 
     def make_step(self) -> Step:
         return self.step_class(self.settings, self.rules, self.partners, self._loss_terms, self.rng)
@@ -98,6 +89,19 @@ class Estimator(GradientLearner):
 
     # As an `Engine` with one seed.
 
+    def play_turn(
+        self, number: int, lineups: Sequence[Lineup], resting: Collection[Trainable]
+    ) -> dict[str, float]:
+        if len(lineups) > 1 or not overrides(self, "step"):
+            return self._noted(play_batch(self, number, lineups, resting))
+        # A user's own `step` finds the agents who play in the learner's seats.
+        own = {role: self.trainee(role) for role in lineups[0]}
+        self._seat(lineups[0], [role for role, agent in lineups[0].items() if agent in resting])
+        try:
+            return self.step(number)
+        finally:
+            self._seat(own, ())
+
     def next_batches(self, number: int) -> list[Batch]:
         """The step's batch, in parts if it is to be played so."""
         rounds, size = self.deal_batch(number), self.settings.rounds_at_once(self.device.type)
@@ -131,6 +135,17 @@ class Estimator(GradientLearner):
     @cached_property
     def _loss_terms(self) -> LossTerms:
         return LossTerms(self.settings.losses)
+
+    def _noted(self, figures: Figures) -> dict[str, float]:
+        numbers = as_numbers(figures)
+        self.carry_over(vars(self), numbers)
+        return numbers
+
+    def _seat(self, agents: Mapping[Role, Any], resting: Collection[Role]) -> None:
+        self._resting_seats = frozenset(resting)
+        for role, agent in agents.items():
+            setattr(self, role, agent.network)
+            setattr(self, f"{role}_optimizer", agent.optimizer)
 
     def _own_labels(self, role: Role, rounds: Rounds) -> Tensor:
         if role == "speaker":

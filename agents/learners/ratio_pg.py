@@ -139,9 +139,8 @@ class RatioPG(Estimator):
         return super().step_coefficients(number) | bonuses
 
     def carry_over(self, arrays: Mapping[str, Any], figures: Mapping[str, Any]) -> None:
-        if "reward" in figures:  # Nobody is paid while a pupil imitates.
-            mean = arrays["mean_reward"]
-            mean += BASELINE_RATE * (figures["reward"] - mean)
+        mean = arrays["mean_reward"]
+        mean += BASELINE_RATE * (figures["reward"] - mean)
 
 
 def _logits(role: Role, played: Exchange) -> Tensor:

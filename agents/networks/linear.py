@@ -20,7 +20,7 @@ class LinearSpeaker(SpeakerNetwork):
 
     def build(self) -> None:
         self.head = nn.Linear(self.view_size, self.length * self.symbol_count)
-        if self.game.channel.has_end and not self.game.symbol_cost:
+        if self.game.channel.has_end:
             with torch.no_grad():
                 self.head.bias[END :: self.symbol_count] = _FIRST_LOGIT_OF_ENDING
 

@@ -8,9 +8,10 @@ import sys
 import threading
 import warnings
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from functools import reduce
+from functools import cache, reduce
+from importlib.metadata import packages_distributions
 from types import FunctionType, MethodType, ModuleType, NoneType, SimpleNamespace
 from typing import Any
 
@@ -111,14 +112,16 @@ def _parts(
     attributes = vars(owner)
     seen = {id(owner), *(id(attributes[name]) for name in without if name in attributes)}
 
+    # A hook that is only called is held by one of emcom's, as its `function`.
+    homes = {*map(_package, type(owner).__mro__), _package(type(attributes.get("function")))}
+
     def is_helper(way: Way, part: Any) -> bool:
-        """Whether an object's attributes are state. Where its code is installed has no say."""
+        """Whether an object's attributes are state."""
         package = _package(type(part))
         if package in _LIBRARIES:
             return False
-        if package in map(_package, type(owner).__mro__):
-            return True
-        if _holds_a_handle(part, set(seen)):  # Such as a logging service's client.
+        is_service = package not in homes and _holds_a_handle(part, set(seen))
+        if is_service and package in _installed_packages():  # Such as a tracker's client.
             _warn(owner, way, "is left out of checkpoints, as it holds a file, a lock or a thread")
             return False
         return True
@@ -146,11 +149,18 @@ def _package(kind: type) -> str:
     return (kind.__module__ or "").partition(".")[0]
 
 
+@cache
+def _installed_packages() -> Collection[str]:
+    return packages_distributions().keys()
+
+
 def _holds_a_handle(part: Any, seen: set[int]) -> bool:
     waiting = [part]
     while waiting:
         if isinstance(each := waiting.pop(), _HANDLES):
             return True
+        if _package(type(each)) in _LIBRARIES and not isinstance(each, _HOLDERS):
+            continue
         children = [child for _, child in _children(each) if id(child) not in seen]
         seen.update(map(id, children))
         waiting += children

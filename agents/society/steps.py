@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from ..learners.batch import Batch, Figures
-from ..learners.updating import Engine, Trainable, Update, play_batch
+from ..learners.batch import Batch
+from ..learners.updating import Engine, Trainable, Update
 from .imitation import imitate, lesson_batch
 from .roster import Roster
 from .schedule import Member, Schedule
@@ -19,8 +20,8 @@ class Society:
         self._schedule = Schedule(rosters[0].settings, self._lead.settings.steps)
         self._prepared: dict[int, Batch] = {}
 
-    def step(self, number: int) -> Figures:
-        """A step that nobody would learn from has no figures."""
+    def step(self, number: int) -> dict[str, Any]:
+        """Figures as the engine gives them. A step that nobody would learn from has none."""
         engine, turn = self._engine, self._schedule.turn(number)
         if turn.replaced:
             self._prepared = {}
@@ -36,7 +37,7 @@ class Society:
         members = {(role, pair[role]) for pair in pairs for role in roles}
         agents = {member: self._member(member) for member in members}
         lineups = [{role: agents[role, pair[role]] for role in roles} for pair in pairs]
-        return play_batch(engine, number, lineups, [agents[m] for m in members & turn.resting])
+        return engine.play_turn(number, lineups, [agents[m] for m in members & turn.resting])
 
     def _member(self, member: Member) -> Trainable:
         return self._engine.join_trainees(

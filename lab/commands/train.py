@@ -59,9 +59,9 @@ def run(args: argparse.Namespace) -> None:
     if args.resume:
         folder = open_run(args.resume)
         changes = _changes_on_resuming(folder, given, args)
-        config = folder.config(
-            **{k: v for k, v in changes.items() if k not in ("steps", "patience")}
-        )
+        places = {k: v for k, v in changes.items() if k not in ("steps", "patience")}
+        flags = folder.config(**places).flags["learner"]
+        config = folder.config(**places | {flags[k]: changes[k] for k in changes.keys() - places})
     else:
         config = _from_file(args.config, given) if args.config else resolve(given)
     if args.list_settings:
@@ -110,8 +110,9 @@ def _from_file(path: Path, given: dict[str, Any]) -> Any:
     is_runs_own = path == folder.config_file
     stored |= folder.kept() if is_runs_own else {}
     config = resolve_stored(stored, given, may_lack_parts=False)
-    unused = folder.record().get("unused", {}) if is_runs_own else {}
-    return replace(config, asked=frozenset({*given, *unused}))
+    record = folder.record() if is_runs_own else {}
+    chosen = frozenset({*record["chosen"], *given}) if record.get("chosen") else None
+    return replace(config, asked=frozenset({*given, *record.get("unused", {})}), chosen=chosen)
 
 
 def _title(value: Any, setting: str) -> Any:

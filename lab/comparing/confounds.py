@@ -29,40 +29,44 @@ def refuse_confounds(a: Trained, b: Trained, by: list[str]) -> None:
 
 
 def _confounds(a: Trained, b: Trained, by: list[str]) -> list[str]:
-    differing = [
-        name
-        for name, text in a.settings.items()
-        if b.settings.get(name, text) != text and name not in OF_NO_EFFECT
-    ]
-    if a.chosen is not None and b.chosen is not None:
-        chosen = a.chosen | b.chosen
-    else:  # A run with no record of that: the user chose what is asked for, and any game's setting.
-        chosen = frozenset({*by, *(name for name in differing if name not in _OF_A_RECIPE)})
-        if not chosen or chosen & {*CHOOSERS}:
-            return []
-    if "observation" in differing:
-        chosen |= {"encoder"}  # No one encoder reads both.
-    names = [name for name in differing if name in _OF_A_RECIPE - chosen]
-    if names and chosen & {*CHOOSERS} & {*differing}:
-        unexplained = _beyond_the_choosers(a, b)
-        names = [name for name in names if name in unexplained]
+    differing = {name for name, text in a.settings.items() if b.settings.get(name, text) != text}
+    differing -= {*OF_NO_EFFECT}
+    if "env" in differing:  # Another game brings a whole other recipe.
+        return []
+    chosen = _chosen(a, b, by, differing)
+    names = (differing & _OF_A_RECIPE) - chosen
+    if "observation" in differing:  # No one encoder reads both kinds of objects.
+        names -= {"encoder"}
+    if names and differing & chosen & {*CHOOSERS}:
+        names &= _beyond_the_choosers(a, b, chosen) | _beyond_the_choosers(b, a, chosen)
     for run in (a, b) if names else ():
         with suppress(InputError):  # Its game or its parts are not at hand.
-            idle = resolve_stored(run.values).idle
-            names = [name for name in names if name not in idle]
-    return names
+            names -= resolve_stored(run.values).idle.keys()
+    return [name for name in a.settings if name in names]
 
 
-def _beyond_the_choosers(a: Trained, b: Trained) -> set[str]:
+def _chosen(a: Trained, b: Trained, by: list[str], differing: set[str]) -> set[str]:
+    """The settings that the user chose on either side."""
+    recorded = {*(a.chosen or ()), *(b.chosen or ())}
+    if a.chosen is not None and b.chosen is not None:
+        return recorded
+    # A run has no record of that. No preset sets a game, and none acts without a cause.
+    certain = (differing - _OF_A_RECIPE) | {*by}
+    has_a_cause = certain or differing & {*CHOOSERS}
+    return recorded | certain if has_a_cause else differing
+
+
+def _beyond_the_choosers(a: Trained, b: Trained, chosen: set[str]) -> set[str]:
     """What presets would still set apart if `a` had been given the `CHOOSERS` of `b`."""
 
     def given(run: Trained) -> dict[str, Any]:
-        return {name: value for name, value in run.values.items() if name in (run.chosen or ())}
+        names = run.chosen or chosen | (run.values.keys() - _OF_A_RECIPE)
+        return {name: run.values[name] for name in names if name in run.values}
 
     choosers = {name: value for name, value in given(b).items() if name in CHOOSERS}
-    others = {name: value for name, value in given(a).items() if name not in CHOOSERS}
+    others = {k: v for k, v in given(a).items() if k not in CHOOSERS and k in b.values}
     try:
         ours, theirs = resolve(others | choosers).values(), resolve(given(b)).values()
-    except InputError:  # One side's settings mean nothing to the other's game or learner.
+    except InputError:  # The game or the parts are not at hand.
         return set()
     return {name for name, value in ours.items() if theirs.get(name, value) != value}

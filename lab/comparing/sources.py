@@ -16,6 +16,7 @@ from emcom.metrics.errors import InputError
 
 from ..runs.folder.run_folder import RunFolder
 from ..runs.training.packed import open_run
+from ..storage.migration import as_it_was_tested
 from ..sweeps.folder import BROUGHT_ALONG, SweepFolder
 from ..sweeps.records import score_columns
 
@@ -100,8 +101,8 @@ def _add_run(found: Gathered, folder: RunFolder) -> None:
     summary = folder.summary()
     found.unused |= summary["unused"].keys()
     place, chosen = str(folder.path.resolve()), folder.record().get("chosen")
-    scores = score_columns(summary)
-    found.runs.append(Trained(place, folder.settings(), scores, chosen and frozenset(chosen)))
+    settings, scores = as_it_was_tested(folder.settings()), score_columns(summary)
+    found.runs.append(Trained(place, settings, scores, chosen and frozenset(chosen)))
 
 
 def _add_sweep(found: Gathered, folder: SweepFolder) -> None:
@@ -120,7 +121,7 @@ def _add_sweep(found: Gathered, folder: SweepFolder) -> None:
     for cell in done:
         record = records[cell.id]
         # The given settings come first, and keep the spelling of the sweep's file.
-        settings = cell.settings | record.get("settings", {}) | cell.settings
+        settings = as_it_was_tested(cell.settings | record.get("settings", {}) | cell.settings)
         scores = {k: v for k, v in record["results"].items() if k not in _BOOKKEEPING}
         place = str((folder.runs / cell.id).resolve())
         found.runs.append(Trained(place, settings, scores, frozenset(cell.settings)))

@@ -1,6 +1,8 @@
-"""Bring what an earlier emcom stored up to date as it is read. No other module knows the past."""
+"""Bring what an earlier emcom stored up to date as it is read."""
 
 from typing import Any
+
+import numpy as np
 
 Values = dict[str, Any]
 
@@ -42,7 +44,27 @@ def current_record(stored: Values) -> Values:
     if "error" in stored:
         return stored
     engine = "single" if "run" in stored["results"] else "compiled"
-    return stored | {"results": {"engine": engine} | stored["results"]}
+    settings = {"settings": as_it_was_tested(stored["settings"])} if "settings" in stored else {}
+    return stored | settings | {"results": {"engine": engine} | stored["results"]}
+
+
+def as_it_was_tested(settings: Values) -> Values:
+    """A run with a population, speeds, resets or generations tested its last checkpoint."""
+
+    def of_society(name: str, usual: int) -> Any:
+        return settings.get(f"society_{name}", settings.get(name, usual))
+
+    if settings.get("patience") != 0 or settings.get("select_on", "last") == "last":
+        return settings
+    counts = [of_society(name, 1) for name in ("speakers", "listeners", "generations")]
+    speeds = [np.min(of_society(f"{role}_speed", 1)) for role in ("speaker", "listener")]
+    is_active = max(counts) > 1 or min(speeds) < 1 or of_society("reset_every", 0)
+    return settings | {"select_on": "last"} if is_active else settings
+
+
+def current_study_options(stored: Values) -> Values:
+    """A study that names no version of the set games was begun on -v0."""
+    return {"game_version": 0} | stored
 
 
 def settings_of_unrecorded_cell(given: Values) -> Values:

@@ -15,6 +15,7 @@ from ..analysis.results import Findings
 from ..runs.folder.run_folder import is_free, locked
 from ..storage.formats import STUDY_FORMAT
 from ..storage.json_files import read_json, write_json
+from ..storage.migration import current_study_options
 from ..sweeps.folder import SweepFolder
 from ..sweeps.grid import Cell
 from ..sweeps.growing import plan_growth
@@ -72,7 +73,7 @@ def reproduce(
     folder = StudyFolder(Path(out))
     begun = folder.stored()["options"] if folder.study_file.exists() else None
     if begun and (quick or not begun["quick"]):
-        options = replace(options, game_version=begun.get("game_version", 0))
+        options = replace(options, game_version=current_study_options(begun)["game_version"])
     sweep = plan.sweep(options)
     sweep.check(with_data=address is None)  # A cluster may have data that we lack.
     if not is_free(folder.path) and not (

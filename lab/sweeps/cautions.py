@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..runs.tasks.advice import why_no_unseen_names
 from .grid import Cell, Sweep
 
 
@@ -28,9 +29,12 @@ def warn_of_unused(cases: list[list[Cell]]) -> list[str]:
 
 
 def print_notes(cases: list[list[Cell]]) -> None:
-    """Say once each what the settings brought with them."""
-    for note in dict.fromkeys(note for cell, *_ in cases for note in cell.config().notes):
+    """Say once what each run would say as it starts, since a worker's words reach nobody."""
+    configs = [cell.config() for cell, *_ in cases]
+    for note in dict.fromkeys(note for config in configs for note in config.notes):
         print(note, file=sys.stderr)
+    for reason in filter(None, dict.fromkeys(map(why_no_unseen_names, configs))):
+        warnings.warn(reason, stacklevel=2)
 
 
 def warn_of_part(out: Path) -> None:

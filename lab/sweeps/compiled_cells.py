@@ -74,7 +74,11 @@ class _Point:
         details["policy_mis_at_target"] = self._mis(*pair.at_target) if pair.at_target else None
         record = finished_record(cell, config, self._summary(pair), results, details)
         progress = self._progress(pair) | {"seconds": seconds}
-        run = {"settings": record["settings"], "chosen": config.chosen, "progress": progress}
+        run = {
+            "settings": record["settings"],
+            "chosen": sorted(config.chosen),
+            "progress": progress,
+        }
         packed = pack(run, pair.weights, pair.last_weights)
         place_run(path, [(PACKED, packed)])
         return record

@@ -94,10 +94,11 @@ class SweepFolder:
         sweep, records = of or self.sweep(), self.records()
         cells = [cell for case in sweep.cells() for cell in case if cell.id in records]
         varied, used = sweep.varied, [records[cell.id].get("settings", {}) for cell in cells]
-        brought = [name for name in _differing(used) if name not in (*varied, *sweep.settings)]
+        brought = [name for name in _differing(used) if name not in varied]
         settings, rows = list(dict.fromkeys([*varied, *brought, "seed"])), []
         for cell, trained_with in zip(cells, used, strict=True):
-            record, values = records[cell.id], trained_with | cell.settings
+            record, values = records[cell.id], cell.settings | trained_with
+            values |= {name: cell.settings[name] for name in varied if name in cell.settings}
             row = {name: _plain(values.get(name)) for name in settings}
             row |= record.get("results", {}) | (record.get("details", {}) if details else {})
             last = (record.get("results", {}).get("engine"), record.get("error"), cell.id)

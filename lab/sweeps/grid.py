@@ -82,10 +82,12 @@ class Sweep:
         ]
 
     def cells_to_train(self) -> list[list[Cell]]:
-        """The same, each with today's recipe for the whole grid."""
+        """The same, each with today's recipe for the whole grid. It refuses where there is none."""
         recipes = shared_recipes([self.settings | case for case in self.cases])
         pairs = zip(self.cells(), recipes, strict=True)
-        return [[replace(cell, recipe=recipe) for cell in case] for case, recipe in pairs]
+        cases = [[replace(cell, recipe=recipe) for cell in case] for case, recipe in pairs]
+        self.check_together(cases, "drop it, or give it that value")
+        return cases
 
     def check(self, with_data: bool = False) -> None:
         """Refuse now whatever can be known to be wrong without training.
@@ -103,14 +105,17 @@ class Sweep:
         self._check_overlap()
         for seed in self.seeds:
             RunSettings(env="", seed=seed)
-        configs = [case[0].config() for case in replace(self, seeds=[0]).cells_to_train()]
-        self.check_one_stopping_rule(configs, "drop it, or give it that value")
-        for config in configs:
+        for case in self.cases:
+            config = resolve(self.settings | case)
             config.engine()
             if with_data:
                 config.game.check_split("test")
 
-    def check_one_stopping_rule(self, configs: list[Config], remedy: str) -> None:
+    def check_together(self, cases: list[list[Cell]], remedy: str) -> None:
+        """Refuse cells that their recipe does not serve, or that would stop by different rules."""
+        configs = [case[0].config() for case in cases]
+        for config in configs:
+            config.engine()
         if not any(config.society.is_active for config in configs):
             return
         for name, needed in AT_THE_END.items():

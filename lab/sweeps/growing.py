@@ -31,26 +31,22 @@ class Growth:
 
 def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
     """This writes nothing. It refuses a sweep that has new cells, and lacks finished ones."""
-    growth = Growth(sweep.cells_to_train())
     if not folder.sweep_file.exists():
-        return growth
+        return Growth(sweep.cells_to_train())
     records, stored = folder.records(), folder.sweep().cells()
+    recipes = StoredRecipes(folder, _examples(stored, records, folder))
+    growth = Growth(_with_recipes(sweep, recipes, folder.path), stored=recipes)
     done = {cell for cell, record in records.items() if "error" not in record}
     finished = [cells for case in stored if (cells := [c for c in case if c.id in done])]
     wanted, known = _ids(growth.cases), _ids(stored)
     if _ids(finished) <= wanted <= done:
         return growth
 
-    growth.stored = StoredRecipes(folder, _examples(stored, records, folder))
-    growth.cases = [growth.stored.applied(case) for case in growth.cases]
-    if not all(growth.stored.has_begun(case[0]) for case in growth.cases):
-        configs = [case[0].config() for case in growth.cases]
-        sweep.check_one_stopping_rule(configs, f"{folder.path} began so, so choose a new --out")
     left_out = [cells for case in finished if (cells := [c for c in case if c.id not in wanted])]
     earlier = {cell: r["earlier"] for cell, r in records.items() if "earlier" in r}
     if left_out:
         new = [case for case in growth.cases if not _ids([case]) & known]
-        old = [growth.stored.applied(case) for case in left_out]
+        old = [recipes.applied(case) for case in left_out]
         try:
             successions = _successions(old, new, folder.path)
         except InputError:
@@ -63,9 +59,8 @@ def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
                 growth.raised.add(cell.id)
                 # Generations share out the steps, so with more each is another from its start.
                 goes_on = record.get("settings", {}).get("generations", 1) <= 1
-                goes_on &= (
-                    record["results"]["engine"] != "compiled"
-                )  # It is quicker to start again.
+                # A compiled cell is quicker to start again.
+                goes_on &= record["results"]["engine"] != "compiled"
                 run = record["results"].get("run", "") if goes_on else ""
                 earlier[cell.id] = Path(run).name or None
             elif cell.id not in done:
@@ -73,6 +68,21 @@ def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
                 growth.reused.append(record | {"cell": cell.id, "settings": settings})
     growth.cases = [[replace(c, earlier=earlier.get(c.id)) for c in case] for case in growth.cases]
     return growth
+
+
+def _with_recipes(sweep: Sweep, recipes: StoredRecipes, out: Path) -> list[Case]:
+    """A grid whose points have all been begun goes on, even if today's emcom would refuse it."""
+    has_new_points = not all(recipes.has_begun(case[0]) for case in sweep.cells())
+    try:
+        cases = sweep.cells_to_train()
+    except InputError:
+        if has_new_points:
+            raise
+        cases = sweep.cells()
+    cases = list(map(recipes.applied, cases))
+    if has_new_points:
+        sweep.check_together(cases, f"{out} began so, so choose a new --out")
+    return cases
 
 
 def _examples(

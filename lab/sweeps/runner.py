@@ -83,6 +83,8 @@ def run_sweep(
     """Cells that failed before are tried again."""
     folder.check_usable()
     parts = Parts.of(sweep)
+    if not folder.sweep_file.exists():
+        sweep.cells_to_train()  # Refuses before the folder is made.
     with locked(folder.path):
         growth = plan_growth(sweep, folder)
         done = folder.finished() | {record["cell"] for record in growth.reused}

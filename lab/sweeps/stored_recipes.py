@@ -32,12 +32,14 @@ class _Begun:
 
     def is_kin_of(self, cell: Cell) -> bool:
         """Whether the cell asks for the game, the preset, the learner and the networks of this."""
-        return all(
-            cell.settings[name] == self.trained_with.get(name)
-            if name in cell.settings
-            else name not in self.given or self.given[name] == _usual(cell).get(name)
-            for name in CHOOSERS
-        )
+        usual = {"preset": "fast", "learner": cell.recipe.learner if cell.recipe else None}
+        for name in CHOOSERS:
+            if name in cell.settings:
+                if cell.settings[name] != self.trained_with.get(name):
+                    return False
+            elif name in self.given and self.given[name] != usual.get(name):
+                return False
+        return True
 
 
 class StoredRecipes:
@@ -108,10 +110,6 @@ class StoredRecipes:
         for name in (name for name in then if name in now and then[name] != now[name]):
             if then[name] != "" and name not in (*config.idle, "max_memory_gb"):
                 self._kept.setdefault(name, f"{name} {then[name]} (now {now[name]})")
-
-
-def _usual(cell: Cell) -> Values:
-    return {"preset": "fast", "learner": cell.recipe.learner if cell.recipe else None}
 
 
 def _trained_with(cell: Cell, record: Record, folder: SweepFolder) -> Values | None:

@@ -17,6 +17,7 @@ from emcom.agents import Hook
 from emcom.agents.learners.gumbel import Gumbel
 from emcom.agents.learners.ratio_pg import RatioPG
 from emcom.agents.networks.mlp import MLPListener, MLPSpeaker
+from emcom.agents.plugins import state
 from emcom.lab import evaluate, resume, train
 from emcom.lab.runs.config import resolve
 from emcom.lab.runs.folder.run_folder import RunFolder
@@ -109,9 +110,11 @@ def test_a_part_that_remembers_resumes_exactly(part, tmp_path):
 
 INSTALLED = {
     "counting": """
+import logging
+
 class Counter:
     def __init__(self):
-        self.count = 0
+        self.count, self.log = 0, logging.getLogger("counting")
 """,
     "parts_for_emcom": """
 import threading
@@ -150,7 +153,11 @@ def installed(tmp_path, monkeypatch):
     folder.mkdir()
     for name, code in INSTALLED.items():
         (folder / f"{name}.py").write_text(code)
+        (record := folder / f"{name}-1.0.dist-info").mkdir()
+        (record / "METADATA").write_text(f"Name: {name}\nVersion: 1.0\n")
+        (record / "top_level.txt").write_text(name)
     monkeypatch.syspath_prepend(folder)
+    state._installed_packages.cache_clear()
 
 
 @pytest.mark.parametrize("part", [{"hooks": "Counting"}, {"losses": "Growing"}])

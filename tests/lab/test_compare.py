@@ -157,9 +157,15 @@ def test_a_released_sweep_is_compared(root):
 @pytest.fixture
 def two_runs(tiny, tmp_path):
     def trained(name, **given):
-        small = {"steps": 2, "eval_rounds": 9, "test_rounds": 9, "vocab_size": 5}
+        small = {
+            "env": "RefGame-v0",
+            "steps": 2,
+            "eval_rounds": 9,
+            "test_rounds": 9,
+            "vocab_size": 5,
+        }
         for seed in range(2):
-            train(tmp_path / name / str(seed), env="RefGame-v0", seed=seed, **small | given)
+            train(tmp_path / name / str(seed), seed=seed, **small | given)
         return tmp_path / name
 
     return trained
@@ -172,6 +178,12 @@ def two_runs(tiny, tmp_path):
         ({}, {"temperature": 3}, "learner (ratio-pg and gumbel)"),
         ({}, {"reset_every": 1}, "select_on (seen and last)"),
         ({"network": "mlp"}, {"network": "gru", "reset_every": 1}, "patience (3 and 0), select_on"),
+        (
+            {"learner": "gumbel", "temperature": 1.5},
+            {"learner": "reinforce", "attributes": [5, 5]},
+            "patience (3 and 0)",
+        ),
+        ({"attributes": [5, 5]}, {"env": "SetRefGame-v1"}, None),
         ({}, {"hidden": 8, "holdout": 0.2}, None),
         ({}, {"learner": "reinforce"}, None),
         ({}, {"network": "gru"}, None),
@@ -184,6 +196,7 @@ def test_runs_that_a_preset_set_apart_are_refused(a, b, confound, two_runs, emco
     words = ["compare", two_runs("a", **a), two_runs("b", **b), "--json"]
     if confound:
         assert emcom(*words).refused(confound, "a preset chose", "--allow-confounds")
+        assert emcom("compare", words[2], words[1]).refused("a preset chose")
         words.append("--allow-confounds")
     assert "The two sides differ in" in " ".join(emcom(*words).json["notes"])
 
@@ -194,8 +207,16 @@ def test_runs_with_no_record_of_what_was_given_are_judged_by_their_game(two_runs
         for record in side.glob("*/inputs.json"):
             record.unlink()
     assert len(compare(sides[0], sides[2]).table)
-    with pytest.raises(InputError, match="a preset may have chosen"):
-        compare(sides[0], sides[1])
+    for other in (sides[1], two_runs("d", temperature=3)):
+        with pytest.raises(InputError, match="a preset may have chosen"):
+            compare(sides[0], other)
+
+
+def test_a_repeated_run_knows_what_was_chosen_for_the_first(two_runs, emcom):
+    first = two_runs("first") / "0/config.toml"
+    for seed in range(2):
+        assert emcom("train", "--config", first, "--seed", seed, "--out", f"again/{seed}").code == 0
+    assert emcom("compare", "again", two_runs("large", attributes=[4, 4])).refused("preset chose")
 
 
 def test_what_an_axis_brings_along_is_a_column_and_is_named(emcom, cells_in_process, tmp_path):

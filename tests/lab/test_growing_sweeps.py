@@ -329,3 +329,26 @@ def test_each_cell_gets_a_hook_that_is_an_object_as_it_was_passed(tmp_path):
     runs = sweep(SMALL | {"steps": 2, "seeds": 2, "hooks": [Counting()]}, tmp_path / "out")["run"]
     curves = [pd.read_csv(tmp_path / "out" / run / "history.csv") for run in runs]
     assert [curve["hook/calls"].item() for curve in curves] == [1.5, 1.5]
+
+
+def test_a_population_that_was_stored_as_selecting_on_seen_is_not_split_by_new_seeds(run, emcom):
+    run(seeds=2, grid={"speakers": [2, 3]})
+    journal = Path("out/cells.jsonl")
+    journal.write_text(journal.read_text().replace('"select_on": "last"', '"select_on": "seen"'))
+    run(seeds=3, grid={"speakers": [2, 3]})
+    rows = emcom("compare", "out", "--by", "speakers", "--json").json["rows"]
+    assert "select_on" not in table() and rows[0]["a_runs"] == 3
+
+
+def test_a_stored_sweep_goes_on_though_a_new_one_would_be_refused(run, monkeypatch):
+    mixed = {"select_on": "seen", "patience": 0, "grid": {"speakers": [1, 2]}}
+    assert run(**mixed).refused("need select_on last") and not Path("out").exists()
+    with monkeypatch.context() as patch:
+        patch.setattr("emcom.lab.sweeps.grid.Sweep.check_together", lambda *_: None)
+        run(**mixed)
+    assert run(**mixed, seeds=2).code == 0
+    assert table()["select_on"].tolist() == ["seen", "seen", "last", "last"]
+
+
+def test_a_sweep_points_out_a_listener_that_cannot_name_held_out_objects(run):
+    assert "set factored_guess" in run(grid={"holdout": [0.0, 0.25]}).err

@@ -188,3 +188,21 @@ def test_the_curves_follow_the_mean_of_the_pairs_and_the_worst(tmp_path):
     assert np.ptp(shares) > 0
     assert last["population/mean_accuracy"] == pytest.approx(np.mean(shares))
     assert last["population/least_accuracy"] == pytest.approx(np.min(shares))
+
+
+def test_a_learners_own_step_finds_the_agents_who_play_in_its_seats(tmp_path):
+    class Clamping(Gumbel):
+        def step(self, number):
+            figures = super().step(number)
+            for weight in self.speaker.parameters():
+                weight.data.clamp_(-0.01, 0.01)
+            return figures
+
+    frozen = SMALL | {"learner": Clamping, "speakers": 3, "listeners": 2, "listener_speed": 0}
+    train(tmp_path / "run", **frozen)
+    train(tmp_path / "short", **frozen | {"steps": 1})
+    agents, untrained = (load_population(tmp_path / name) for name in ("run", "short"))
+    for each in agents.speakers:
+        assert max(weight.abs().max() for weight in each.speaker.speaker.parameters()) <= 0.01
+    for pair in zip(agents.listeners, untrained.listeners, strict=True):
+        torch.testing.assert_close(*(each.listener.listener.state_dict() for each in pair))

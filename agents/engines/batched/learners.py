@@ -1,6 +1,6 @@
 """Many learners that take each step together. The step is theirs, run once under `torch.vmap`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from operator import methodcaller
 from typing import Any, TypeVar, cast
@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from emcom.envs.rounds import Role
 
 from ...learners.batch import Batch, Figures
-from ...learners.estimator import Conductor, Estimator
+from ...learners.estimator import Estimator
 from ...learners.optimizers import Trainee
-from ...learners.updating import Update, Work, play_batch
+from ...learners.updating import Lineup, Trainable, Update, Work, play_batch
 from ...networks.recurrent_steps import computed_here
 from ...tensors.generators import Stream
 from ...tensors.mapping import mapping
@@ -31,8 +31,6 @@ class StackedLearners:
     Between steps each is an ordinary learner, whose agents may be made anew, so long as all do that
     alike. Tensors that go in and come out here have an axis of seeds first.
     """
-
-    conductor: Conductor | None = None
 
     def __init__(self, learners: Sequence[Estimator], streams: Sequence[Stream]) -> None:
         self.learners, self._streams = list(learners), list(streams)
@@ -50,10 +48,12 @@ class StackedLearners:
         self._carried = {name: values.to(self._device) for name, values in self._carried.items()}
 
     def step(self, number: int) -> Figures:
-        if self.conductor:
-            figures = self.conductor.step(number)
-        else:
-            figures = play_batch(self, number, [self.seated()])
+        return self.play_turn(number, [self.seated()], ())
+
+    def play_turn(
+        self, number: int, lineups: Sequence[Lineup], resting: Collection[Trainable]
+    ) -> Figures:
+        figures = play_batch(self, number, lineups, resting)
         self.carry_over(figures)
         return figures
 

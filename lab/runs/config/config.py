@@ -33,6 +33,10 @@ class Config:
     """Where each value came from. Those that it lacks are defaults."""
     asked: frozenset[str] = field(default=frozenset(), compare=False)
     """The settings that the user named for this run, and is warned about if nothing reads them."""
+    chosen: frozenset[str] | None = field(default=None, compare=False)
+    """The settings whose values a user chose, for this run or for one that it repeats, if known."""
+    overruled: frozenset[str] = field(default=frozenset(), compare=False)
+    """The settings whose values a population, speeds, resets or generations have replaced."""
     notes: tuple[str, ...] = field(default=(), compare=False)
     """A sentence on each value that another setting brought with it."""
     unclaimed: dict[str, Any] = field(default_factory=dict)
@@ -79,15 +83,11 @@ class Config:
 
     @property
     def unused(self) -> dict[str, str]:
-        """Those that the user asked for, and that are idle or that a population overrules."""
-        overruled = [name for name in self.asked if self.origins.get(name) == "preset"]
-        reasons = dict.fromkeys(overruled, "it takes all its steps, and tests its last") | self.idle
+        """Those that the user asked for, and that are idle or overruled."""
+        reasons = (
+            dict.fromkeys(self.overruled, "it takes all its steps, and tests its last") | self.idle
+        )
         return {name: reasons[name] for name in sorted(self.asked) if name in reasons}
-
-    @property
-    def chosen(self) -> list[str]:
-        """The settings whose values are the user's own choice."""
-        return sorted(name for name, origin in self.origins.items() if origin in ("file", "given"))
 
     def values(self) -> dict[str, Any]:
         return {key: value for part in self._dumps().values() for key, value in part.items()}

@@ -79,7 +79,7 @@ def _choose_learner(requests: Sequence[Request]) -> tuple[str, tuple[str, ...]]:
     if able := [name for name in order if not lacking[name]]:
         needs = " and ".join(lacking[usual])
         return able[0], (f"The learner is {able[0]}, since {usual} does not take {needs}.",)
-    if all(not all(each.values()) for each in wanted):
+    if all([] in each.values() for each in wanted):  # Each cell alone has a learner.
         raise InputError(
             "no one learner serves all the cells: "
             + "; ".join(f"{name} does not take {what[0]}" for name, what in lacking.items())

@@ -25,7 +25,8 @@ def resolve(given: Values, file: Values | None = None, recipe: Recipe | None = N
     """
     request = Request((file or {}) | given)
     config = _laid(request, recipe or choose_recipe([request]), given)
-    return replace(config, asked=frozenset(request.values))
+    asked = frozenset(request.values)
+    return replace(config, asked=asked, chosen=asked - config.overruled)
 
 
 def resolve_stored(
@@ -47,12 +48,10 @@ def _laid(request: Request, recipe: Recipe, given: Values, is_stored: bool = Fal
     if unclaimed and request.has_all_parts:
         raise _unknown_setting(next(iter(unclaimed)), request.game_id, recipe.learner, known)
 
-    own = {
-        name: value for name, value in recipe.values.items() if name in flags["learner"].values()
-    }
+    preset = {k: value for k, value in recipe.values.items() if k in flags["learner"].values()}
     encoder, notes = ({}, []) if is_stored else _encoder_needed(request, recipe.learner)
     layers: dict[Origin, Values] = {
-        "preset": {"learner": recipe.learner} | own | encoder,
+        "preset": {"learner": recipe.learner} | preset | encoder,
         "file": request.values,
         "given": given,
     }
@@ -60,25 +59,33 @@ def _laid(request: Request, recipe: Recipe, given: Values, is_stored: bool = Fal
     origins = {name: origin for origin, layer in layers.items() for name in layer}
 
     laid = by_section(values | {"learner": recipe.learner}, sections)
-    run, settings, society = (
-        RunSettings(**laid["run"]),
-        sections["learner"](**laid["learner"]),
-        request.society,
-    )
-    if society.is_active:
-        society.completed(request.game, settings.steps).check(
-            recipe.learner, settings, run.fixed_seats
-        )
-        if run.init and society.is_population:
-            raise InputError("init has the weights of one pair, so it cannot start a population")
-        changed = [name for name, value in AT_THE_END.items() if getattr(settings, name) != value]
-        origins |= {flags["learner"][name]: "preset" for name in changed}
-        settings = settings.model_copy(update=AT_THE_END).in_cycles(society.generations)
-        notes += [TAKES_ALL_STEPS] * bool(changed)
+    run, settings = RunSettings(**laid["run"]), sections["learner"](**laid["learner"])
     if settings.rounds_a_batch != settings.batch_size and "batch_size" in request.values:
         notes.append(f"A batch has {settings.rounds_a_batch:,} rounds, to hold whole repeats.")
     said = (*recipe.notes, *notes, *request.game.implied_settings())
-    return Config(run, request.game, settings, society, origins, notes=said, unclaimed=unclaimed)
+    config = Config(
+        run, request.game, settings, request.society, origins, notes=said, unclaimed=unclaimed
+    )
+    return _as_a_society(config) if config.society.is_active else config
+
+
+def _as_a_society(config: Config) -> Config:
+    """Check a run with a population, speeds, resets or generations, and give it what it needs."""
+    run, settings, society = config.run, config.learner, config.full_society
+    society.check(run.learner, settings, run.fixed_seats)
+    if run.init and society.is_population:
+        raise InputError("init has the weights of one pair, so it cannot start a population")
+    flags = config.flags["learner"]
+    changed = {
+        flags[name] for name, value in AT_THE_END.items() if getattr(settings, name) != value
+    }
+    return replace(
+        config,
+        learner=settings.model_copy(update=AT_THE_END).in_cycles(society.generations),
+        origins=config.origins | dict.fromkeys(changed, "preset"),
+        overruled=frozenset(changed),
+        notes=(*config.notes, *[TAKES_ALL_STEPS] * bool(changed)),
+    )
 
 
 def _encoder_needed(request: Request, learner: str) -> tuple[Values, list[str]]:

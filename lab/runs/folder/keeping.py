@@ -36,7 +36,7 @@ def create_run(folder: RunFolder, config: Config) -> Config:
             "fingerprint": config.game.fingerprint(),
             WEIGHTS: weights_digest(config),
             "unused": config.unused,
-            "chosen": config.chosen or None,  # A run that an earlier emcom packed cannot say.
+            "chosen": config.chosen and sorted(config.chosen),
         }
         write_json(folder.path / RECORD, record, INPUTS_FORMAT)
         if record["kept"]:

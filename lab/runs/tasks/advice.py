@@ -14,10 +14,6 @@ from .task import Progress
 _FEWEST_VALIDATIONS = 4
 _CLEAR_CHANGE = 0.05
 _WIDE_GAP = 0.3
-NO_UNSEEN_NAMES = (
-    "without factored_guess the listener has an output for each whole object, so it never learns "
-    "to name a held-out one, whatever the language"
-)
 
 
 def advise(
@@ -47,11 +43,17 @@ def advise(
     return [*advice, _on_plateau(config, summary, played)]
 
 
-def cannot_name_unseen(config: Config) -> bool:
+def why_no_unseen_names(config: Config) -> str | None:
+    """Where the unseen accuracy is bound to be 0."""
     declared = config.game.declare()
-    has_one_head = not getattr(config.learner, "factored_guess", True)
     names_objects = declared.answer.kind == "attributes" and config.run.listener == LEARNS
-    return declared.holds_out and names_objects and has_one_head
+    if not (declared.holds_out and names_objects) or getattr(config.learner, "factored_guess", 1):
+        return None
+    other = ", with another learner" * (config.run.learner == "sb3-ppo")
+    return (
+        "this listener has an output for each whole object, so it never learns to name a held-out "
+        f"one, whatever the language; set factored_guess{other}"
+    )
 
 
 def against_divergence(config: Config) -> str:
@@ -166,8 +168,8 @@ def _on_generalization(config: Config, summary: dict[str, Any]) -> list[str]:
     seen, unseen = summary["accuracy"]["seen"], summary["accuracy"].get("unseen")
     if unseen is None or seen - unseen < _WIDE_GAP:
         return []
-    if cannot_name_unseen(config):
-        return [f"{NO_UNSEEN_NAMES[0].upper()}{NO_UNSEEN_NAMES[1:]}."]
+    if reason := why_no_unseen_names(config):
+        return [f"{reason.capitalize()}."]
     return [
         f"The language does not carry over to unseen concepts ({unseen:.1%} against {seen:.1%}). "
         "That is common where training has few concepts, since they can be learned by heart."

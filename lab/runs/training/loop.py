@@ -108,12 +108,12 @@ class OneByOne:
 
     def __init__(self, trainers: list[Trainer]) -> None:
         (self._trainer,) = trainers
-        if roster := self._trainer.roster:
-            roster.learner.conductor = Society(roster.learner, [roster])
+        roster = self._trainer.roster
+        self._step = (Society(roster.learner, [roster]) if roster else self._trainer.learner).step
 
     def advance(self, start: int, due: float) -> tuple[int, list[Curves]]:
         try:
-            figures = self._trainer.learner.step(start) or {}
+            figures = self._step(start) or {}
         except (ValueError, RuntimeError) as error:
             if isinstance(error, InputError) or not _TORCH_ON_DIVERGENCE.search(str(error)):
                 raise
@@ -132,15 +132,15 @@ class Together:
         learners: list[Any] = [trainer.learner for trainer in trainers]
         streams = [trainer.stream for trainer in trainers if trainer.stream]
         self._trainers, self._stack = trainers, StackedLearners(learners, streams)
-        if rosters := [trainer.roster for trainer in trainers if trainer.roster]:
-            self._stack.conductor = Society(self._stack, rosters)
+        rosters = [trainer.roster for trainer in trainers if trainer.roster]
+        self._step = (Society(self._stack, rosters) if rosters else self._stack).step
 
     def advance(self, start: int, due: float) -> tuple[int, list[Curves]]:
         lead, step = self._trainers[0], start
         logged: dict[str, dict[int, torch.Tensor]] = defaultdict(dict)
         while step == start or not (lead.validates_at(step) or time.monotonic() > due):
             for number in range(step, step := next_pause(self._stack.learners[0], step)):
-                for name, values in self._stack.step(number).items():
+                for name, values in self._step(number).items():
                     logged[name][number] = values
                 for trainer in self._trainers if lead.config.run.snapshot_every else ():
                     trainer.snapshots.after_step(number + 1)

@@ -103,8 +103,8 @@ def _write_run(path: Path, run: dict[str, Any], weights: dict[str, Weights]) -> 
     with own_generators(), writing_to(path):  # Building a learner reseeds the global generators.
         kind, partners = learner_class(config.run.learner), scripted_partners(config)
         learner = kind(config.game, config.learner, config.run.seed, "cpu", partners)
-        chosen = dict.fromkeys(run.get("chosen", ()), "given")
-        config = create_run(folder, replace(config, origins=chosen))  # type: ignore[arg-type]
+        chosen = frozenset(run["chosen"]) if "chosen" in run else None
+        config = create_run(folder, replace(config, chosen=chosen))
         trainer = Trainer(config, folder, learner, "compiled")
         trainer.progress = Progress(**run["progress"])
         take(weights["best"])

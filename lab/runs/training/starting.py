@@ -17,7 +17,7 @@ from ..folder.keeping import create_run
 from ..folder.novelty import warn_if_partner_knows_more
 from ..folder.resuming import plan_resumption
 from ..folder.run_folder import RunFolder
-from ..tasks.advice import NO_UNSEEN_NAMES, cannot_name_unseen
+from ..tasks.advice import why_no_unseen_names
 from ..tasks.summary import score_functions
 from .loop import train_alone
 from .memory import check_memory
@@ -70,8 +70,8 @@ def start_run(config: Config, folder: RunFolder, engine: str = "single") -> Trai
     _ = trainer.hooks, score_functions(config)  # Each refuses a part that is of no use.
     config.warn_of_unused()
     warn_if_partner_knows_more(config)
-    if cannot_name_unseen(config):
-        warnings.warn(f"{NO_UNSEEN_NAMES}; set factored_guess to measure that", stacklevel=2)
+    if reason := why_no_unseen_names(config):
+        warnings.warn(reason, stacklevel=2)
 
     run = config.run.model_copy(update={"device": trainer.learner.device.type})
     trainer.config = create_run(folder, replace(config, run=run))

@@ -41,7 +41,10 @@ def _sweep(options: Options) -> Sweep:
     options.check_free("observation", *(name for case in VARIANTS.values() for name in case))
     if options.preset != "fast" or options.data == "birds":
         raise InputError("this study takes the fast preset apart on ShapeWorld; drop that flag")
-    variants = ({"network": "pursuit"} | changes for changes in VARIANTS.values())
+    variants = (
+        each if "speaker_network" in each else {"network": "pursuit"} | each
+        for each in VARIANTS.values()
+    )
     cases = [set_games.game_case(options, "ShapeWorld", "concept", **each) for each in variants]
     return options.sweep({}, {"variant": cases}, seeds=3, quick_seeds=1)
 
