@@ -44,6 +44,15 @@ def test_a_cost_shortens_the_messages(learner, tmp_path):
     assert costly < min(2, free) and accuracy >= (0.9 if learner == "gumbel" else 0.75)
 
 
+def test_a_cost_does_not_silence_gumbel_on_a_set_game(tmp_path):
+    run = {"env": "SetRefGame-v1", "length_cost": 0.1, "steps": 500, "hidden": 64}
+    run |= {"batch_size": 32, "learning_rate": 0.01, "cost_delay": 0.6}
+    run |= {"eval_every": 500, "test_rounds": 200}
+    runs = [train(tmp_path / str(seed), **run, seed=seed) for seed in range(3)]
+    assert np.mean([each["accuracy"]["seen"] for each in runs]) > 0.7
+    assert 0.5 < np.mean([each["metrics"]["mean_length"] for each in runs]) < 2.5
+
+
 def test_a_million_objects_need_no_more_weights_than_their_attributes_have_values():
     learner = build_learner(resolve(LARGE | {"attributes": (10,) * 6, "message_length": 6}))
     assert sum(weight.numel() for weight in learner.listener.parameters()) < 30_000

@@ -60,3 +60,10 @@ def test_the_limit_is_for_training_and_not_for_opening_a_run(tiny, tmp_path):
     file = tmp_path / "config.toml"
     file.write_text(file.read_text().replace("max_memory_gb = 4.0", "max_memory_gb = 0.001"))
     assert evaluate(tmp_path, scores=False)["accuracy"] == summary["accuracy"]
+
+
+@pytest.mark.parametrize("env", ["ShapeWorldConcept-v1", "BirdsConcept-v1"])
+def test_the_paper_preset_fits_under_its_own_limit(env, game_settings, resnet_weights):
+    weights = {"resnet_weights": str(resnet_weights)} if "Birds" in env else {}
+    config = resolve(game_settings(env) | weights | {"env": env, "preset": "paper"})
+    assert 4e9 < memory.peak_bytes(config) < 1e9 * config.learner.max_memory_gb

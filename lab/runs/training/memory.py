@@ -78,7 +78,8 @@ def _kept_for_a_batch(config: Config, learner: Any) -> float:
 
 def _kept_in_a_step(learner: Any) -> int:
     """Two steps, since agents may learn in turns."""
-    return kept_for_gradients(lambda: [learner.step(number) for number in range(2)])
+    numbers = range(min(2, learner.settings.steps))
+    return kept_for_gradients(lambda: [learner.step(number) for number in numbers])
 
 
 def _trial_learner(config: Config, rounds: int) -> Any:
