@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from timing import compare
 
-RELEASE, TURNS = "13a68f1", 5
+RELEASE, TURNS = "13a68f1", 9
 REF = {"env": "RefGame-v0"}
 LARGE = REF | {"attributes": [100, 100], "vocab_size": 100, "message_length": 3}
 SMALL_GRUS = REF | {"learner": "reinforce", "network": "gru", "hidden": 16, "batch_size": 32}
@@ -28,8 +28,8 @@ RUNS = {
     "sb3-ppo": REF | {"learner": "sb3-ppo", "steps": 100},
     "a population": REF | {"learner": "gumbel", "speakers": 3, "listeners": 2, "steps": 500},
     "an audience": SMALL_GRUS | {"listeners": 3, "audience": True, "steps": 100},
-    "ShapeWorld, GRUs": {"env": "ShapeWorldConcept-v1", "network": "gru", "steps": 40},
-    "ShapeWorld, pursuit": {"env": "ShapeWorldConcept-v1", "network": "pursuit", "steps": 40},
+    "ShapeWorld, GRUs": {"env": "ShapeWorldConcept-v1", "network": "gru", "steps": 80},
+    "ShapeWorld, pursuit": {"env": "ShapeWorldConcept-v1", "network": "pursuit", "steps": 150},
 }
 BATCHED = {"32 batched GRU pairs": SMALL_GRUS, "32 batched default pairs": REF}
 # It names only what both versions have. A hook sees the time from each step to the next.

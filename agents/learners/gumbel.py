@@ -10,17 +10,10 @@ from emcom.envs.rounds import Role
 
 from ..networks.base import gumbel_noise, one_hot
 from ..settings.gumbel import GumbelSettings
-from ..tensors.objectives import ending_log_probs, entropy, expected_length
+from ..tensors.objectives import ending_log_probs, entropy, expected_length, odds_of_going_on
 from .batch import Agents, Batch, Figures, Speech
 from .estimator import Estimator
 from .step import Step
-
-
-def explored(logits: Tensor, exploration: float) -> Tensor:
-    """Logits with that share of a uniform distribution mixed in."""
-    if not exploration:
-        return logits
-    return torch.log((1 - exploration) * logits.softmax(-1) + exploration / logits.shape[-1])
 
 
 def straight_through(
@@ -35,9 +28,9 @@ def straight_through(
 
     `noise` is Gumbel noise that was drawn ahead, for every position.
     """
-    noisy = explored(logits, exploration) + (
-        gumbel_noise(logits) if noise is None else noise[position]
-    )
+    if exploration:
+        logits = torch.log((1 - exploration) * logits.softmax(-1) + exploration / logits.shape[-1])
+    noisy = logits + (gumbel_noise(logits) if noise is None else noise[position])
     soft = (noisy / temperature).softmax(-1)
     return one_hot(noisy.argmax(-1), logits.shape[-1]) + (soft - soft.detach())
 
@@ -74,14 +67,15 @@ class GumbelStep(Step):
         has cut off. Against a cost, nothing else would keep the speaker from falling silent.
         """
         logits, settings = speech.logits, self.settings
-        can_end = self.rules.channel.has_end
-        if logits is None or not (can_end and settings.charges_length(batch.number)):
+        is_used = self.rules.channel.has_end and (batch.has_cost or settings.ending_gradient)
+        if logits is None or not (is_used and settings.charges_length(batch.number)):
             return 0.0
-        loss = batch.length_cost * expected_length(logits).mean() if batch.has_cost else 0.0
+        odds = odds_of_going_on(logits)
+        loss = batch.length_cost * expected_length(odds).mean() if batch.has_cost else 0.0
         if not settings.ending_gradient:
             return loss
         content, mask = self.rules.content(speech.symbols), self.rules.mask(speech.symbols)
-        log_probs = ending_log_probs(explored(logits, settings.exploration), content) * mask
+        log_probs = ending_log_probs(odds, content, settings.exploration, logits.shape[-1]) * mask
         return loss + ((errors - errors.mean()) * log_probs.sum(dim=1)).mean()
 
 

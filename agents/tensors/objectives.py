@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from .mapping import is_mapped
 
@@ -46,13 +47,20 @@ def less_other_repeats(rewards: Tensor, repeats: int) -> Tensor:
     return (by_round - others).flatten(0, 1)
 
 
-def expected_length(logits: Tensor) -> Tensor:
-    """Content symbols in a message that symbol 0 ends, were each position drawn from its logits."""
-    goes_on = logits[..., 1:].logsumexp(-1) - logits.logsumexp(-1)
-    return goes_on.cumsum(-1).exp().sum(-1)
+def odds_of_going_on(logits: Tensor) -> Tensor:
+    """Each position's log-odds of any content symbol, against symbol 0, which ends a message."""
+    return logits[..., 1:].logsumexp(-1) - logits[..., 0]
 
 
-def ending_log_probs(logits: Tensor, goes_on: Tensor) -> Tensor:
-    """Of each position's choice between any content symbol, where `goes_on`, and symbol 0."""
-    chosen = torch.where(goes_on, logits[..., 1:].logsumexp(-1), logits[..., 0])
-    return chosen - logits.logsumexp(-1)
+def expected_length(odds: Tensor) -> Tensor:
+    """Content symbols in a message whose positions go on with these log-odds."""
+    return functional.logsigmoid(odds).cumsum(-1).exp().sum(-1)
+
+
+def ending_log_probs(odds: Tensor, goes_on: Tensor, exploration: float, symbols: int) -> Tensor:
+    """Of each position's choice to go on or to end, with a share of uniform draws mixed in."""
+    chosen = torch.where(goes_on, odds, -odds)
+    if not exploration:
+        return functional.logsigmoid(chosen)
+    by_chance = torch.where(goes_on, symbols - 1, 1) / symbols
+    return torch.log((1 - exploration) * chosen.sigmoid() + exploration * by_chance)

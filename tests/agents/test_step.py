@@ -11,7 +11,12 @@ from scipy.stats import entropy
 from emcom.agents import learner_class
 from emcom.agents.learners.rules import TensorRules
 from emcom.agents.settings.network_names import ON_EVERY_GAME
-from emcom.agents.tensors.objectives import expected_length, less_other_repeats
+from emcom.agents.tensors.objectives import (
+    ending_log_probs,
+    expected_length,
+    less_other_repeats,
+    odds_of_going_on,
+)
 from emcom.envs import Channel, ReconstructionGame, make_game
 from emcom.lab.runs.config import resolve
 
@@ -144,7 +149,14 @@ def test_worked_values_of_the_baseline_and_the_expected_length():
     rewards = torch.tensor([1.0, 0, 2, 5, 5, 5])
     assert less_other_repeats(rewards, 3).tolist() == [0, -1.5, 1.5, 0, 0, 0]
     ends = torch.tensor([[0.5, 0.25, 0.25], [0.2, 0.8, 0.0]]).log()
-    assert expected_length(ends).item() == pytest.approx(0.5 + 0.5 * 0.8)
+    assert expected_length(odds_of_going_on(ends)).item() == pytest.approx(0.5 + 0.5 * 0.8)
+
+
+@pytest.mark.parametrize("exploration, chances", [(0, [0.5, 0.2]), (0.3, [0.55, 0.24])])
+def test_worked_chances_of_going_on_and_then_ending(exploration, chances):
+    odds = odds_of_going_on(torch.tensor([[0.5, 0.25, 0.25], [0.2, 0.1, 0.7]]).log())
+    found = ending_log_probs(odds, torch.tensor([True, False]), exploration, symbols=3)
+    assert found.exp().tolist() == pytest.approx(chances)
 
 
 def test_the_default_run_repeats_an_independent_figure():
