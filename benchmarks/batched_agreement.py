@@ -16,6 +16,7 @@ from emcom.lab.analysis.uncertainty import difference, mean_of
 
 SEEDS = {"batched": range(256), "single": range(256, 356)}
 RATIO = {"env": "RefGame-v0", "learner": "ratio-pg", "vocab_size": 6, "steps": 1_000, "patience": 1}
+RATIO |= {"speaker_entropy": 0.15, "listener_entropy": 0.15}  # A quarter are then not yet there.
 CASES = {"reinforce, GRUs of 16": SMALL | {"steps": 500}, "ratio-pg, MLPs of 64": RATIO}
 
 if __name__ == "__main__":

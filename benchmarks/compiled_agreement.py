@@ -14,6 +14,7 @@ from emcom.lab.analysis.uncertainty import difference, mean_of
 
 SWEEP = 'env = "RefGame-v0"\nvocab_size = 6\nhidden = 64\nsteps = 1000\ntest_rounds = 9\n'
 SWEEP += "eval_every = 100\npatience = 1\n"
+SWEEP += "speaker_entropy = 0.15\nlistener_entropy = 0.15\n"  # A quarter are then not yet there.
 
 if __name__ == "__main__":
     tables = []

@@ -36,11 +36,13 @@ def test_a_cost_shortens_the_messages(learner, tmp_path):
     game = {"env": "RefGame-v0", "attributes": (4,), "variable_length": True, "message_length": 6}
     run = game | {"learner": learner, "steps": 400, "eval_every": 400, "test_rounds": 4}
 
-    def means(cost):
-        runs = [train(tmp_path / f"{cost}-{s}", **run, length_cost=cost, seed=s) for s in range(3)]
+    def means(name, seeds, **cost):
+        runs = [train(tmp_path / f"{name}-{s}", **run, **cost, seed=s) for s in range(seeds)]
         return np.mean([[r["metrics"]["mean_length"], r["accuracy"]["seen"]] for r in runs], axis=0)
 
-    (free, _), (costly, accuracy) = means(0), means(0.3)
+    # An early cost leaves a policy gradient time to act. Gumbel must hold with its own delay.
+    delay = {} if learner == "gumbel" else {"cost_delay": 0.02}
+    (free, _), (costly, accuracy) = means("free", 2), means("costly", 6, length_cost=0.3, **delay)
     assert costly < min(2, free) and accuracy >= (0.9 if learner == "gumbel" else 0.75)
 
 

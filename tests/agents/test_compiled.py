@@ -139,8 +139,8 @@ def test_a_pair_depends_on_its_seed_alone():
 
 
 def test_the_default_recipe_converges_and_then_stops():
-    pairs = trainer_for(hidden=64)[0].train_many(range(20))
-    assert sum(pair.accuracies[-3:].tolist() == [1, 1, 1] for pair in pairs) >= 19
+    pairs = trainer_for(hidden=64)[0].train_many(range(400))
+    assert sum(pair.accuracies[-3:].tolist() == [1, 1, 1] for pair in pairs) >= 392
     assert np.median([pair.steps for pair in pairs]) < 5_000
 
 

@@ -107,8 +107,9 @@ def registered(monkeypatch):
 def test_it_learns(env, shape, tmp_path):
     game = {"shape": shape} | ({"distractors": 2} if env == "Sets-v0" else {})
     check_game(env, **game)
-    summary = train(tmp_path, env=env, steps=200, eval_rounds=100, test_rounds=200, **game)
-    assert summary["accuracy"]["seen"] > 0.9
+    run = game | {"env": env, "steps": 200, "eval_rounds": 100, "test_rounds": 200}
+    runs = [train(tmp_path / str(seed), **run, seed=seed) for seed in range(2)]
+    assert np.mean([each["accuracy"]["seen"] for each in runs]) > 0.9
 
 
 @pytest.mark.parametrize("learner", ["gumbel", "ratio-pg", "reinforce", "sb3-ppo"])

@@ -159,8 +159,9 @@ def test_worked_chances_of_going_on_and_then_ending(exploration, chances):
     assert found.exp().tolist() == pytest.approx(chances)
 
 
-def test_the_default_run_repeats_an_independent_figure():
+def test_a_run_repeats_an_independent_figure():
     """The figure is from code that had NumPy between the two agents."""
     game = make_game("RefGame-v0")
-    learner = learner_class("ratio-pg")(game, resolve({"env": "RefGame-v0"}).learner, seed=1)
+    settings = {"env": "RefGame-v0", "speaker_entropy": 0.15, "listener_entropy": 0.15}
+    learner = learner_class("ratio-pg")(game, resolve(settings).learner, seed=1)
     assert sum(learner.step(number)["reward"] for number in range(50)) == -38.59375

@@ -47,7 +47,7 @@ def test_the_default_run_converges_and_writes_its_folder(trained):
     assert (
         json.loads(pq.read_schema(trained / "episodes.parquet").metadata[b"emcom"])["format"] == 1
     )
-    assert tomllib.loads((trained / "config.toml").read_text("utf-8"))["speaker_entropy"] == 0.15
+    assert tomllib.loads((trained / "config.toml").read_text("utf-8"))["speaker_entropy"] == 0.12
     tags = set(EventAccumulator(str(trained)).Reload().Tags()["scalars"])
     assert {"train/reward", "accuracy/seen", "train/speaker_entropy", "language/mis"} <= tags
 
