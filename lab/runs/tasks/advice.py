@@ -47,7 +47,8 @@ def why_no_unseen_names(config: Config) -> str | None:
     """Where the unseen accuracy is bound to be 0."""
     declared = config.game.declare()
     names_objects = declared.answer.kind == "attributes" and config.run.listener == LEARNS
-    if not (declared.holds_out and names_objects) or getattr(config.learner, "factored_guess", 1):
+    is_factored = getattr(config.learner, "factored_guess", True)
+    if is_factored or not (declared.holds_out and names_objects):
         return None
     other = ", with another learner" * (config.run.learner == "sb3-ppo")
     return (
