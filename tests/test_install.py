@@ -115,7 +115,7 @@ def test_the_metrics_work_alone_and_beside_the_whole(first, root, wheels, tmp_pa
     assert "Topographic" in run(scripts / "emcom-score", "log.csv", "--chars")
     assert rho(python, "-m", "emcom.metrics") == pytest.approx(1)
     check = (
-        "import emcom.metrics as m, emcom.metrics.cells, importlib.util as u;"
+        "import emcom.metrics as m, emcom.metrics.io.cells, importlib.util as u;"
         "[getattr(m, name) for name in m.__all__];"
         "print(m.topsim.__module__, u.find_spec('torch'), u.find_spec('gymnasium'))"
     )
