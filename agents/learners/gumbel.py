@@ -45,9 +45,8 @@ class GumbelStep(Step):
         relax = partial(straight_through, temperature=temperature, exploration=exploration)
         speech = self.speaker_move(agents, batch, partial(relax, noise=batch.speaker_noise))
         figures = {"temperature": torch.ones((), device=self.rules.device) * temperature}
-        gradient = None
+        gradient, mask = None, self.rules.mask(speech.symbols)
         if speech.logits is not None and speech.one_hots is not None:
-            mask = self.rules.mask(speech.symbols)
             # The listener gets exactly what the game delivers; these zeros only carry a gradient.
             gradient = (speech.one_hots - speech.one_hots.detach()) * mask[:, :, None]
             figures["speaker_entropy"] = (entropy(speech.logits.detach()) * mask).sum(1).mean()
@@ -55,12 +54,14 @@ class GumbelStep(Step):
         assert played.reply.logits is not None
         errors = self.rules.cross_entropy(played.reply.logits, batch.answer)
         figures |= {"loss": errors.mean(), "reward": played.reward.mean()}
-        length = self._length_loss(batch, speech, errors.detach())
+        length = self._length_loss(batch, speech, mask, errors.detach())
         own = self.own_loss(agents, batch, speaker=speech, listener=played.reply)
         added = self.added_losses(agents, batch, played, relaxed=True)
         return figures["loss"] + length + own + sum(added.values()), figures | added
 
-    def _length_loss(self, batch: Batch, speech: Speech, errors: Tensor) -> Tensor | float:
+    def _length_loss(
+        self, batch: Batch, speech: Speech, mask: Tensor, errors: Tensor
+    ) -> Tensor | float:
         """The cost of the messages, and what the speaker loses by ending them where it did.
 
         A relaxed symbol cannot show what the listener would gain from the positions that an end
@@ -74,7 +75,7 @@ class GumbelStep(Step):
         loss = batch.length_cost * expected_length(odds).mean() if batch.has_cost else 0.0
         if not settings.ending_gradient:
             return loss
-        content, mask = self.rules.content(speech.symbols), self.rules.mask(speech.symbols)
+        content = self.rules.content(speech.symbols)
         log_probs = ending_log_probs(odds, content, settings.exploration, logits.shape[-1]) * mask
         return loss + ((errors - errors.mean()) * log_probs.sum(dim=1)).mean()
 
