@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from emcom.envs.channel import END
 from emcom.envs.rounds import Role
 
 from ..networks.base import gumbel_noise, one_hot
@@ -75,8 +76,8 @@ class GumbelStep(Step):
         loss = batch.length_cost * expected_length(odds).mean() if batch.has_cost else 0.0
         if not settings.ending_gradient:
             return loss
-        content = self.rules.content(speech.symbols)
-        log_probs = ending_log_probs(odds, content, settings.exploration, logits.shape[-1]) * mask
+        goes_on = speech.symbols != END
+        log_probs = ending_log_probs(odds, goes_on, settings.exploration, logits.shape[-1]) * mask
         return loss + ((errors - errors.mean()) * log_probs.sum(dim=1)).mean()
 
 

@@ -31,13 +31,15 @@ class Trainee:
 
     def descend(self, number: int) -> None:
         """Apply the gradient, and clear it."""
+        weights = self.weights()
         if self.settings.max_grad_norm:
-            nn.utils.clip_grad_norm_(self.weights(), self.settings.max_grad_norm)
+            nn.utils.clip_grad_norm_(weights, self.settings.max_grad_norm)
         rate = self.settings.learning_rate_at(number)
         for group in self.optimizer.param_groups:
             group["lr"] = rate
         self.optimizer.step()
-        self.optimizer.zero_grad()
+        for weight in weights:  # `zero_grad` tells the profiler, at 1% of a small step.
+            weight.grad = None
 
 
 class OptimizerMaker:

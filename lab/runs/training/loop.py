@@ -4,7 +4,7 @@ import math
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import closing
 from typing import Any, ClassVar, Protocol
 
@@ -81,15 +81,15 @@ def train_all(
                     trainer.attempt(trainer.save)
             saved_at = time.monotonic()
         watch(group[0].progress)
-        trainers = yield from _let_go(trainers, [])
+        trainers = yield from _let_go(trainers)
         if now > deadline:
             return
 
 
 def _let_go(
-    trainers: list[Trainer], idle: list[Trainer]
+    trainers: list[Trainer], idle: Collection[Trainer] = ()
 ) -> Generator[Trainer, None, list[Trainer]]:
-    """Finish and yield those that have ended, and return the rest."""
+    """Finish and yield those that have ended or are `idle`, and return the rest."""
     staying = []
     for trainer in trainers:
         if not (trainer.error or trainer.is_done or trainer in idle):
