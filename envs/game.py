@@ -108,6 +108,10 @@ class Game(Settings):
         """A test round on each held-out object, or on `most` of them, and how many there are."""
         return None
 
+    def every_object(self, rng: np.random.Generator, most: int) -> Rounds | None:
+        """A test round on each object, if the game can list them and has at most so many."""
+        return None
+
     def trained_concepts(self) -> np.ndarray | None:
         """A mask of the concepts that training deals. With None, dealing rounds has to tell."""
         return None

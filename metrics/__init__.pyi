@@ -5,6 +5,10 @@ from .io.episodes import read_episodes as read_episodes
 from .io.episodes import write_episodes as write_episodes
 from .io.tables import read_table as read_table
 from .scores.bleu import bleu1 as bleu1
+from .scores.distance_functions import mantel_test as mantel_test
+from .scores.distance_functions import topsim as topsim
+from .scores.distance_functions import topsim_z as topsim_z
+from .scores.distance_functions import transmission_error as transmission_error
 from .scores.functions import ami as ami
 from .scores.functions import bosdis as bosdis
 from .scores.functions import branching_entropy as branching_entropy
@@ -25,7 +29,6 @@ from .scores.functions import segments as segments
 from .scores.functions import shortest_mean_length as shortest_mean_length
 from .scores.functions import speaker_mis as speaker_mis
 from .scores.functions import symbol_context_independence as symbol_context_independence
-from .scores.functions import topsim as topsim
 from .scores.functions import tre as tre
 from .scores.interventions import ease_of_teaching as ease_of_teaching
 from .scores.interventions import positive_listening as positive_listening

@@ -13,9 +13,11 @@ from .errors import InputError
 from .terminal.shell import Parser, exit_code
 
 _READING = (
-    *("meaning", "message", "guess", "concept", "eos", "chars"),
-    *("where", "encoding", "decimal", "meaning_separator"),
+    *("meaning", "message", "guess", "concept", "correct", "episode", "generation", "chain"),
+    *("where", "eos", "sos", "chars", "words", "circular", "decimal", "meaning_separator"),
+    *("fold_case", "literal", "header", "delimiter", "encoding"),
 )
+_ON: dict[str, Any] = {"action": "store_true", "default": None}
 SCORING = (
     *("group_by", "meaning_distance", "message_distance", "correlation"),
     *("max_rows", "permutations", "seed", "segment_threshold"),
@@ -36,15 +38,41 @@ def main(argv: Sequence[str] | None = None) -> int:
 def add_log_arguments(parser: argparse.ArgumentParser) -> None:
     """The flags that say how to read an outside log."""
     group = parser.add_argument_group(
-        "reading a log", "Columns named meaning, message, guess or concept need no flag."
+        "reading a log",
+        "Columns named meaning, message, guess or concept need no flag. "
+        "A column can also be given by its place, from 1.",
     )
     add = group.add_argument
     add("--meaning", metavar="COL,COL", help="a column for each attribute, or one with them all")
     add("--message", metavar="COL", help="the column of messages: 1 2 3, [1, 2, 3] or 1,2,3")
     add("--guess", metavar="COL,COL", help="the listener's guess, laid out as the meaning is")
     add("--concept", metavar="COL", help="the column of concept labels (default: the meaning)")
-    add("--eos", metavar="TOKEN", help="the end symbol; it and all after it are dropped")
-    add("--chars", action="store_true", help="a message is a word, and each character a symbol")
+    add("--correct", metavar="COL", help="whether the round was won: true and false, or 1 and 0")
+    add("--episode", metavar="COL,COL", help="a row is a turn, and these columns name its round")
+    add("--generation", metavar="COL", help="of a transmission chain; each is also scored alone")
+    add("--chain", metavar="COL", help="the column that tells several chains apart")
+    add("--eos", metavar="TOKEN", help="the end symbol, dropped with all after it; or none")
+    add("--sos", metavar="TOKEN", help="the start symbol, which is dropped; or none")
+    add(
+        "--chars",
+        action=argparse.BooleanOptionalAction,
+        help="whether a message is a word, and each character a symbol",
+    )
+    add("--words", **_ON, help="a message is natural language: fold case and drop punctuation")
+    add(
+        "--circular",
+        action="append",
+        metavar="COL=PERIOD",
+        help="an attribute that wraps around, as in angle=360; it can be repeated",
+    )
+    add("--fold-case", **_ON, help="values that differ only in case or a full stop are one")
+    add("--literal", **_ON, help="take cells as written, though they look like gaps or slips")
+    add(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether a row names the columns; without one they are 1, 2 and so on",
+    )
+    add("--delimiter", metavar="MARK", help="between the cells: a character, tab, space or none")
     add(
         "--where",
         action="append",
@@ -62,7 +90,7 @@ def add_log_arguments(parser: argparse.ArgumentParser) -> None:
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `read_episodes`."""
-    return {name: getattr(args, name) for name in _READING if hasattr(args, name)}
+    return {name: getattr(args, name) for name in _READING if getattr(args, name, None) is not None}
 
 
 def add_scoring_arguments(parser: argparse.ArgumentParser) -> Any:
@@ -77,7 +105,7 @@ def add_scoring_arguments(parser: argparse.ArgumentParser) -> Any:
     add(
         "--meaning-distance",
         metavar="NAME",
-        help="hamming (default, unless the game names another), euclidean, cosine, jaccard or edit",
+        help="hamming, euclidean, mixed, cosine, jaccard or edit (default: by the kind of meaning)",
     )
     add(
         "--message-distance",
@@ -94,7 +122,7 @@ def add_scoring_arguments(parser: argparse.ArgumentParser) -> Any:
         "--permutations",
         type=int,
         metavar="N",
-        help="for chance levels and p-values (default: up to 199 for a table, 0 with --json)",
+        help="for chance levels and p-values (default: up to 199; with --json 0, but for a chain)",
     )
     add("--seed", type=int, help="for permutations and samples (default: 0)")
     add("--max-rows", type=int, metavar="N", help="take rho over a seeded sample of N rows")
@@ -138,7 +166,7 @@ def run(args: argparse.Namespace) -> None:
     asked = [key.strip() for key in args.only.split(",")] if args.only else None
     options = {
         "only": table_keys(asked) if asked or not args.json else None,
-        "permutations": 0 if args.json else "auto",
+        "permutations": 0 if args.json and not (args.generation or args.chain) else "auto",
         **scoring_options(args),
     }
     with Console(stderr=True).status("Scoring (on a large log, --max-rows makes rho quick)"):

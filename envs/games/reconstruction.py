@@ -183,6 +183,11 @@ class ReconstructionGame(Game):
         rounds = self.rounds_about(rng.permutation(objects)[:most])
         return self._with_candidates(rng, rounds, "test"), len(objects)
 
+    def every_object(self, rng: np.random.Generator, most: int) -> Rounds | None:
+        if self.object_count > most:
+            return None
+        return self._with_candidates(rng, self.rounds_about(np.arange(self.object_count)), "test")
+
     def trained_concepts(self) -> np.ndarray:
         return self._groups == SEEN
 

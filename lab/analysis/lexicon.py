@@ -75,6 +75,8 @@ def concept_names(log: pd.DataFrame) -> list[str]:
 
 
 def cell_text(cell: Any) -> str:
+    if cell is None:
+        return ""
     if isinstance(cell, list | tuple | np.ndarray):
         return f"({', '.join(map(str, _as_list(cell)))})"
     return str(cell)
@@ -151,16 +153,16 @@ def _entries(log: pd.DataFrame, concepts: np.ndarray, chosen: np.ndarray) -> dic
         entry.splits.add(str(split))
         entry.rows.append(row)
     with suppress(Undefined):
-        right = np.bincount(concepts[rows], _encoded(part).right(*[np.arange(len(rows))] * 2))
-        for concept, entry in entries.items():
-            entry.accuracy = float(right[concept] / len(entry.rows))
+        right = pd.Series(_encoded(part).credit).groupby(concepts[rows]).mean().dropna()
+        for concept, share in right.items():
+            entries[concept].accuracy = float(share)
     names = concept_names(log.iloc[[entry.rows[0] for entry in entries.values()]])
     return dict(zip(names, entries.values(), strict=True))
 
 
 def _encoded(log: pd.DataFrame) -> Log:
     info = log.attrs.get("emcom", {})
-    return Log(pd.DataFrame(log, copy=False), info, "hamming", "edit", "spearman", None, 0)
+    return Log(pd.DataFrame(log, copy=False), info)
 
 
 def _as_list(cell: Any) -> Any:

@@ -16,15 +16,21 @@ def score_findings(scores: dict[str, Any], everything: bool = False) -> Findings
 
 
 def with_stored_scores(scores: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
-    """Add the user's scores from another result for the same log, such as a run's summary."""
+    """Add what a log alone does not give, from another result for it such as a run's summary.
+
+    That is the user's scores, and those that the run took over its whole language.
+    """
+    whole = stored.get("whole_language", [])
     own = {k: v for k, v in score_values(stored).items() if k not in {*scores, *BUILT_IN}}
+    own |= {key: stored[key] for key in whole if key in scores}
     notes = {key: note for key, note in stored.get("notes", {}).items() if key in own}
     chance = {key: level for key, level in stored.get("chance", {}).items() if key in own}
     if chance and stored["permutations"] != scores.get("permutations"):
         draws = f"its chance level is over {stored['permutations']} permutations"
         notes |= {key: ALSO.join(filter(None, [notes.get(key), draws])) for key in chance}
     merged = scores | own | {"notes": scores["notes"] | notes}
-    merged |= {"chance": scores.get("chance", {}) | chance} if chance else {}
+    levels = {key: level for key, level in scores.get("chance", {}).items() if key not in whole}
+    merged |= {"chance": levels | chance} if chance or "chance" in scores else {}
     if "splits" in scores:
         theirs = stored.get("splits", {})
         merged["splits"] = {

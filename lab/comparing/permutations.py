@@ -14,6 +14,7 @@ import numpy as np
 
 DEALS = 20_000
 _DEALS_AT_ONCE = 500
+_ROUNDING, _NOTHING = 5e-8, 1e-12  # Relative, about single precision's; and absolute.
 _TIE = 1 - 1e-6
 
 
@@ -45,8 +46,15 @@ def p_values(first: np.ndarray, second: np.ndarray) -> PValues:
 
 
 def levelled(values: np.ndarray) -> np.ndarray:
-    """Each column to six digits of its largest value, so that rounding error is no difference."""
-    return (values / np.abs(values).max(axis=0).clip(1e-6)).round(6)
+    """With the values of each column that differ only by rounding error made equal."""
+    order = np.argsort(values, axis=0)
+    rising = np.take_along_axis(values, order, axis=0).astype(float)
+    for row in range(1, len(rising)):
+        is_close = np.isclose(rising[row], rising[row - 1], _ROUNDING, _NOTHING)
+        # Counts are exact, however large.
+        are_whole = (rising[row - 1 : row + 1] % 1 == 0).all(axis=0)
+        rising[row] = np.where(is_close & ~are_whole, rising[row - 1], rising[row])
+    return np.take_along_axis(rising, np.argsort(order, axis=0), axis=0)
 
 
 def smallest_p(first: int, second: int) -> float:

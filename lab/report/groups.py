@@ -39,7 +39,7 @@ def languages(log: pd.DataFrame, group_by: Names = None) -> list[Language]:
     """The splits of a run are one language, unless they are asked for."""
     if not group_by:
         return [_language("", log, 1)]
-    groups = list(group_rows(log, group_by).items())[:MAX_LANGUAGES]
+    groups = list(group_rows(log, group_by, log.attrs.get("emcom", {})).items())[:MAX_LANGUAGES]
     return [_language(name, log.iloc[rows], len(groups)) for name, rows in groups]
 
 

@@ -9,13 +9,14 @@ import pandas as pd
 from emcom.metrics import read_episodes, score_episodes, table_keys
 from emcom.metrics.errors import InputError
 from emcom.metrics.scoring.registry import SCORES
-from emcom.metrics.scoring.whole_log import MAX_ROWS_FOR_RHO
+from emcom.metrics.scoring.whole_log import MAX_ROWS_FOR_RHO, usual_groups
 
 from ..analysis.results import Chart
 from ..analysis.score_table import score_findings, with_stored_scores
 from ..runs.folder.inputs import checked
 from ..runs.folder.run_folder import RunFolder
 from ..runs.tasks.playing import deal_test
+from .courses import chain_chart, dialogue_chart
 from .curves import learning_curves
 from .groups import languages
 from .population import generations_chart, population_content
@@ -45,7 +46,8 @@ def log_content(
     for shown_elsewhere in ("log_notes", "dictionary"):
         further.pop(shown_elsewhere, None)
     notes = [f"Note: {note.removesuffix('.')}." for note in scores.pop("log_notes", [])]
-    group_by = scoring.get("group_by")
+    group_by = scoring.get("group_by") or usual_groups(log)
+    charts = list(filter(None, [chain_chart(log, scoring), dialogue_chart(log)]))
     shown = languages(log, group_by)
     matrices = [
         replace(each.matrix, title=each.name or each.matrix.title) for each in shown if each.matrix
@@ -60,7 +62,8 @@ def log_content(
         "words": bool(log.attrs.get("emcom", {}).get("chars")),
         "mis_chance": scores.get("mis_chance"),
         "changed": changed_in_transit(log),
-        "figures": [Chart("mis-matrix", "The MIS matrix", matrices)] if matrices else [],
+        "courses": charts,
+        "figures": charts + [Chart("mis-matrix", "The MIS matrix", matrices)] * bool(matrices),
     }
 
 

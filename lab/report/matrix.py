@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from emcom.metrics import mis_matrix, score_episodes
+from emcom.metrics.scores.encoded_log import Log
 
 from ..analysis.results import HeatMap
 
@@ -16,6 +17,8 @@ def mis_heat_map(log: pd.DataFrame) -> HeatMap | None:
     scores = score_episodes(whole, only=["mis", "speaker_mis"])
     if scores["mis"] is None and scores["speaker_mis"] is None:
         return None
+    if scores["mis"] is not None:
+        log = log[log["guess"].notna()]
     guesses = None if scores["mis"] is None else log["guess"]
     with warnings.catch_warnings(action="ignore"):  # The scores' notes say the same.
         matrix = np.asarray(mis_matrix(log["meaning"], log["message"], guesses))
@@ -33,4 +36,7 @@ def mis_heat_map(log: pd.DataFrame) -> HeatMap | None:
 
 def attribute_names(log: pd.DataFrame) -> list[str]:
     """The columns that the meanings were read from, if each gave one attribute."""
-    return log.attrs.get("emcom", {}).get("meaning_columns", [])
+    info = log.attrs.get("emcom", {})
+    names = info.get("meaning_columns", [])
+    # One-hot columns make one attribute together.
+    return names if names and len(Log(log, info).categories.codes) == len(names) else []

@@ -43,7 +43,8 @@ def write_report(
     folder = Path(figures) if figures else None
     if folder and folder.exists() and not folder.is_dir():
         raise InputError(f"cannot save the figures in {folder}, which is a file; name a folder")
-    given = {k: v for k, v in reading.items() if v is not None and v is not False and v != []}
+    given = {k: v for k, v in reading.items() if v is not None and v != []}
+    given = {k: v for k, v in given.items() if v is not False or k in ("chars", "header")}
     scoring = {name: given.pop(name) for name in (*SCORING, "scores") if name in given}
     if StudyFolder(path).sweep_file.is_file():
         if names := [_flag(name) for name in given | scoring]:
@@ -58,7 +59,7 @@ def write_report(
         template, content = "log.html", log_content(read_episodes(path, **given), **scoring)
     if folder:
         save_charts(content.get("figures", []), folder)
-    flags = [_flag(name) + _value(value) for name, value in (given | scoring).items()]
+    flags = [_with_value(name, value) for name, value in (given | scoring).items()]
     content["facts"] |= {"Flags": " ".join(flags)} if flags else {}
     page.parent.mkdir(parents=True, exist_ok=True)
     html = _templates().get_template(template).render(content, title=path.resolve().name)
@@ -70,10 +71,12 @@ def _flag(name: str) -> str:
     return "--score" if name == "scores" else f"--{name.replace('_', '-')}"
 
 
-def _value(value: Any) -> str:
+def _with_value(name: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return _flag(name if value else f"no_{name}")
     values = value if isinstance(value, list | tuple) else [value]
     text = ",".join(getattr(each, "__name__", None) or str(each) for each in values)
-    return "" if value is True else f" {text or repr(text)}"
+    return f"{_flag(name)} {text or repr(text)}"
 
 
 def _templates() -> jinja2.Environment:

@@ -1,8 +1,13 @@
 """Bring what an earlier emcom stored up to date as it is read."""
 
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from emcom.metrics.errors import InputError
+from emcom.metrics.io.text_files import read_text
 
 Values = dict[str, Any]
 
@@ -21,7 +26,7 @@ _MOVED_PARTS = {
 }
 
 
-def current_settings(stored: Values) -> tuple[Values, Values]:
+def current_settings(stored: Values, changes: Values) -> tuple[Values, Values]:
     """A stored run's settings, and the values of those that it may lack."""
 
     def renamed(value: Any) -> Any:
@@ -30,7 +35,25 @@ def current_settings(stored: Values) -> tuple[Values, Values]:
         return _MOVED_PARTS.get(value, value) if isinstance(value, str) else value
 
     parts = {name: renamed(stored[name]) for name in ("learner", "losses") if name in stored}
-    return stored | parts, _AS_WITHOUT_THE_SETTING
+    return stored | parts | _table_as_it_was_read(stored, changes), _AS_WITHOUT_THE_SETTING
+
+
+def _table_as_it_was_read(stored: Values, changes: Values) -> Values:
+    """A table game with no `literal` took any cell, any first line, and Windows-1252 unasked."""
+    if "literal" in stored or not {"data", "header", "holdout_by"} <= stored.keys():
+        return {}
+    reading: Values = {"literal": True, "header": True}
+    data = (stored | changes)["data"]
+    if "encoding" in stored or not isinstance(data, str | PathLike):
+        return reading
+    try:
+        if Path(data).suffix.lower() not in (".parquet", ".npy", ".npz"):
+            read_text(Path(data))
+    except InputError:
+        return reading | {"encoding": "cp1252"}
+    except OSError:
+        pass  # The game says that its file is gone.
+    return reading
 
 
 def current_summary(stored: Values) -> Values:

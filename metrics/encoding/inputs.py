@@ -4,6 +4,7 @@ Logs repeat themselves, so every later step works on the distinct items only.
 """
 
 from collections.abc import Hashable, Sized
+from itertools import count
 from operator import attrgetter
 from typing import Any
 
@@ -45,6 +46,9 @@ def distinct_items(values: Any, name: str) -> tuple[Any, np.ndarray]:
         index = row_codes(array.reshape(len(array), -1))
         return array[first_rows(index)], index
     cells = list(values)
+    if isinstance(cells[0], str) and set(map(type, cells)) == {str}:
+        texts = dict(zip(dict.fromkeys(cells), count()))
+        return list(texts), np.fromiter(map(texts.__getitem__, cells), int, len(cells))
     seen: dict[Hashable, int] = {}
     try:
         key: Any = np.ndarray.tobytes if _are_like_vectors(cells) else _key

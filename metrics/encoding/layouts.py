@@ -11,6 +11,7 @@ from typing import Any
 
 from . import parsing
 from .inputs import is_sequence
+from .writing import characters
 
 CHARACTERS = ""
 WHOLE = "none"
@@ -18,10 +19,11 @@ WHOLE = "none"
 _LIST_MARKS = (";", "|")
 _PUNCTUATION = re.compile(r"(?:[^\w\s]|_)+")
 _PHRASE = re.compile(r"[^\W\d]\s+\w|\w\s+[^\W\d]")
+_DOTTED = re.compile(r"[0-9]+(\.[0-9]+)*")
 _PARENTHESES = str.maketrans("()", "  ")
 _JOINED_SYMBOLS = {
     mark: re.compile(rf"{token}(\s*{re.escape(mark)}\s*{token})*{re.escape(mark)}?")
-    for marks, token in ((_LIST_MARKS, r"[\w.+-]+"), ("-_/:", "[0-9]+"))
+    for marks, token in ((_LIST_MARKS, r"[\w.+<>/-]+"), ("-_/:", "[0-9]+"))
     for mark in marks
 }
 
@@ -67,7 +69,9 @@ def attribute_layout(cells: Sequence[Any], decimal: str = ".", digits: bool = Tr
     texts = [text for cell in cells if (text := parsing.clean(cell))]
     if all(text.isdecimal() for text in texts):
         widths = {len(text) for text in texts}
-        coded = len(widths) == 1 and widths != {1} and (digits or not are_numbers(texts))
+        is_padded = any(text.startswith("0") for text in texts)
+        is_even = len(widths) == 1 and widths != {1}
+        coded = is_even and (is_padded or (digits and _are_digit_codes(texts)))
         return Layout(CHARACTERS if coded else None, decimal)
     if any(text.startswith("[") or parsing.is_bracketed(text) for text in texts):
         return Layout(None, decimal)
@@ -79,9 +83,18 @@ def attribute_layout(cells: Sequence[Any], decimal: str = ".", digits: bool = Tr
     return Layout(_joining_mark(texts, decimal), decimal)
 
 
-def are_numbers(digit_codes: Sequence[str]) -> bool:
-    """No number is written with a zero in front."""
-    return not any(code.strip().startswith("0") for code in digit_codes)
+def are_codes(values: set[int]) -> bool:
+    """The values of an attribute are numbered from 0 or 1, though a sample may miss a few."""
+    return len(values) >= 0.6 * (max(values) + 1 - min(*values, 1))
+
+
+def _are_digit_codes(texts: list[str]) -> bool:
+    """Such as 11, 12, 21 and 22, and unlike the sizes 19, 35 and 48, or the items 10 to 29."""
+    digits = [set(map(int, place)) for place in zip(*texts, strict=True)]
+    varying = [values for values in digits if len(values) > 1]
+    if len(varying) < 2 or not all(map(are_codes, varying)):
+        return False
+    return not (0 in digits[-1] and 9 in digits[-1])
 
 
 def _are_phrases(texts: list[str]) -> bool:
@@ -115,6 +128,8 @@ def symbol_layout(cells: Sequence[Any]) -> Layout:
     for mark, joined in _JOINED_SYMBOLS.items():
         if any(mark in text for text in texts) and all(map(joined.fullmatch, texts)):
             return Layout(mark)
+    if any(text.count(".") > 1 for text in texts) and all(map(_DOTTED.fullmatch, texts)):
+        return Layout(".")
     return Layout(None if any(map(parsing.has_separators, texts)) else CHARACTERS)
 
 
@@ -131,7 +146,7 @@ def symbols_of(cells: Sequence[Any]) -> list[Any]:
         if not isinstance(cell, str):
             return cell if is_sequence(cell) else [cell]
         if layout.mark == CHARACTERS:
-            return parsing.label(cell)
+            return characters(parsing.label(cell))
         return [parsing.label(part) for part in layout.parts(cell) if isinstance(part, str)]
 
     return list(map(read, cells))

@@ -61,6 +61,13 @@ class Messages:
     def starts(self) -> np.ndarray:
         return np.cumsum(self.lengths) - self.lengths
 
+    @property
+    def are_real_valued(self) -> bool:
+        """Whether they are vectors of numbers with fractions, and not symbols."""
+        values = [parsing.value(symbol) for symbol in self.symbols[:100]]
+        kinds = set(map(type, values))
+        return float in kinds and str not in kinds and not np.ptp(self.lengths)
+
     def owners(self) -> np.ndarray:
         """The distinct message of each entry of `flat`."""
         return np.repeat(np.arange(len(self.lengths)), self.lengths)

@@ -1,47 +1,96 @@
 """Read each distinct cell of a column once, and name the row of one that is wrong."""
 
-import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..encoding import parsing
-from ..encoding.inputs import distinct_items, is_sequence
+from ..encoding.counting import first_rows, row_codes
+from ..encoding.inputs import distinct_items, first_row_with, is_sequence
 from ..errors import InputError
+from .doubts import gap_mark_among
 from .json_records import ABSENT
-from .names import fold
-
-# As R, pandas, databases and spreadsheets write a gap. In other letter cases they may be words.
-_GAP_MARKS = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>", "#N/A", "#NAME?"}
+from .reading import Reading
 
 
+@dataclass(frozen=True)
+class Cells:
+    """Row r holds `items[index[r]]`."""
+
+    items: Sequence[Any]
+    index: np.ndarray
+
+    def map(self, function: Callable[[Any], Any]) -> "Cells":
+        return Cells(list(map(function, self.items)), self.index)
+
+    def take(self, rows: np.ndarray) -> "Cells":
+        index, used = pd.factorize(self.index[rows])
+        return Cells([self.items[item] for item in used.tolist()], index)
+
+    def rows(self) -> np.ndarray:
+        return np.fromiter(self.items, object, len(self.items))[self.index]
+
+    def flags(self, test: Callable[[Any], object]) -> np.ndarray:
+        """For each row, whether it passes."""
+        return np.fromiter(map(test, self.items), bool, len(self.items))[self.index]
+
+
+@dataclass(frozen=True)
 class Column:
-    """Row r of the column holds `cells[index[r]]`."""
+    name: Any
+    numbers: pd.Index
+    """What the file calls each row."""
+    cells: Cells
 
-    def __init__(self, table: pd.DataFrame, name: Any) -> None:
-        self.name, self.rows = name, table.index
-        cells, self.index = distinct_items(table[name], f"cells in column {name!r}")
-        self.cells = list(cells)
+    @classmethod
+    def of(cls, table: pd.DataFrame, name: Any) -> "Column":
+        items, index = distinct_items(table[name], f"cells in column {name!r}")
+        return cls(name, table.index, Cells(list(items), index))
 
-    def read(self, parse: Callable[[Any], Any]) -> list[Any]:
+    def take(self, rows: np.ndarray) -> "Column":
+        return Column(self.name, self.numbers[rows], self.cells.take(rows))
+
+    def read(self, parse: Callable[[Any], Any]) -> Cells:
         """What `parse` makes of each row's cell."""
         parsed = []
-        for item, cell in enumerate(self.cells):
-            try:
+        try:
+            for cell in self.cells.items:
                 if cell is ABSENT:
                     raise InputError("is absent; give it in every record")
                 parsed.append(parse(cell))
-            except InputError as error:
-                row = int((self.index == item).argmax())
-                raise InputError(f"{self.place(row)} {error}") from None
-        return [parsed[item] for item in self.index.tolist()]
+        except InputError as error:
+            row = int((self.cells.index == len(parsed)).argmax())
+            raise InputError(f"{self.place(row)} {error}") from None
+        return Cells(parsed, self.cells.index)
 
     def place(self, row: int) -> str:
-        return f"{self.rows.name} {self.rows[row]}: column {self.name!r}"
+        return f"{self.numbers.name} {self.numbers[row]}: column {self.name!r}"
 
+    def first_place(self, cells: Cells, test: Callable[[Any], object]) -> str:
+        """Of the first row whose item in `cells` passes."""
+        return self.place(first_row_with(cells.index, np.array(list(map(test, cells.items)), bool)))
+
+    @cached_property
     def texts(self) -> list[str]:
-        return [text for c in self.cells if isinstance(c, str) and (text := parsing.clean(c))]
+        cells = self.cells.items
+        return [text for cell in cells if isinstance(cell, str) and (text := parsing.clean(cell))]
+
+    def blanks(self) -> np.ndarray:
+        """The rows whose cell is empty, or holds the mark of a gap."""
+        texts, marks = set(self.texts), set[str]()
+        while (mark := gap_mark_among(texts - marks)) is not None:
+            marks.add(mark)
+        return self.cells.flags(
+            lambda cell: is_empty(cell) or (isinstance(cell, str) and cell.strip() in marks)
+        )
+
+
+def is_empty(cell: Any) -> bool:
+    return cell is ABSENT or parsing.is_blank(cell)
 
 
 def filled(cell: Any) -> Any:
@@ -50,40 +99,30 @@ def filled(cell: Any) -> Any:
     return cell
 
 
-def is_gap_mark(word: Any) -> bool:
-    return word in _GAP_MARKS
-
-
-def loosely(value: Any) -> str:
-    """Equal for values that differ only as typing does: in case, width, spaces or a full stop."""
-    return fold(unicodedata.normalize("NFKC", str(value))).removesuffix(".")
-
-
-def spelling_notes(values: Iterable[Any]) -> list[str]:
-    """A note on the first value that looks like a gap, or like a slip for another."""
-    first: dict[str, Any] = {}
-    for value in dict.fromkeys(values):
-        if is_gap_mark(value):
-            return [f"{quoted(value)} counts as a value; if it marks a gap, use --where"]
-        if (other := first.setdefault(loosely(value), value)) != value:
-            pair = f"{quoted(other)} and {quoted(value)}"
-            return [f"{pair} count as different; if they are the same, spell them alike"]
-    return []
-
-
-def side_by_side(columns: list[list[list[Any]]]) -> list[list[Any]]:
+def side_by_side(columns: list[Cells]) -> Cells:
     """For each row, the lists of all the columns joined into one."""
     if len(columns) == 1:
         return columns[0]
-    return [[value for part in row for value in part] for row in zip(*columns, strict=True)]
+    index = row_codes(np.stack([column.index for column in columns], axis=1))
+    firsts = first_rows(index)
+    parts = (Cells(column.items, column.index[firsts]).rows() for column in columns)
+    return Cells([[v for part in row for v in part] for row in zip(*parts, strict=True)], index)
 
 
-def labels(columns: list[Column]) -> list[str]:
-    read = [column.read(lambda cell: [parsing.label(filled(cell))]) for column in columns]
-    return [" ".join(row) for row in side_by_side(read)]
+def read_labels(columns: list[Column], reading: Reading) -> Cells:
+    """For each row, a label from each column."""
+    read = [column.read(lambda cell: parsing.label(filled(cell))) for column in columns]
+    for column, labels in zip(columns, read, strict=True):
+        reading.doubt_gaps(set(labels.items), column.name)
+        reading.doubt_twins(labels.items)
+    return side_by_side([labels.map(lambda label: [reading.spelled(label)]) for labels in read])
 
 
-def quoted(value: Any) -> str:
-    """A user's value for a message, which a cell of any size must not flood."""
-    text = str(value)
-    return repr(text if len(text) <= 40 else f"{text[:40]}...")
+def joined(lists: Cells, mark: str = " ") -> Cells:
+    """A name for each list, under which different lists stay different."""
+    count = len(set(map(tuple, lists.items)))
+    for between in (mark, " | "):
+        names = [between.join(map(str, parts)) for parts in lists.items]
+        if len(set(names)) == count:
+            return Cells(names, lists.index)
+    return lists.map(repr)

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..encoding.categories import one_hot_blocks, strongest
 from ..encoding.inputs import plain, require_equal_lengths
 from ..encoding.messages import encode_messages
 from ..errors import InputError
-from .egg_guesses import are_whole, attribute_blocks, read_guesses, strongest
+from .egg_guesses import are_whole, attribute_blocks, read_guesses
 from .message_columns import are_shares
 
 _END = 0  # in all of EGG's games of variable length
@@ -30,11 +31,14 @@ def from_interaction(
         eos: the end symbol, or "none" to keep every symbol. By default `message_length` shows
             whether 0 ends a message, and a last symbol that all messages share is dropped.
         n_attributes: `sender_input` joins this many one-hot vectors, which become attributes.
+            By default the vectors show that themselves, unless they are noisy.
     """
     inputs, said = _field(interaction, "sender_input"), _field(interaction, "message")
     require_equal_lengths(meanings=inputs, messages=said)
     inputs = inputs.reshape(len(inputs), -1)
-    blocks = None if n_attributes is None else attribute_blocks(inputs, n_attributes)
+    blocks = (
+        one_hot_blocks(inputs) if n_attributes is None else attribute_blocks(inputs, n_attributes)
+    )
     columns = {"meaning": list(inputs if blocks is None else strongest(inputs, blocks))}
     notes: list[str] = []
     info: dict[str, Any] = {}
@@ -42,7 +46,7 @@ def from_interaction(
     if (symbols := _symbols(said)) is None:
         columns["message"] = said.reshape(len(said), -1).astype(float).tolist()
         info["continuous_messages"] = True
-        notes.append("the messages were read as real-valued; if they are logits, take their argmax")
+        notes.append("the messages are real-valued vectors")
     else:
         lengths = _optional(interaction, "message_length", len(said))
         columns["message"], ends = _messages(symbols, lengths, eos, notes)
@@ -99,7 +103,7 @@ def _messages(
         if _zero_ends(symbols, lengths):
             eos = _END
             if lengths is None:
-                notes.append('0 was taken as the end symbol; if it is not one, pass eos="none"')
+                notes.append('0 ends the messages, as it does in EGG; eos="none" keeps it')
         else:
             kept = _content_lengths(symbols, lengths, notes)
     encoded = encode_messages(symbols, eos)
@@ -131,7 +135,9 @@ def _content_lengths(
         kept = np.clip(np.round(lengths), 0, width).astype(int)
         notes.append("the messages were cut at their message_length; eos= names an end symbol")
     last = symbols[np.arange(rows), kept - 1]
-    if kept.min() > 0 and (last == last[0]).all() and (symbols != symbols[0]).any():
+    # EGG adds a 0, or a 1 where it shifts the symbols. Any other that is also said is a word.
+    is_added = last[0] in (0, 1) or (symbols == last[0]).sum() == rows
+    if is_added and kept.min() > 0 and (last == last[0]).all() and (symbols != symbols[0]).any():
         notes.append(
             f"every message ends in {last[0]}, which was dropped as an added symbol; "
             'eos="none" keeps it'

@@ -2,18 +2,12 @@
 
 import numpy as np
 
+from ..encoding.categories import Blocks, one_hot_blocks, strongest
 from ..errors import InputError
-
-Blocks = list[int]
-"""The columns at which the second and later one-hot vectors start."""
 
 
 def are_whole(values: np.ndarray) -> bool:
     return bool(np.isfinite(values).all() and (values == np.round(values)).all())
-
-
-def strongest(vectors: np.ndarray, blocks: Blocks) -> np.ndarray:
-    return np.stack([block.argmax(axis=1) for block in np.split(vectors, blocks, axis=1)], axis=1)
 
 
 def attribute_blocks(inputs: np.ndarray, n_attributes: int) -> Blocks | None:
@@ -21,7 +15,7 @@ def attribute_blocks(inputs: np.ndarray, n_attributes: int) -> Blocks | None:
     width = inputs.shape[1]
     if width == n_attributes:
         return None
-    blocks = _one_hot_blocks(inputs)
+    blocks = one_hot_blocks(inputs)
     if blocks is not None and len(blocks) + 1 == n_attributes:
         return blocks
     if blocks is None and n_attributes > 0 and width % n_attributes == 0 and not are_whole(inputs):
@@ -31,20 +25,6 @@ def attribute_blocks(inputs: np.ndarray, n_attributes: int) -> Blocks | None:
         f"{width} columns do not divide into {n_attributes} one-hot attributes{found}; "
         "check n_attributes"
     )
-
-
-def _one_hot_blocks(inputs: np.ndarray) -> Blocks | None:
-    ones = inputs == 1
-    counts = ones.sum(axis=1)
-    if not (ones | (inputs == 0)).all() or np.ptp(counts) or not 0 < counts[0] < inputs.shape[1]:
-        return None
-    hot = ones.nonzero()[1].reshape(len(inputs), -1)
-    count, width = hot.shape[1], inputs.shape[1]
-    # Equal sizes come first, because a value that no row has leaves a boundary open.
-    if width % count == 0 and (hot // (width // count) == np.arange(count)).all():
-        return list(range(0, width, width // count))[1:]
-    starts = hot.min(axis=0)[1:]
-    return starts.tolist() if (hot.max(axis=0)[:-1] < starts).all() else None
 
 
 def read_guesses(
@@ -90,7 +70,7 @@ def _reconstruction(
         return flat.astype(np.int64) if indices else None
     if blocks is not None:
         return strongest(flat, blocks)
-    if flat.dtype.kind == "f" and (found := _one_hot_blocks(inputs)) is not None:
+    if flat.dtype.kind == "f" and (found := one_hot_blocks(inputs)) is not None:
         guesses = np.zeros_like(inputs)
         np.put_along_axis(guesses, strongest(flat, found) + np.array([0, *found]), 1, axis=1)
         return guesses
@@ -111,6 +91,6 @@ def _by_attribute(flat: np.ndarray, inputs: np.ndarray) -> np.ndarray | None:
     values, rest = divmod(flat.shape[1], inputs.shape[1])
     if rest or values < 2 or not are_whole(inputs) or inputs.min() != 0:
         return None
-    if inputs.max() != values - 1 or _one_hot_blocks(inputs) is not None:
+    if inputs.max() != values - 1 or one_hot_blocks(inputs) is not None:
         return None
     return flat.reshape(*inputs.shape, values).argmax(axis=-1)

@@ -45,6 +45,11 @@ def json_table(text: str, suffix: str, notes: list[str]) -> pd.DataFrame:
             item = json.loads(_SURROGATE.sub("\ufffd", spelled))
             halved.append(number)
         records.append(dict(_fields(item)) if named else {"message": item})
+    if not named and _are_pairs(list(items.values())):
+        raise InputError(
+            "its records seem to be pairs of a meaning and a message, which is no layout that is "
+            'read; write objects such as {"meaning": ..., "message": ...}, or messages alone'
+        )
     if halved:
         notes.append(
             f"{unit} {halved[0]} has half of a character (a lone surrogate), as when an emoji is "
@@ -57,6 +62,17 @@ def json_table(text: str, suffix: str, notes: list[str]) -> pd.DataFrame:
         for name in names
     }
     return pd.DataFrame(columns, index)
+
+
+def _are_pairs(records: list[Any]) -> bool:
+    """Two symbols would be short, and some would be said again."""
+    if not all(isinstance(record, list) and len(record) == 2 for record in records):
+        return False
+    if any(isinstance(first, list) != isinstance(second, list) for first, second in records):
+        return True
+    texts = [part for record in records for part in record if isinstance(part, str)]
+    are_all_new = len(set(texts)) == 2 * len(records) > 4
+    return are_all_new or any(" " in text.strip() for text in texts)
 
 
 def _lines(text: str) -> Iterator[tuple[int, Any]]:

@@ -1,22 +1,22 @@
-"""Read the meanings and guesses of an outside table, and say how they were taken."""
+"""Read the meanings of an outside table, and the guesses that are written as they are."""
 
-import re
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from ..encoding.layouts import CHARACTERS, WHOLE, Layout, attribute_layout
 from ..errors import InputError
-from .cells import Column, filled, quoted, side_by_side, spelling_notes
-from .names import fold
-
-_MISSING_MARKS = {"na", "n/a", "nan", "null", "none", "<na>", "?", "-"}
-
-_NUMBER = r"[-+]?[0-9]+(,[0-9]+)?([eE][-+]?[0-9]+)?"
-_NUMBERS = re.compile(rf"{_NUMBER}([\s;|]+{_NUMBER})*")
-_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(([,.\s'])[0-9]{3})(\2[0-9]{3})*([.,][0-9]+)?")
+from .cells import Cells, Column, filled, side_by_side
+from .decimals import decimal_mark
+from .doubts import measure_among, quoted
+from .names import find_column, split_names
+from .reading import Reading
 
 
 @dataclass(frozen=True)
@@ -25,96 +25,138 @@ class Attributes:
 
     columns: list[Column]
     layout: Layout
-    rows: list[list[Any]]
+    cells: Cells
 
-    @property
+    @cached_property
     def widths(self) -> Counter[int]:
-        return Counter(map(len, self.rows))
+        widths = np.array(list(map(len, self.cells.items)))[self.cells.index]
+        return Counter({width: count for width, count in enumerate(np.bincount(widths)) if count})
 
     @property
     def usual_width(self) -> int:
         return self.widths.most_common(1)[0][0]
 
+    @property
+    def has_a_column_each(self) -> bool:
+        return set(self.widths) == {len(self.columns)}
+
+    def take(self, rows: np.ndarray) -> "Attributes":
+        columns = [column.take(rows) for column in self.columns]
+        return Attributes(columns, self.layout, self.cells.take(rows))
+
+    def by_attribute(self) -> Iterator[tuple[Column, list[Any]]]:
+        """Each attribute's distinct values. Sequences of unequal length have one pool of them."""
+        items = self.cells.items
+        pools = zip(*items, strict=True) if len(self.widths) == 1 else [chain.from_iterable(items)]
+        for place, values in enumerate(pools):
+            yield self.columns[min(place, len(self.columns) - 1)], list(dict.fromkeys(values))
+
     def odd_row(self) -> str:
         usual = self.usual_width
-        row = next(row for row, values in enumerate(self.rows) if len(values) != usual)
-        place = self.columns[0].place(row)
-        return f"{place} has {len(self.rows[row])} attributes where most rows have {usual}"
+        place = self.columns[0].first_place(self.cells, lambda values: len(values) != usual)
+        odd = next(len(values) for values in self.cells.items if len(values) != usual)
+        return f"{place} has {odd} attributes where most rows have {usual}"
+
+
+def read_meanings(columns: list[Column], reading: Reading) -> tuple[Attributes, dict[str, Any]]:
+    """The meanings, and the log's info on them."""
+    separator = reading.meaning_separator
+    is_whole = separator == WHOLE or (separator is None and len(columns) > 1)
+    decimal = reading.decimal or "."
+    if separator != ",":
+        decimal = decimal_mark(columns, reading, is_whole or separator is not None)
+    meanings = read_attributes(columns, choose_layout(columns, separator, decimal), reading)
+    _explain(meanings, reading)
+    info: dict[str, Any] = {}
+    if len(columns) > 1 and meanings.has_a_column_each:
+        info["meaning_columns"] = [str(column.name) for column in columns]
+    is_guessed = meanings.layout.mark == CHARACTERS and separator is None
+    if is_guessed and not any(text.startswith("0") for text in columns[0].texts):
+        info["digit_codes"] = True
+    if periods := _periods(meanings, reading):
+        info["periods"] = periods
+    return meanings, info
 
 
 def choose_layout(
-    columns: list[Column], separator: str | None, decimal: str | None, digits: bool = True
+    columns: list[Column], separator: str | None, decimal: str, digits: bool = True
 ) -> Layout:
     """Several columns hold an attribute each; a single one holds a sequence of them."""
     if separator is None and len(columns) == 1:
-        return attribute_layout(columns[0].cells, decimal or ".", digits)
-    return Layout(WHOLE if separator is None else separator, decimal or ".")
+        return attribute_layout(columns[0].cells.items, decimal, digits)
+    return Layout(WHOLE if separator is None else separator, decimal)
 
 
-def read_attributes(columns: list[Column], layout: Layout) -> Attributes:
+def read_attributes(columns: list[Column], layout: Layout, reading: Reading) -> Attributes:
     def read(cell: Any) -> list[Any]:
         return list(map(filled, filled(layout.values(cell))))
 
-    return Attributes(columns, layout, side_by_side([column.read(read) for column in columns]))
-
-
-def refuse_gaps(read: Attributes) -> None:
-    if len(read.widths) > 1:
-        return
-    for attribute, values in enumerate(zip(*read.rows, strict=True)):
-        if (gap := gap_among_numbers(values)) is not None:
-            place = read.columns[min(attribute, len(read.columns) - 1)].place(values.index(gap))
-            remedy = "mend it, or leave the row out with --where"
-            if _NUMBERS.fullmatch(gap):
-                remedy = "if its comma is a decimal mark, pass --decimal ,"
-            raise InputError(
-                f"{place} has {quoted(gap)} among numbers, like a missing value; {remedy}"
+    read_so = Attributes(columns, layout, side_by_side([column.read(read) for column in columns]))
+    for column, values in read_so.by_attribute():
+        words = [value for value in values if isinstance(value, str)]
+        if not words or len(values) == 1:
+            continue
+        if len(read_so.widths) == 1 and (word := word_among_numbers(values)) is not None:
+            place = column.first_place(read_so.cells, lambda row, word=word: word in row)  # type: ignore[misc]
+            reading.doubts.append(
+                f"{place} has {quoted(word)} among numbers, like a missing value or a slip "
+                "(--where leaves a row out)"
             )
+            continue
+        reading.doubt_gaps(values, column.name)
+        reading.doubt_twins(words)
+        if measure := measure_among(words):
+            reading.doubts.append(f"column {column.name!r} {measure}, which would be categories")
+    if not reading.fold_case:
+        return read_so
+    return Attributes(columns, layout, read_so.cells.map(lambda row: [*map(reading.spelled, row)]))
 
 
-def gap_among_numbers(column: tuple[Any, ...]) -> str | None:
-    """Among numbers, "NA" or a lone word is a gap or a slip. Among words it may be a word."""
-    counts = Counter(column)
-    words = [v for v in counts if isinstance(v, str) and not (v.isascii() and v.isdigit())]
-    if not words or len(words) == len(counts):
-        return None
-    marks = all(fold(word) in _MISSING_MARKS or word.startswith("#") for word in words)
-    lone = len(words) == 1 and counts[words[0]] == 1 and len(column) > 4
-    return words[0] if marks or lone else None
+def word_among_numbers(values: Collection[Any]) -> str | None:
+    """`values` are distinct. Where most are numbers, or any has a fraction, text is a slip."""
+    words = [v for v in values if isinstance(v, str) and not (v.isascii() and v.isdigit())]
+    has_fractions = any(isinstance(value, float) for value in values)
+    return words[0] if words and (has_fractions or 2 * len(words) < len(values)) else None
 
 
-def decimal_comma(texts: Sequence[str]) -> str | None:
-    """A cell whose comma may be a decimal mark, if every cell could be numbers written so."""
-    if all(_NUMBERS.fullmatch(text) or _GROUPED.fullmatch(text) for text in texts):
-        return next((text for text in texts if "," in text), None)
-    return None
-
-
-def meaning_notes(read: Attributes, separator: str | None, decimal: str | None) -> list[str]:
-    """What was assumed where no flag said it, and what looks like a slip."""
-    notes, mark = [], read.layout.mark
-    if separator is None and mark not in (None, WHOLE):
+def _explain(meanings: Attributes, reading: Reading) -> None:
+    mark = meanings.layout.mark
+    if reading.meaning_separator is None and mark not in (None, WHOLE):
         how = "into digits" if mark == CHARACTERS else f"at {mark!r}"
-        number = ", and Euclidean distance takes one with no leading zero as a number"
-        notes.append(
-            f"meanings such as {quoted(read.columns[0].texts()[0])} were divided {how}, an "
-            f"attribute each{number * (mark == CHARACTERS)}; --meaning-separator names another "
-            f"mark, or keeps them whole with '{WHOLE}'"
+        reading.notes.append(
+            f"meanings such as {quoted(meanings.columns[0].texts[0])} were divided {how}, an "
+            "attribute each; --meaning-separator names another mark, or keeps them whole with "
+            f"'{WHOLE}'"
         )
-    for column in read.columns if decimal is None else []:
-        if (cell := decimal_comma(column.texts())) is not None:
-            taken = "as two attributes" if mark is None else "as text"
-            notes.append(
-                f"the comma in {quoted(cell)} (column {column.name!r}) may be a decimal mark, but "
-                f"the number was read {taken}; pass --decimal , if it is one, or else --decimal ."
-            )
-    if len(read.widths) > 1:
-        notes.append(
-            f"meanings differ in length ({read.odd_row()}), so they are taken as sequences, "
-            "which --meaning-distance edit compares; if they are labels, use --concept"
+    if len(meanings.widths) > 1:
+        reading.notes.append(
+            f"meanings differ in length ({meanings.odd_row()}), so they have no attributes; "
+            "--meaning-distance edit compares them as sequences"
         )
-    distinct = dict.fromkeys(map(tuple, read.rows))
-    attributes = zip(*distinct, strict=True) if len(read.widths) == 1 else [chain(*distinct)]
-    worded = (list(values) for values in attributes)
-    slips = (spelling_notes(values) for values in worded if str in set(map(type, values)))
-    return notes + next(filter(None, slips), [])
+
+
+def _periods(meanings: Attributes, reading: Reading) -> list[float]:
+    """For each attribute, the period after which it wraps around, or 0."""
+    if not (given := reading.circular):
+        return []
+    if not isinstance(given, Mapping):
+        texts = [given] if isinstance(given, str) else given
+        given = dict(part.rpartition("=")[::2] for text in texts for part in split_names(text))
+    if not meanings.has_a_column_each:
+        raise InputError("--circular needs a column for each attribute in --meaning")
+    names, periods = [column.name for column in meanings.columns], [0.0] * len(meanings.columns)
+    for name, period in given.items():
+        try:
+            number = float(period)
+        except (TypeError, ValueError):
+            number = math.nan
+        if not (name and 0 < number < math.inf):
+            raise InputError("--circular takes a column and a period above 0, as in angle=360")
+        place = names.index(find_column(names, str(name), "--meaning", by_place=False))
+        if text := next((r[place] for r in meanings.cells.items if isinstance(r[place], str)), ""):
+            raise InputError(f"the circular column {name!r} has {quoted(text)}; give it numbers")
+        periods[place] = number
+        for row in meanings.cells.items:  # 360 degrees are 0.
+            wrapped = round(float(row[place] % number), 12)
+            row[place] = int(wrapped) if wrapped.is_integer() else wrapped
+    return periods

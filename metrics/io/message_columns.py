@@ -1,8 +1,9 @@
-"""Read the messages of an outside table, and say how they were taken."""
+"""Divide the messages of an outside table into symbols."""
 
 import re
+from collections import Counter
 from functools import lru_cache
-from itertools import takewhile
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,50 +11,45 @@ import pandas as pd
 
 from ..encoding import parsing
 from ..encoding.inputs import is_sequence
-from ..encoding.layouts import CHARACTERS, Layout, symbol_layout
+from ..encoding.layouts import Layout, symbol_layout
+from ..encoding.writing import characters, words
 from ..errors import InputError
-from .cells import Column, is_gap_mark, quoted, side_by_side, spelling_notes
-from .meaning_columns import decimal_comma, gap_among_numbers
-from .symbol_notes import symbol_notes
+from .cells import Cells, Column, side_by_side
+from .decimals import decimal_mark
+from .doubts import quoted
+from .markers import without_markers
+from .reading import Reading
+from .symbol_doubts import doubt_cells, doubt_symbols
 
 _NESTED = re.compile(r"\[\s*(?:\w+\()?\[")
 _INNER_LIST = re.compile(r"\[[^\[\]]*\]")
+_SPACED_NUMBERS = re.compile(r"\d[\s;|]+-?\d")
+_NUMBERED = re.compile(r"(\D+)[0-9]+\W?")
+_WHOLE_NUMBER = re.compile(r"-?[0-9]+(\.0+)?")
+_PLAIN = Layout()
 _known_symbol = lru_cache(maxsize=10_000)(parsing.symbol)  # A log has few symbols, said often.
 
 
-def read_messages(
-    columns: list[Column], eos: Any, chars: bool, decimal: str | None
-) -> tuple[list[list[Any]], dict[str, Any]]:
-    """The messages, and the log's info on them: notes, and whether they are real-valued."""
-    notes: list[str] = []
-    messages = side_by_side([_symbols(column, chars, decimal, notes) for column in columns])
-    if eos is not None:
-        ends = {parsing.symbol(eos), parsing.label(eos)}
-        ended = [list(takewhile(lambda symbol: symbol not in ends, said)) for said in messages]
-        if ended == messages:
-            notes.append(f"no message has the end symbol {quoted(eos)}; check --eos")
-        messages = ended
-    distinct = list(dict.fromkeys(map(tuple, messages)))
-    if not chars and (numbers := _real_values(distinct)):
-        notes.append(
-            "the messages hold fractions, so they were read as real-valued vectors; if the "
-            "points divide symbols, put spaces in their place"
-        )
-        vectors = [[numbers[symbol] for symbol in said] for said in messages]
-        return vectors, {"notes": notes, "continuous_messages": True}
-    if not chars and len(columns) == 1 and (word := _whole_word(columns[0], distinct)):
-        notes.append(
-            f"a message such as {quoted(word)} was read as a single symbol; pass --chars if its "
-            "characters are the symbols"
-        )
-    symbols = tuple(symbol for said in distinct for symbol in said)
-    if (word := gap_among_numbers(symbols)) is not None and (word,) not in distinct:
-        notes.append(f"{quoted(word)} counts as a symbol, though all the others are numbers")
-    notes += symbol_notes(distinct, eos is not None, chars)
-    are_words = chars and all(isinstance(symbol, str) and len(symbol) == 1 for symbol in symbols)
-    if chars and all(is_sequence(cell) for column in columns for cell in column.cells):
-        notes.append("the messages are stored as lists of symbols, so --chars changes nothing")
-    return messages, {"notes": notes} | ({"chars": True} if are_words else {})
+def read_messages(columns: list[Column], reading: Reading) -> tuple[Cells, dict[str, Any]]:
+    """The messages, and the log's info on them: whether they are words, or real-valued."""
+    by_character = reading.chars
+    if by_character is None:
+        by_character = len(columns) == 1 and not reading.words and _are_words(columns[0], reading)
+    messages = side_by_side([_symbols(column, by_character, reading) for column in columns])
+    if not reading.words:
+        messages = without_markers(messages, reading)
+    symbols = list(dict.fromkeys(chain.from_iterable(messages.items)))
+    if not (by_character or reading.words) and (numbers := _real_values(symbols)):
+        reading.notes.append("the messages hold fractions, so they are real-valued vectors")
+        return messages.map(lambda said: [numbers[s] for s in said]), {"continuous_messages": True}
+    for column in columns:
+        doubt_cells(column, messages, by_character, reading, is_alone=len(columns) == 1)
+    if not reading.words:
+        doubt_symbols(messages, symbols, by_character, reading)
+    if reading.fold_case:
+        messages = messages.map(lambda said: [reading.spelled(s) or s for s in said])
+    is_written = by_character and any(column.texts for column in columns)
+    return messages, {"chars": True} if is_written and str in set(map(type, symbols)) else {}
 
 
 def are_shares(vectors: np.ndarray) -> bool:
@@ -62,35 +58,83 @@ def are_shares(vectors: np.ndarray) -> bool:
     return bool(vectors.shape[-1] > 1 and (vectors >= 0).all() and np.allclose(sums, 1, atol=1e-2))
 
 
-def _symbols(column: Column, chars: bool, decimal: str | None, notes: list[str]) -> list[list[Any]]:
-    texts, layout = column.texts(), symbol_layout(column.cells)
-    if gap := next(filter(is_gap_mark, texts), None):
-        notes.append(
-            f"the message {quoted(gap)} counts as something said; if it marks a gap, leave those "
-            f"rows out with --where '{column.name}!={gap}'"
+def _are_words(column: Column, reading: Reading) -> bool:
+    """Whether the characters are the symbols, where no flag says."""
+    texts = column.texts
+    whole = [text for text in texts if not parsing.has_separators(text)]
+    long = [text for text in whole if len(text) > 1]
+    if not long or len(whole) <= len(texts) / 2 or symbol_layout(column.cells.items).mark:
+        return False
+    example = quoted(long[0])
+    if len(whole) < len(texts):
+        is_open = not _share_signs(texts, whole)
+    elif all(map(_WHOLE_NUMBER.fullmatch, texts)) and not any(map(_has_a_leading_zero, long)):
+        is_open = not _are_numbered_symbols(texts)
+    elif _are_numbered_names(long) or not any(isinstance(parsing.value(t), str) for t in long):
+        return False
+    else:
+        reading.notes.append(
+            f"each character of a message such as {example} is a symbol; --no-chars keeps it whole"
         )
-    notes += spelling_notes(text for text in texts if len(text) > 2 and not is_gap_mark(text))
-    if any(map(_is_nested, column.cells)):
-        if all(_hot_symbols(cell) is not None for cell in column.cells):
-            notes.append("the messages are lists of one-hot vectors, each read as one symbol")
-            return column.read(_hot_symbols)
-        notes.append("the messages are nested lists, whose items were read in order as one list")
-    if chars and not (texts and all(text.startswith("[") and text.endswith("]") for text in texts)):
-        if layout.mark != CHARACTERS:
-            notes.append("with --chars, the spaces or marks within a message count as symbols too")
-        return column.read(_characters)
-    if any(re.search(r"[\s;|]", text) for text in texts) and (cell := decimal_comma(texts)):
-        if decimal == ",":
-            return column.read(lambda cell: _said(re.sub("[;|]", " ", cell.replace(",", "."))))
-        if decimal is None:
-            notes.append(f"if the commas in {quoted(cell)} are decimal marks, pass --decimal ,")
-    if layout.mark:
-        notes.append(f"the messages were divided into symbols at {layout.mark!r}")
-    return column.read(lambda cell: _said(cell, layout.mark or None))
+        return True
+    if is_open and not reading.literal:
+        raise InputError(
+            f"a message such as {example} (column {column.name!r}) may be one symbol or several; "
+            "pass --chars if each character is a symbol, --no-chars if it is not, or --words for "
+            "natural language"
+        )
+    return False
 
 
-def _said(cell: Any, mark: str | None = None) -> list[Any]:
-    parts = Layout(mark).parts(cell)
+def _has_a_leading_zero(text: str) -> bool:
+    return text[0] == "0" and text[1].isdigit()
+
+
+def _are_numbered_symbols(texts: list[str]) -> bool:
+    """A vocabulary uses the numbers from about 0 on, and digits in a row leave most of them out."""
+    numbers = {int(text.split(".")[0][:18]) for text in texts}
+    return (min(numbers) < 10 and max(numbers) < max(3 * len(numbers), 10)) or min(numbers) < 0
+
+
+def _are_numbered_names(texts: list[str]) -> bool:
+    """Such as w1, w2 and w13."""
+    stems = {found and found[1] for found in map(_NUMBERED.fullmatch, texts)}
+    return len(stems) == 1 and None not in stems
+
+
+def _share_signs(texts: list[str], whole: list[str]) -> bool:
+    """Whether the messages of several signs are made of those that others have too."""
+    signs = [set(parsing.split(text)) for text in texts if "..." not in text and text[0] != "["]
+    users = Counter(chain.from_iterable(signs))
+    shared = [any(users[sign] > 1 for sign in some) for some in signs if len(some) > 1]
+    are_numbers = all(map(_WHOLE_NUMBER.fullmatch, whole))
+    return are_numbers or 2 * sum(shared) >= max(len(shared), 0.4 * len(texts))
+
+
+def _symbols(column: Column, by_character: bool, reading: Reading) -> Cells:
+    texts, cells = column.texts, column.cells.items
+    if reading.words:
+        return column.read(lambda cell: words(parsing.label(cell)))
+    if any(map(_is_nested, cells)):
+        hot = all(_hot_symbols(cell) is not None for cell in cells)
+        reading.notes += ["the messages are lists of one-hot vectors, each one symbol"] * hot
+        return column.read(_hot_symbols if hot else _only_list)
+    if by_character and not (texts and all(t.startswith("[") and t.endswith("]") for t in texts)):
+        if any(" " in text for text in texts):
+            reading.notes.append("with --chars, a space within a message is a symbol too")
+        return column.read(lambda cell: _characters(cell, reading))
+    # Whole symbols may stand between commas, so only a second mark leaves any doubt.
+    has_two_marks = any("," in text and _SPACED_NUMBERS.search(text) for text in texts)
+    if has_two_marks and decimal_mark([column], reading, is_whole=False) == ",":
+        return column.read(lambda cell: _said(re.sub("[;|]", " ", cell.replace(",", "."))))
+    if mark := symbol_layout(cells).mark or None:
+        reading.notes.append(f"the messages were divided into symbols at {mark!r}")
+    layout = Layout(mark)
+    return column.read(lambda cell: _said(cell, layout))
+
+
+def _said(cell: Any, layout: Layout = _PLAIN) -> list[Any]:
+    parts = layout.parts(cell)
     if {str, int}.issuperset(map(type, parts)):
         return list(map(_known_symbol, parts))
     padding = [bool(pd.isna(part)) for part in parts]
@@ -99,21 +143,26 @@ def _said(cell: Any, mark: str | None = None) -> list[Any]:
     return list(map(parsing.symbol, parts[: padding.count(False)]))
 
 
-def _characters(cell: Any) -> list[Any]:
-    return _said(cell) if is_sequence(cell) else list(parsing.label(cell))
+def _characters(cell: Any, reading: Reading) -> list[Any]:
+    return _said(cell) if is_sequence(cell) else characters(reading.spelled(parsing.label(cell)))
 
 
 def _is_nested(cell: Any) -> bool:
     if isinstance(cell, str):
-        return bool(_NESTED.search(cell))
-    return is_sequence(cell) and len(cell) > 0 and is_sequence(cell[0])
+        return "[" in cell and bool(_NESTED.search(cell))
+    return isinstance(cell, list | tuple | np.ndarray) and any(
+        isinstance(part, list | tuple | np.ndarray) for part in cell
+    )
+
+
+def _inner_lists(cell: Any) -> Any:
+    return _INNER_LIST.findall(cell) if isinstance(cell, str) and "..." not in cell else cell
 
 
 def _hot_symbols(cell: Any) -> list[int] | None:
     """The symbols of a message that is written as one-hot vectors, or None."""
     try:
-        rows = _INNER_LIST.findall(cell) if isinstance(cell, str) and "..." not in cell else cell
-        vectors = np.array([parsing.split(row) for row in rows], dtype=float)
+        vectors = np.array([parsing.split(row) for row in _inner_lists(cell)], dtype=float)
     except (TypeError, ValueError):
         return None
     if vectors.size == 0:
@@ -121,20 +170,23 @@ def _hot_symbols(cell: Any) -> list[int] | None:
     return vectors.argmax(axis=1).tolist() if are_shares(vectors) else None
 
 
-def _real_values(messages: list[tuple[Any, ...]]) -> dict[Any, float]:
+def _only_list(cell: Any) -> list[Any]:
+    """A batch of one message, or a column of symbols, has brackets to spare."""
+    if _is_nested(cell):
+        lengths = [len(parsing.split(row)) for row in _inner_lists(cell)]
+        if len(lengths) > 1 and max(lengths) > 1:
+            raise InputError(
+                "holds several lists; the layouts that are read are one list of symbols, a list of "
+                'one-hot vectors, and in JSON an object such as {"meaning": ..., "message": ...}'
+            )
+    return _said(cell)
+
+
+def _real_values(symbols: list[Any]) -> dict[Any, float]:
     """Each symbol as a number, if all are numbers and some are not whole."""
-    values = {symbol: parsing.value(symbol) for symbol in {s for said in messages for s in said}}
-    if any(isinstance(value, str) for value in values.values()):
-        return {}
-    numbers = {symbol: float(value) for symbol, value in values.items()}
+    numbers = {}
+    for symbol in symbols:
+        if isinstance(value := parsing.value(symbol), str):
+            return {}
+        numbers[symbol] = float(value)
     return {} if all(number.is_integer() for number in numbers.values()) else numbers
-
-
-def _whole_word(column: Column, messages: list[tuple[Any, ...]]) -> str | None:
-    """A message of several characters, if messages are mostly words with nothing between them."""
-    texts = [text for text in column.texts() if not parsing.has_separators(text)]
-    if max(map(len, messages)) > 1:  # A few words may have a space, but numbers are then symbols.
-        texts = [text for text in texts if isinstance(parsing.value(text), str)]
-        if 2 * len(texts) <= len(messages) or symbol_layout(column.cells).mark:
-            return None
-    return next((text for text in texts if len(parsing.label(text)) > 1), None)

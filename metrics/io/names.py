@@ -6,7 +6,7 @@ from typing import Any
 from ..encoding.parsing import clean
 from ..errors import InputError, unknown_name
 
-Names = str | Sequence[str] | None
+Names = str | int | Sequence[str | int] | None
 
 
 def fold(name: Any) -> str:
@@ -15,11 +15,19 @@ def fold(name: Any) -> str:
 
 
 def split_names(names: Names) -> list[str]:
-    return [name for name in (names.split(",") if isinstance(names, str) else names or []) if name]
+    """A place may be given as a number."""
+    listed = names if isinstance(names, Sequence) and not isinstance(names, str) else None
+    parts = str("" if names is None else names).split(",") if listed is None else map(str, listed)
+    return [name for name in parts if name]
 
 
-def find_column(columns: list[Any], name: str, flag: str) -> Any:
+def find_column(columns: list[Any], name: str, flag: str, by_place: bool = True) -> Any:
+    """By its name or, unless the columns are numbered already, by its place from 1."""
     matches = [column for column in columns if fold(column) == fold(name)]
+    places = {str(place): column for place, column in enumerate(columns, start=1)}
+    is_numbered = any(fold(column) in ("0", *places) for column in columns[:3])
+    if by_place and not (matches or is_numbered) and fold(name) in places:
+        return find_column(columns, str(places[fold(name)]), flag, by_place=False)
     if len(matches) > 1 and matches.count(name) != 1:
         raise InputError(f"{len(matches)} columns are named {name!r}; rename all but one")
     if not matches:

@@ -14,6 +14,7 @@ from .atomic import atomic_path
 from .formats import check_format
 
 FORMAT_VERSION = 1
+MAX_ROWS = 50_000_000
 _METADATA_KEY = b"emcom"
 
 
@@ -40,6 +41,10 @@ def read_parquet(path: Path) -> tuple[pd.DataFrame, dict[str, Any] | None]:
     """The table, with its rows numbered from 1, and its info if `write_parquet` made it."""
     try:
         with pq.ParquetFile(path) as file:
+            if (rows := file.metadata.num_rows) > MAX_ROWS:
+                raise InputError(
+                    f"it has {rows:,} rows, and the limit is {MAX_ROWS:,}; take a part"
+                )
             stored = (file.schema_arrow.metadata or {}).get(_METADATA_KEY)
             header = json.loads(stored or "{}")
             if stored:

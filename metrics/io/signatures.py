@@ -19,7 +19,7 @@ _FORMATS = {
     rb"PK\x03\x04.*\.npy|\x93NUMPY": (
         "holds NumPy arrays; load them in Python, and pass them to the functions of emcom.metrics"
     ),
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "is a workbook or an archive; save the table as CSV",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "is an archive; give the table as .csv or .xlsx",
     rb"\x1f\x8b|BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "is compressed; unpack it first",
 }
 

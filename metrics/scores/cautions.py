@@ -1,17 +1,17 @@
-"""What makes a score of a log easy to misread. Each check gives a clause, or None."""
+"""What it takes to read a score rightly. Each check gives a clause, or None.
+
+None of them excuses a wrong value: a score that could be wrong is undefined.
+"""
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from ..encoding import parsing
-from ..encoding.meanings import Meanings
 from ..undefined import Undefined
-from . import disentanglement, information
-from .disentanglement import has_fractions
-from .encoded_log import Log, Rounds
-from .guesses import form_caution
+from . import information
+from .encoded_log import Log
+from .rounds import Rounds
 
 Caution = Callable[[Rounds], str | None]
 
@@ -36,59 +36,30 @@ def about_the_log(log: Log) -> list[str]:
     """The reader's notes, and what bears on every score."""
     notes, messages = list(log.info.get("notes", [])), log.messages
     if empty := int(messages.counts[messages.lengths == 0].sum()):
-        remedy = "; if nobody spoke in those rows, leave them out with --where COL=VALUE"
         notes.append(
             f"{empty:,} of {len(messages):,} messages ({100 * empty / len(messages):.3g}%) are "
-            f"empty, and are scored as one more message{remedy if log.is_outside else ''}"
-        )
-    values = [parsing.value(symbol) for symbol in messages.symbols[:100]]
-    fractions = sum(isinstance(value, float) for value in values)
-    if 2 * fractions > len(values) and not log.has_vector_messages:
-        notes.append(
-            "the messages hold real numbers, and each is scored as a symbol; if they are "
-            "vectors, pass --message-distance euclidean"
+            "empty, which is scored as one more message"
         )
     return notes
 
 
-def hamming_on_fractions(meanings: Meanings) -> str | None:
-    if not has_fractions(meanings):
-        return None
-    return (
-        "the meanings are real-valued, and Hamming distance only asks whether two values are "
-        "equal; pass --meaning-distance euclidean (or cosine)"
-    )
-
-
-def _attributes(rounds: Rounds) -> Meanings:
-    return rounds.log.meanings.take(rounds.rows)
-
-
-def _one_hot(rounds: Rounds) -> str | None:
-    return disentanglement.one_hot_caution(_attributes(rounds))
-
-
-def _one_hot_objects(rounds: Rounds) -> str | None:
-    """One-hot attributes only double a Hamming distance, but one-hot objects erase it."""
-    caution, meanings = _one_hot(rounds), _attributes(rounds)
-    whole_objects = caution and (meanings.values[meanings.index[0]] == 1).sum() == 1
-    return caution if whole_objects or rounds.log.meaning_distance == "edit" else None
-
-
-def _real_as_categories(rounds: Rounds) -> str | None:
-    if rounds.log.has_vector_meanings or not has_fractions(rounds.log.meanings):
-        return None
-    return "the meanings are real-valued, and each value counts as a category; bin them first"
-
-
-def _real_under_hamming(rounds: Rounds) -> str | None:
+def _chosen_distance(rounds: Rounds) -> str | None:
     log = rounds.log
-    return hamming_on_fractions(log.meanings) if log.meaning_distance == "hamming" else None
+    if log.asked_meaning_distance or log.has_vector_meanings or log.meaning_distance == "hamming":
+        return None
+    return f"the meanings hold real numbers, so their distance is {log.meaning_distance}"
+
+
+def _without_listener(rounds: Rounds) -> str | None:
+    judged, count = int(np.isfinite(rounds.log.credit[rounds.rows]).sum()), len(rounds.rows)
+    return f"over the {judged:,} of {count:,} rounds with a guess" if 0 < judged < count else None
 
 
 def _single_attribute(rounds: Rounds) -> str | None:
     log = rounds.log
-    if log.meaning_distance != "hamming" or len(_attributes(rounds).varying()) != 1:
+    if log.meaning_distance != "hamming" or log.periods:
+        return None
+    if len(log.categories.take(rounds.rows).varying()) != 1:
         return None
     remedy = (
         "; if a cell joins several, pass --meaning-separator, and if it is a magnitude, "
@@ -120,21 +91,6 @@ def _rare_positions(rounds: Rounds) -> str | None:
     )
 
 
-def _unsplit_words(rounds: Rounds) -> str | None:
-    log = rounds.log
-    words = log.messages.lengths.max() == 1 and any(len(str(s)) > 1 for s in log.messages.symbols)
-    if log.is_outside and words and not log.has_vector_messages:
-        return "every message is a single symbol; if they are words, pass --chars"
-    return None
-
-
-def _guess_form(rounds: Rounds) -> str | None:
-    log = rounds.log
-    if not log.is_outside or len(rounds.rows) < len(log.frame):
-        return None
-    return form_caution(log.outcomes)
-
-
 def _ami(rounds: Rounds) -> str | None:
     codes = rounds.codes()
     return None if information.ami_has_no_value(*codes) else information.ami_caution(*codes)
@@ -147,12 +103,9 @@ def _played_once(rounds: Rounds) -> str | None:
 
 
 CONSISTENCY = every(_played_once)
-ACCURACY = every(_guess_form)
+ACCURACY = every(_without_listener)
 AMI = every(_ami)
-ENTROPY = every(_unsplit_words)
 CONCEPT_RHO = every(_sampled)
-RHO = every(_sampled, _single_attribute, _real_under_hamming, _one_hot_objects)
-BY_SYMBOL = every(_one_hot, _real_as_categories)
-BY_POSITION = every(_one_hot, _real_as_categories, _rare_positions)
-# One-hot attributes span what the attributes do, so they leave a least-squares fit as it is.
-FIT = every(_one_hot_objects, _real_as_categories)
+RHO = every(_sampled, _single_attribute, _chosen_distance)
+MANTEL = every(_chosen_distance)
+BY_POSITION = every(_rare_positions)

@@ -1,53 +1,64 @@
 """Chance levels: a score's values over seeded permutations of the rounds."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from ..encoding.counting import count_pairs
 from ..undefined import Undefined
-from .encoded_log import Log, Rounds
+from .encoded_log import Log
+from .many_draws import Draws, draws_at_once
+from .rounds import Rounds
 from .topography import TooLarge
 
 MOST_DRAWS = 199
+MAX_PERMUTATIONS = 100_000
 _DRAWS_FOR_A_MEAN = 32
 _BUDGET = 500_000_000  # in pairs of rows that rho compares; a few seconds
 
 Compute = Callable[[Rounds], float]
+AtOnce = Callable[[Draws], np.ndarray]
 
 
 def permuted_values(
-    rounds: Rounds, scores: Mapping[str, Compute], draws: int
-) -> dict[str, list[float]]:
-    """Each score's value in each draw that gives it one."""
-    values: dict[str, list[float]] = {key: [] for key in scores}
-    for drawn in map(rounds.drawn, range(draws)):
-        for key, compute in scores.items():
-            try:
+    rounds: Rounds, scores: Mapping[str, tuple[Compute, AtOnce | None]], draws: int
+) -> dict[str, np.ndarray]:
+    """Each score's value in each draw that gives it one. A score has two ways to compute that."""
+    values: dict[str, list[Any]] = {key: [] for key in scores}
+    step = draws_at_once(rounds) if draws and any(way for _, way in scores.values()) else 0
+    together = {key: at_once for key, (_, at_once) in scores.items() if step and at_once}
+    for start in range(0, draws, step) if together else ():
+        some = Draws(rounds, range(start, min(start + step, draws)))
+        for key, at_once in together.items():
+            values[key].append(at_once(some))
+    alone = {key: compute for key, (compute, _) in scores.items() if key not in together}
+    for drawn in map(rounds.drawn, range(draws) if alone else ()):
+        for key, compute in alone.items():
+            with suppress(Undefined, TooLarge):
                 values[key].append(compute(drawn))
-            except (Undefined, TooLarge):
-                continue
-    return values
+    return {key: np.hstack(found) for key, found in values.items() if found}
 
 
-def chance_level(values: list[float], observed: float, direction: int | None) -> dict[str, float]:
+def chance_level(values: np.ndarray, observed: float, direction: int | None) -> dict[str, float]:
     """The mean and the p-value, which is two-sided if neither direction is the better."""
 
     def tail(sign: int) -> float:
         # The log itself counts as one arrangement, so p is never 0; rounding must not break ties.
-        as_good = sum(sign * (value - observed) >= -1e-9 for value in values)
+        as_good = np.count_nonzero(sign * (values - observed) >= -1e-9)
         return float(1 + as_good) / (1 + len(values))
 
     p_value = tail(direction) if direction else min(1.0, 2 * min(tail(1), tail(-1)))
     return {"mean": float(np.mean(values)), "p_value": p_value}
 
 
-def mean_by_chance(compute: Compute, rounds: Rounds) -> float:
+def mean_by_chance(compute: Compute, at_once: AtOnce, rounds: Rounds) -> float:
     """For a score that must never be shown alone, even when no permutations are asked for."""
-    first = compute(rounds.drawn(0))
+    compute(rounds)
     work = 300 * len(rounds.log.frame) + _table_work(rounds.log)
-    draws = min(_DRAWS_FOR_A_MEAN, _BUDGET // 20 // work)
-    return float(np.mean([first, *(compute(rounds.drawn(draw)) for draw in range(1, draws))]))
+    draws = int(np.clip(_BUDGET // 20 // work, 1, _DRAWS_FOR_A_MEAN))
+    return float(permuted_values(rounds, {"": (compute, at_once)}, draws)[""].mean())
 
 
 def affordable_draws(log: Log, groups: int, rhos: int, others: int) -> int:

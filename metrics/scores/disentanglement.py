@@ -22,25 +22,6 @@ def bag_of_symbols(meanings: Meanings, messages: Messages) -> float:
     return _mean_gap(meanings, messages, messages.by_symbol, "symbol's count")
 
 
-def one_hot_caution(meanings: Meanings) -> str | None:
-    values = meanings.values[meanings.present()]
-    ones = values == 1
-    if len(values) > 1 and (ones | (values == 0)).all() and np.ptp(ones.sum(axis=1)) == 0:
-        return (
-            "the meanings look one-hot, which hides structure; give each attribute one column "
-            "(for EGG, pass n_attributes to from_interaction)"
-        )
-    return None
-
-
-def has_fractions(meanings: Meanings) -> bool:
-    """Whether the first meanings hold a number that is not whole."""
-    if meanings.values.dtype.kind in "biu":
-        return False
-    values = meanings.values[: 1 + 10_000 // max(len(meanings.codes), 1)].ravel().tolist()
-    return any(isinstance(value, float | np.floating) and value % 1 for value in values)
-
-
 def attribute_entropies(meanings: Meanings, attributes: np.ndarray) -> np.ndarray:
     counts = np.bincount(meanings.index, minlength=len(meanings.values))
     return np.array([entropy(np.bincount(meanings.codes[i], counts)) for i in attributes])
@@ -60,15 +41,20 @@ def information_by_feature(
         yield own, np.array(shared)
 
 
+def mean_gap(own: np.ndarray, shared: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """The mean, over features that vary, of (largest - second largest information) / entropy.
+
+    `own` is each feature's entropy, and `shared` is (attribute, feature) and any further axes.
+    """
+    second, largest = np.sort(shared, axis=0)[-2:, kinds[own[kinds] > 0]]
+    entropies = own[kinds[own[kinds] > 0]].reshape(-1, *[1] * (shared.ndim - 2))
+    return np.minimum((largest - second) / entropies, 1.0).mean(axis=0)
+
+
 def _mean_gap(meanings: Meanings, messages: Messages, features: Features, kind: str) -> float:
-    """The mean, over features that vary, of (largest - second largest information) / entropy."""
     attributes = meanings.attributes_to_compare()
-    gaps = np.full(len(features.distinct), np.nan)
-    informations = information_by_feature(meanings, messages, attributes, features.distinct)
-    for feature, (own, shared) in enumerate(informations):
-        if own > 0:
-            second, largest = np.sort(shared)[-2:]
-            gaps[feature] = min((largest - second) / own, 1.0)
-    if np.isnan(gaps).all():
+    found = list(information_by_feature(meanings, messages, attributes, features.distinct))
+    if not any(own > 0 for own, _ in found):
         raise Undefined(f"no {kind} varies from one message to another")
-    return float(np.nanmean(gaps[features.kinds]))
+    own, shared = map(np.array, zip(*found, strict=True))
+    return float(mean_gap(own, shared.T, features.kinds))

@@ -3,7 +3,7 @@
 To add one, write a function that returns a `Distance` and name it in a table at the end.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import Any
@@ -14,6 +14,7 @@ from rapidfuzz.process import cdist as string_distances
 from scipy.spatial.distance import cdist as vector_distances
 
 from ..encoding import layouts
+from ..encoding.categories import with_fractions
 from ..encoding.inputs import distinct_items, is_numeric, is_sequence
 from ..encoding.meanings import Meanings, encode_meanings
 from ..encoding.messages import Messages, encode_messages
@@ -25,6 +26,7 @@ MAX_SET_OBJECTS = 20_000
 _SHORT = 32  # RapidFuzz compares many strings at once if they have at most 64 characters.
 _HUGE = 5_000
 VECTOR_DISTANCES = ("euclidean", "cosine")
+_WRAPPING = ("hamming", "mixed", "euclidean")
 
 DistanceSpec = str | Callable[[Any, Any], float]
 
@@ -40,6 +42,10 @@ class Distance:
     block: Callable[[np.ndarray, np.ndarray], np.ndarray]
     decode: Callable[[np.ndarray], np.ndarray] = np.asarray
     calls_python: bool = False
+
+    def between(self, items: np.ndarray) -> np.ndarray:
+        """The square table of these items' distances."""
+        return self.decode(self.block(items, items)).astype(float)
 
     @cached_property
     def tabulated(self) -> "Distance":
@@ -59,8 +65,15 @@ def between_messages(messages: Messages, distance: DistanceSpec) -> Distance:
     return MESSAGE_DISTANCES[distance](messages)
 
 
-def between_meanings(meanings: Any, distance: DistanceSpec) -> tuple[Distance, np.ndarray]:
-    """The distance between the distinct meanings, and which of them each row has."""
+def between_meanings(
+    meanings: Any, distance: DistanceSpec, periods: Sequence[float] = ()
+) -> tuple[Distance, np.ndarray]:
+    """The distance between the distinct meanings, and which of them each row has.
+
+    An attribute whose period is not 0 wraps around.
+    """
+    if any(periods) and not callable(distance) and distance not in _WRAPPING:
+        raise InputError(f"{distance} distance cannot wrap around; use {', '.join(_WRAPPING)}")
     if callable(distance):
         items, index = distinct_items(meanings, "meanings")
         return _function(items, distance), index
@@ -76,6 +89,8 @@ def between_meanings(meanings: Any, distance: DistanceSpec) -> tuple[Distance, n
         raise unknown_name("meaning distance", distance, MEANING_DISTANCES)
     if not isinstance(meanings, Meanings):
         meanings = encode_meanings(meanings, magnitudes=distance == "euclidean")
+    if any(periods):
+        return _by_attribute(meanings, distance, periods), meanings.index
     return ATTRIBUTE_DISTANCES[distance](meanings), meanings.index
 
 
@@ -220,6 +235,35 @@ def _between_vectors(vectors: np.ndarray, metric: str, name: str) -> Distance:
     return Distance(len(vectors), block)
 
 
+def _by_attribute(meanings: Meanings, kind: str, periods: Sequence[float] = ()) -> Distance:
+    """A sum to which each attribute adds from 0 to 1. For Euclidean distance, the usual root.
+
+    Under "mixed", a number with fractions counts as a share of its range (Gower, 1971).
+    """
+    periods = periods or [0.0] * len(meanings.codes)
+    are_measured = with_fractions(meanings) & (kind == "mixed") | (kind == "euclidean")
+    parts = zip(meanings.values.T, meanings.codes, are_measured, periods, strict=True)
+    try:
+        columns = [v.astype(float) if measured or p else codes for v, codes, measured, p in parts]
+    except (TypeError, ValueError):
+        raise InputError(f"{kind} distance needs numbers as meanings; use hamming") from None
+
+    def block(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        total = np.zeros((len(rows), len(others)))
+        for column, is_measured, period in zip(columns, are_measured, periods, strict=True):
+            gaps = np.abs(column[rows, None] - column[others])
+            gaps = np.minimum(gaps % period, -gaps % period) if period else gaps
+            if kind == "euclidean":
+                total += gaps**2
+            elif period or is_measured:
+                total += gaps / (period / 2 or np.ptp(column) or 1)
+            else:
+                total += gaps > 0
+        return np.round(np.sqrt(total) if kind == "euclidean" else total, 10)
+
+    return Distance(len(meanings.values), block)
+
+
 def _hausdorff(sets: Any) -> Distance:
     """How far an object of either set can be from the nearest object of the other."""
     if not all((is_sequence(s) or isinstance(s, set | frozenset)) and len(s) for s in sets):
@@ -258,6 +302,7 @@ MESSAGE_DISTANCES: dict[str, Callable[[Messages], Distance]] = {
 ATTRIBUTE_DISTANCES: dict[str, Callable[[Meanings], Distance]] = {
     "hamming": lambda meanings: _hamming(meanings.codes),
     "euclidean": partial(_vector, metric="euclidean"),
+    "mixed": partial(_by_attribute, kind="mixed"),
     "cosine": partial(_vector, metric="cosine"),
     "jaccard": partial(_vector, metric="jaccard"),
 }

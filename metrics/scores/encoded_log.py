@@ -1,21 +1,20 @@
-"""A log's columns, encoded once and only when needed, and views of some of its rounds."""
+"""A log's columns, encoded once and only when needed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..encoding.categories import as_categories, natural_distance, with_fractions
 from ..encoding.counting import count_pairs
 from ..encoding.meanings import Meanings, UnequalLengths, encode_concepts, encode_meanings
 from ..encoding.messages import Messages, encode_messages
 from ..errors import InputError
 from ..undefined import Undefined
 from . import segmentation
-from .correlation import Moments, pearson
-from .disentanglement import has_fractions
 from .distances import (
     ATTRIBUTE_DISTANCES,
     VECTOR_DISTANCES,
@@ -26,25 +25,22 @@ from .distances import (
     between_messages,
 )
 from .guesses import require_same_form, shares_right
-from .lengths import Lengths
 from .pair_counts import Side
-from .topography import pair_moments
+from .transmission import errors_by_round
 
 # Real-valued distances hardly tie, so their histogram has a cell for every pair of rows.
 _REAL_ROWS, _MOST_REAL_ROWS = 2_000, 5_000
-
-T = TypeVar("T")
 
 
 @dataclass
 class Log:
     frame: pd.DataFrame
     info: dict[str, Any]
-    meaning_distance: DistanceSpec
-    message_distance: DistanceSpec
-    correlation: str
-    max_rows: int | None
-    seed: int
+    asked_meaning_distance: DistanceSpec | None = None
+    asked_message_distance: DistanceSpec | None = None
+    correlation: str = "spearman"
+    max_rows: int | None = None
+    seed: int = 0
     segment_threshold: float = segmentation.THRESHOLD
 
     def has(self, name: str) -> bool:
@@ -64,10 +60,27 @@ class Log:
         return "env" not in self.info
 
     @property
+    def periods(self) -> list[float]:
+        return self.info.get("periods", [])
+
+    @cached_property
+    def meaning_distance(self) -> DistanceSpec:
+        if named := self.asked_meaning_distance or self.info.get("meaning_distance"):
+            return named
+        return natural_distance(self.attributes, self.periods) if self.attributes else "hamming"
+
+    @cached_property
+    def message_distance(self) -> DistanceSpec:
+        asked = self.asked_message_distance
+        if callable(asked) or asked in VECTOR_DISTANCES:
+            return asked
+        return "euclidean" if self.has_vector_messages else asked or "edit"
+
+    @cached_property
     def has_vector_messages(self) -> bool:
-        return self.message_distance in VECTOR_DISTANCES or bool(
-            self.info.get("continuous_messages")
-        )
+        if self.asked_message_distance in VECTOR_DISTANCES or self.info.get("continuous_messages"):
+            return True
+        return self.asked_message_distance is None and self.messages.are_real_valued
 
     @property
     def has_vector_meanings(self) -> bool:
@@ -104,32 +117,60 @@ class Log:
         return self.attributes
 
     @cached_property
+    def categories(self) -> Meanings:
+        if self.meanings and self.has_vector_meanings:
+            raise Undefined("the meanings are real-valued features, and the score needs categories")
+        return as_categories(self.meanings, self.periods)
+
+    @cached_property
+    def heard(self) -> np.ndarray:
+        """Whether each round had a listener, who guessed."""
+        return pd.notna(self.column("guess"))
+
+    @cached_property
     def guesses(self) -> tuple[Meanings, np.ndarray]:
         """The guesses, and the distinct meaning that each distinct guess names (-1 for none)."""
-        cells, meanings = self.column("guess"), self.meanings
+        cells, meanings = self.column("guess")[self.heard], self.categories
         if self.info.get("guess", "meaning") != "meaning":
             raise Undefined("the listener does not guess attributes; see speaker_mis")
         try:
-            guesses = encode_meanings(cells, "guesses")
+            guesses = as_categories(self.meanings, self.periods, encode_meanings(cells, "guesses"))
         except UnequalLengths:
             raise Undefined("the guesses differ in length; see speaker_mis") from None
         if len(guesses.codes) != len(meanings.codes):
             raise Undefined("the guesses do not have the meanings' attributes; see speaker_mis")
         known = {tuple(row): item for item, row in enumerate(meanings.values.tolist())}
-        return guesses, np.array([known.get(tuple(row), -1) for row in guesses.values.tolist()])
+        named = np.array([known.get(tuple(row), -1) for row in guesses.values.tolist()])
+        return guesses.take(self.heard.cumsum() - 1), named
 
     @cached_property
     def outcomes(self) -> Messages:
         """All guesses and then all answers, encoded together so that their codes compare."""
-        guesses = self.column("guess")
-        names = (name for name in ("answer", "meaning", "concept") if self.has(name))
-        answers = self.column(next(names, "answer"))
-        outcomes = encode_messages([*guesses, *answers], name="guesses")
+        name = next((name for name in ("answer", "meaning", "concept") if self.has(name)), "answer")
+        cells = [*self.column("guess")[self.heard], *self.column(name)[self.heard]]
+        if name == "concept":  # A label is not a row of letters.
+            cells = [[cell] if isinstance(cell, str) else cell for cell in cells]
+        outcomes = encode_messages(cells, name="guesses")
         if self.is_outside:
-            require_same_form(
-                outcomes, self.info.get("guess") == "index" and not self.has("answer")
-            )
-        return outcomes
+            differ = self.info.get("guess") == "index" and not self.has("answer")
+            require_same_form(outcomes, differ, is_vouched_for=bool(self.info.get("literal")))
+        return outcomes.take(np.concatenate([self.heard, self.heard]).cumsum() - 1)
+
+    @cached_property
+    def credit(self) -> np.ndarray:
+        """How right each round's guess is. NaN for a round with no listener."""
+        if self.info.get("correct"):
+            return self.column("correct").astype(float)
+        rows = np.arange(len(self.frame))
+        return np.where(self.heard, self.right(rows, rows), np.nan)
+
+    @cached_property
+    def transmission(self) -> pd.DataFrame:
+        if not self.info.get("chains"):
+            raise Undefined("the log has no generations; name their column with --generation")
+        chains = encode_concepts(self.column("chain")) if self.has("chain") else 0
+        cells = {"chain": chains, "generation": self.column("generation"), "concept": self.concepts}
+        return errors_by_round(pd.DataFrame(cells), self.messages)
 
     def right(self, guessed: np.ndarray, answered: np.ndarray) -> np.ndarray:
         """How right the guess of each of some rows is for the answer of each of others."""
@@ -148,7 +189,14 @@ class Log:
         as_numbers = self.meaning_distance == "euclidean" and isinstance(meanings[0], str)
         if self.meaning_distance in ATTRIBUTE_DISTANCES and not as_numbers:
             meanings = self.meanings
-        return between_meanings(meanings, self.meaning_distance)
+        return between_meanings(meanings, self.meaning_distance, self.periods)
+
+    @cached_property
+    def scaled_message_side(self) -> Side:
+        """Unless another distance is asked for, Mantel's z divides edits by the longer word."""
+        if self.asked_message_distance or self.has_vector_messages:
+            return self.message_side
+        return between_messages(self.messages, "edit_max"), self.messages.index
 
     @cached_property
     def formula_side(self) -> Side:
@@ -166,11 +214,11 @@ class Log:
 
     @cached_property
     def has_real_distances(self) -> bool:
-        if self.has_vector_messages:
+        if self.has_vector_messages or self.meaning_distance == "mixed":
             return True
         if self.meaning_distance not in VECTOR_DISTANCES or self.attributes is None:
             return False
-        return self.has_vector_meanings or has_fractions(self.attributes)
+        return self.has_vector_meanings or bool(with_fractions(self.attributes).any())
 
     @cached_property
     def rows_for_rho(self) -> int | None:
@@ -197,112 +245,3 @@ class Log:
         except InputError as error:
             raise Undefined(str(error)) from None
         return distance, items[index]
-
-
-@dataclass(frozen=True)
-class Rounds:
-    """Some rows of a log, as they were played or, with a `draw`, as chance might have had them.
-
-    Scores of structure keep each meaning's messages together and deal them to other meanings,
-    so chance is a language that is as consistent but arbitrary. The others shuffle rows.
-    """
-
-    log: Log
-    rows: np.ndarray
-    draw: int | None = None
-    _kept: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
-
-    def drawn(self, draw: int) -> "Rounds":
-        rounds = replace(self, draw=draw)
-        rounds._kept["played"] = self.played
-        return rounds
-
-    @property
-    def played(self) -> "Rounds":
-        return self._kept.get("played", self)
-
-    def kept(self, key: Any, compute: Callable[[], T]) -> T:
-        """Work that several scores share."""
-        if key not in self._kept:
-            self._kept[key] = compute()
-        return self._kept[key]
-
-    def said(self) -> Messages:
-        if self.log.has_vector_messages:
-            raise Undefined("the messages are real-valued, and the score needs symbols")
-        return self.played.kept("said", lambda: self.log.messages.take(self.rows).compact())
-
-    def codes(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.log.concepts[self._shuffled_rows()], self.said().index
-
-    def language(self) -> tuple[Meanings, Messages]:
-        meanings = self.log.meanings
-        if self.log.has_vector_meanings:
-            raise Undefined("the meanings are real-valued features, and the score needs categories")
-        return replace(meanings, index=self.dealt(meanings.index)), self.said()
-
-    def dealt(self, items: np.ndarray) -> np.ndarray:
-        """These rows of a column of codes. A draw exchanges the codes among themselves."""
-        items = items[self.rows]
-        return items if self.draw is None else self._dealing(items, items.max() + 1)[items]
-
-    def guesses(self) -> Meanings:
-        guesses, named = self.log.guesses
-        if self.draw is None:
-            return guesses.take(self.rows)
-        # The listener learns the dealt language too: a right guess stays right.
-        meanings = self.log.meanings
-        dealing = self._dealing(meanings.index[self.rows], len(meanings.values))
-        values = np.where(named[:, None] < 0, guesses.values, meanings.values[dealing[named]])
-        dealt = encode_meanings(values, "guesses")
-        return replace(dealt, index=dealt.index[guesses.index[self.rows]])
-
-    def accuracy(self) -> float:
-        return float(self.log.right(self._shuffled_rows(), self.rows).mean())
-
-    def lengths(self) -> Lengths:
-        """By concept or, in a log with none, by distinct message. A draw deals the lengths."""
-        log, said = self.log, self.said()
-        concepts = (
-            log.concepts[self.rows] if log.has("concept") or log.has("meaning") else said.index
-        )
-        lengths = Lengths.of(concepts, said)
-        return lengths._replace(means=self._permuted(lengths.means))
-
-    def segments(self) -> Messages:
-        """The messages, with a symbol for each segment. A draw shuffles all their symbols first."""
-
-        def compute() -> Messages:
-            said = self.said()
-            shuffled = Messages(self._permuted(said.flat), said.lengths, said.symbols, said.index)
-            return segmentation.segmented(shuffled, self.log.segment_threshold)
-
-        return self.kept("segments", compute)
-
-    def rho(self, side: Side, pairs: str = "all", over_segments: bool = False) -> float:
-        log, (distance, items) = self.log, side
-
-        def compute() -> dict[str, list[Moments]]:
-            if over_segments:
-                cut = self.played.segments()
-                messages = between_messages(cut, log.message_distance), cut.index
-            else:
-                messages = log.message_side[0], log.messages.index[self.rows]
-            meanings = distance, self.dealt(items)
-            return pair_moments(meanings, messages, log.correlation, log.rows_for_rho, log.seed)
-
-        return pearson(self.kept((distance, over_segments), compute)[pairs])
-
-    def _permuted(self, items: np.ndarray) -> np.ndarray:
-        if self.draw is None:
-            return items
-        return np.random.default_rng([self.log.seed, self.draw]).permutation(items)
-
-    def _shuffled_rows(self) -> np.ndarray:
-        return self._permuted(self.rows)
-
-    def _dealing(self, index: np.ndarray, size: int) -> np.ndarray:
-        """A permutation of the items that occur in `index`, as a table over all `size` items."""
-        dealing, present = np.arange(size), np.flatnonzero(np.bincount(index))
-        dealing[present] = self._permuted(present)
-        return dealing

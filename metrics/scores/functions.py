@@ -2,9 +2,11 @@
 
 With `eos`, the first end symbol of a message and all after it are dropped. A string is read
 as characters, unless some message has spaces or commas, which then separate the symbols.
-An undefined score is NaN, with a `ScoreWarning` that gives the reason.
+An undefined score is NaN, with a `ScoreWarning` that gives the reason. MIS, posdis and bosdis are
+undefined on meanings too few to be fair to them, unless `biased` asks for the plain count.
 """
 
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -12,35 +14,42 @@ from typing import Any
 import numpy as np
 
 from ..encoding import parsing
+from ..encoding.categories import as_categories
 from ..encoding.inputs import require_equal_lengths
 from ..encoding.meanings import Meanings, encode_concepts, encode_meanings
 from ..encoding.messages import Messages, encode_messages
 from ..errors import InputError
 from ..undefined import Undefined, value_or_nan
-from . import alignment, cautions, disentanglement, information, mis_estimators, segmentation
-from .distances import DistanceSpec, between_meanings, between_messages
+from . import alignment, information, mis_estimators, segmentation
+from .disentanglement import bag_of_symbols, positional
 from .lengths import Lengths, symbols_used
-from .topography import rho
+from .sampling_bias import require_enough
 
 
-def mis(meanings: Any, messages: Any, guesses: Any, eos: Any = None) -> float:
+def mis(
+    meanings: Any, messages: Any, guesses: Any, eos: Any = None, *, biased: bool = False
+) -> float:
     """Mutual information similarity from logged rounds; guesses have the shape of meanings.
 
     It runs from -1 to 1, chance is high, and it can be 1 while communication fails.
     """
-    rounds = _rounds(meanings, messages, guesses, eos)
-    caution = disentanglement.one_hot_caution(rounds[0])
-    return value_or_nan(
-        "mis", lambda: mis_estimators.similarity(mis_estimators.logged_matrix(*rounds)), caution
-    )
+
+    def compute() -> float:
+        rounds = _rounds(meanings, messages, guesses, eos)
+        matrix = mis_estimators.logged_matrix(*rounds)
+        if not biased:
+            require_enough(rounds[0], mis_estimators.speaker_similarity)
+        return mis_estimators.similarity(matrix)
+
+    return value_or_nan("mis", compute)
 
 
-def speaker_mis(meanings: Any, messages: Any, eos: Any = None) -> float:
+def speaker_mis(meanings: Any, messages: Any, eos: Any = None, *, biased: bool = False) -> float:
     """MIS from what each position says about each attribute, with no listener."""
-    language = _language(meanings, messages, eos)
-    matrix = mis_estimators.speaker_matrix(*language)
-    caution = disentanglement.one_hot_caution(language[0])
-    return value_or_nan("speaker_mis", lambda: mis_estimators.similarity(matrix), caution)
+    score = mis_estimators.speaker_similarity
+    return value_or_nan(
+        "speaker_mis", lambda: score(*_fair(score, meanings, messages, eos, biased))
+    )
 
 
 def mis_matrix(meanings: Any, messages: Any, guesses: Any = None, eos: Any = None) -> np.ndarray:
@@ -48,9 +57,9 @@ def mis_matrix(meanings: Any, messages: Any, guesses: Any = None, eos: Any = Non
 
     Without `guesses` it is the matrix of `speaker_mis`. A constant attribute's row is NaN.
     """
-    if guesses is None:
-        return mis_estimators.speaker_matrix(*_language(meanings, messages, eos))
     try:
+        if guesses is None:
+            return mis_estimators.speaker_matrix(*_language(meanings, messages, eos))
         return mis_estimators.logged_matrix(*_rounds(meanings, messages, guesses, eos))
     except Undefined as reason:
         raise InputError(str(reason)) from None
@@ -88,72 +97,33 @@ def context_independence(concepts: Any, messages: Any, eos: Any = None) -> float
     return information.context_independence(*_codes(concepts, messages, eos))
 
 
-def topsim(
-    meanings: Any,
-    messages: Any,
-    meaning_distance: DistanceSpec = "hamming",
-    message_distance: DistanceSpec = "edit",
-    correlation: str = "spearman",
-    eos: Any = None,
-    *,
-    max_rows: int | None = None,
-    seed: int = 0,
-    pairs: str = "all",
-) -> float:
-    """Topographic rho: the correlation of meaning and message distances over pairs of rows.
-
-    Args:
-        meaning_distance: "hamming", "euclidean", "cosine", "jaccard", "edit" (meanings are
-            formulas), "hausdorff" (meanings are sets of objects), or a symmetric function.
-        message_distance: "edit", "edit_mean", "edit_max", "hamming", "euclidean" or "cosine"
-            (messages are vectors), or a symmetric function of two lists of symbols.
-        correlation: "spearman" or "pearson".
-        max_rows: score a sample of this many rows, drawn with `seed`. Otherwise rho is exact.
-        pairs: "all" (every two rows, so repeated meanings raise rho), "distinct" (rows whose
-            meanings differ) or "with_self" (all ordered pairs, each row with itself too).
-    """
-    caution = None
-    if meaning_distance == "hamming":
-        meanings = encode_meanings(meanings)
-        caution = cautions.hamming_on_fractions(meanings)
-
-    def compute() -> float:
-        encoded = encode_messages(messages, eos)
-        message_side = between_messages(encoded, message_distance), encoded.index
-        meaning_side = between_meanings(meanings, meaning_distance)
-        require_equal_lengths(meanings=meanings, messages=messages)
-        return rho(meaning_side, message_side, correlation, max_rows, seed, pairs)
-
-    return value_or_nan("topsim", compute, caution)
-
-
-def posdis(meanings: Any, messages: Any, eos: Any = None) -> float:
+def posdis(meanings: Any, messages: Any, eos: Any = None, *, biased: bool = False) -> float:
     """How far each position speaks of one attribute only, from 0 to 1."""
-    language = _language(meanings, messages, eos)
-    caution = disentanglement.one_hot_caution(language[0])
-    return value_or_nan("posdis", lambda: disentanglement.positional(*language), caution)
+    return value_or_nan(
+        "posdis", lambda: positional(*_fair(positional, meanings, messages, eos, biased))
+    )
 
 
-def bosdis(meanings: Any, messages: Any, eos: Any = None) -> float:
+def bosdis(meanings: Any, messages: Any, eos: Any = None, *, biased: bool = False) -> float:
     """How far each symbol's count speaks of one attribute only, from 0 to 1."""
-    language = _language(meanings, messages, eos)
-    caution = disentanglement.one_hot_caution(language[0])
-    return value_or_nan("bosdis", lambda: disentanglement.bag_of_symbols(*language), caution)
+    return value_or_nan(
+        "bosdis", lambda: bag_of_symbols(*_fair(positional, meanings, messages, eos, biased))
+    )
 
 
 def symbol_context_independence(meanings: Any, messages: Any, eos: Any = None) -> float:
     """How far each attribute value has a symbol of its own (Bogin et al., 2018)."""
-    language = _language(meanings, messages, eos)
-    caution = disentanglement.one_hot_caution(language[0])
-    compute = partial(alignment.symbol_context_independence, *language)
-    return value_or_nan("symbol_context_independence", compute, caution)
+    return value_or_nan(
+        "symbol_context_independence",
+        lambda: alignment.symbol_context_independence(*_language(meanings, messages, eos)),
+    )
 
 
 def concept_best_match(meanings: Any, messages: Any, eos: Any = None) -> float:
     """How much the best one-to-one matching of symbols to values explains, from 0 to 1."""
-    language = _language(meanings, messages, eos)
-    caution = disentanglement.one_hot_caution(language[0])
-    return value_or_nan("concept_best_match", lambda: alignment.best_match(*language)[0], caution)
+    return value_or_nan(
+        "concept_best_match", lambda: alignment.best_match(*_language(meanings, messages, eos))[0]
+    )
 
 
 def dictionary(meanings: Any, messages: Any, eos: Any = None) -> list[alignment.Word]:
@@ -166,8 +136,9 @@ def dictionary(meanings: Any, messages: Any, eos: Any = None) -> list[alignment.
 
 def tre(meanings: Any, messages: Any, eos: Any = None) -> float:
     """Tree reconstruction error (Andreas, 2019), by least squares. 0 is fully compositional."""
-    language = _language(meanings, messages, eos)
-    return value_or_nan("tre", lambda: alignment.reconstruction_error(*language))
+    return value_or_nan(
+        "tre", lambda: alignment.reconstruction_error(*_language(meanings, messages, eos))
+    )
 
 
 def mean_length(messages: Any, eos: Any = None) -> float:
@@ -245,14 +216,29 @@ def _codes(concepts: Any, messages: Any, eos: Any) -> tuple[np.ndarray, np.ndarr
 
 
 def _language(meanings: Any, messages: Any, eos: Any) -> tuple[Meanings, Messages]:
-    language = encode_meanings(meanings), encode_messages(messages, eos)
+    encoded, said = encode_meanings(meanings), encode_messages(messages, eos)
     require_equal_lengths(meanings=meanings, messages=messages)
+    if said.are_real_valued:
+        raise Undefined("the messages are real-valued, and the score needs symbols")
+    return as_categories(encoded), said
+
+
+def _fair(
+    score: Callable[[Meanings, Messages], float],
+    meanings: Any,
+    messages: Any,
+    eos: Any,
+    biased: bool,
+) -> tuple[Meanings, Messages]:
+    language = _language(meanings, messages, eos)
+    if not biased:
+        require_enough(language[0], score)
     return language
 
 
 def _rounds(
     meanings: Any, messages: Any, guesses: Any, eos: Any
 ) -> tuple[Meanings, Messages, Meanings]:
-    rounds = *_language(meanings, messages, eos), encode_meanings(guesses, "guesses")
+    language, guessed = _language(meanings, messages, eos), encode_meanings(guesses, "guesses")
     require_equal_lengths(meanings=meanings, guesses=guesses)
-    return rounds
+    return *language, as_categories(encode_meanings(meanings), guesses=guessed)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..encoding import parsing
 from ..encoding.messages import Messages
 from ..undefined import Undefined
 
@@ -15,35 +16,36 @@ def shares_right(
     guesses, answers = outcomes.index[guessed], outcomes.index[len(outcomes) // 2 + answered]
     if not by_label:
         return guesses == answers
-    wrong = (outcomes.table[guesses] != outcomes.table[answers]).sum(axis=1)
+    wrong = (outcomes.table[guesses] != outcomes.table[answers]).sum(axis=-1)
     return 1 - wrong / np.maximum(np.maximum(outcomes.lengths[answers], wrong), 1)
 
 
-def require_same_form(outcomes: Messages, known_to_differ: bool) -> None:
+def require_same_form(outcomes: Messages, known_to_differ: bool, is_vouched_for: bool) -> None:
     """A guess that could never equal an answer is not a wrong guess."""
     guesses, answers = _halves(outcomes)
     lengths, values = np.isin(guesses.lengths, answers.lengths), np.isin(guesses.flat, answers.flat)
-    if known_to_differ or not (lengths.any() and values.any()):
+    # Such as values that count from 1 where the meanings' count from 0.
+    is_shifted = not (
+        is_vouched_for or values.all() or np.equal(*np.split(outcomes.index, 2)).any()
+    )
+    if known_to_differ or is_shifted or not (lengths.any() and values.any()):
         raise Undefined(
             f"the guesses are written in another form than the meanings ({_example(outcomes)}); "
             + _REMEDY
         )
-
-
-def form_caution(outcomes: Messages) -> str | None:
-    """For guesses that can equal an answer, but seem to count something else."""
-    if not np.equal(*np.split(outcomes.index, 2)).any():
-        return f"no guess is right ({_example(outcomes)}); if they are in another form, {_REMEDY}"
-    guesses, answers = _halves(outcomes)
     count = len(guesses.lengths)
-    if count > 1 and (guesses.lengths == 1).all() and len(answers.lengths) >= 2 * count:
-        seen = {guesses.symbols[code - 1] for code in guesses.flat}
+    if (
+        not is_vouched_for
+        and (guesses.lengths == 1).all()
+        and len(answers.lengths) >= 2 * count > 2
+    ):
+        seen = {parsing.symbol(guesses.symbols[code - 1]) for code in guesses.flat}
         if seen in (set(range(count)), set(range(1, count + 1))):
-            return (
-                f"the guesses take {count} values and the answers {len(answers.lengths):,}; if "
-                "a guess is a candidate's place, give the right place in an answer column"
+            raise Undefined(
+                f"the guesses take {count} values and the answers {len(answers.lengths):,}, so "
+                "they may be places among candidates; give the right place in an answer column, "
+                "name a column with --correct, or pass --literal if they are what they seem"
             )
-    return None
 
 
 def _halves(outcomes: Messages) -> list[Messages]:

@@ -1,7 +1,9 @@
 """Scores from the joint counts of two columns of codes. All entropies are in nats."""
 
+from typing import Any
+
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import entr, gammaln
 
 from ..encoding.counting import count_pairs
 
@@ -15,10 +17,20 @@ def entropy(counts: np.ndarray) -> float:
     return float(-shares @ np.log(shares)) if len(shares) > 1 else 0.0
 
 
-def shared_entropy(first: float, second: float, joint: float) -> float:
-    """I(X; Y) = H(X) + H(Y) - H(X, Y)."""
+def shared_entropy(first: Any, second: Any, joint: Any) -> Any:
+    """I(X; Y) = H(X) + H(Y) - H(X, Y), of numbers or of arrays."""
     information = first + second - joint
-    return information if information > _ROUNDING else 0.0
+    return abs(information) * (information > _ROUNDING)
+
+
+def entropies(weights: np.ndarray) -> np.ndarray:
+    """`entropy` along the first axis."""
+    return entr(weights / weights.sum(axis=0)).sum(axis=0)
+
+
+def entropy_terms(rounds: int) -> np.ndarray:
+    """What a cell of each count, from 0, adds to an entropy over so many rounds."""
+    return entr(np.arange(rounds + 1) / rounds)
 
 
 def mutual_information(concepts: np.ndarray, messages: np.ndarray) -> float:
@@ -55,6 +67,11 @@ def context_independence(concepts: np.ndarray, messages: np.ndarray) -> float:
 
 def adjusted_mutual_information(concepts: np.ndarray, messages: np.ndarray) -> float:
     """(I - E[I]) / (mean(H(C), H(M)) - E[I]) (Vinh et al., 2010), with scikit-learn's limits."""
+    return float(adjusted(concepts, messages, entropy(count_pairs(concepts, messages)[2])))
+
+
+def adjusted(concepts: np.ndarray, messages: np.ndarray, joint: Any) -> Any:
+    """AMI if the two had this joint entropy, or each of an array of them."""
     rows = len(concepts)
     first, second = _sizes(concepts), _sizes(messages)
     if len(first) == len(second) and len(first) in (1, rows):
@@ -62,7 +79,7 @@ def adjusted_mutual_information(concepts: np.ndarray, messages: np.ndarray) -> f
     if {len(first), len(second)} & {1, rows}:
         return 0.0
     marginals = entropy(first), entropy(second)
-    observed = shared_entropy(*marginals, entropy(count_pairs(concepts, messages)[2]))
+    observed = shared_entropy(*marginals, joint)
     expected = _expected_information(first, second, rows)
     return (observed - expected) / (sum(marginals) / 2 - expected)
 

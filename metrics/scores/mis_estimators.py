@@ -4,6 +4,7 @@ Each estimator gives R, of shape (attributes, positions). A constant attribute's
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..encoding.messages import Messages
 from ..errors import InputError
 from ..undefined import Undefined
 from .disentanglement import attribute_entropies, information_by_feature
-from .information import entropy, shared_entropy
+from .information import entropies, shared_entropy
 
 MAX_ATTRIBUTE_VALUES = 2_000
 _SMALL_PRODUCT = 100_000
@@ -45,19 +46,28 @@ def similarity(matrix: np.ndarray) -> float:
     if count < 2:
         found = "a single attribute varies" if count else "no attribute varies"
         raise Undefined(f"{found}, and the score compares two or more")
-    cosines = matrix.max(axis=0) / (1e-9 + np.linalg.norm(matrix, axis=0))
-    return float((count * cosines.mean() - 1) / (count - 1))
+    return float(similarities(matrix))
+
+
+def similarities(matrices: np.ndarray) -> np.ndarray:
+    """Of R with no constant attribute, and with any further axes."""
+    cosines = matrices.max(axis=0) / (1e-9 + np.linalg.norm(matrices, axis=0))
+    return (len(matrices) * cosines.mean(axis=0) - 1) / (len(matrices) - 1)
+
+
+def speaker_similarity(meanings: Meanings, messages: Messages) -> float:
+    return similarity(speaker_matrix(meanings, messages))
 
 
 def speaker_matrix(meanings: Meanings, messages: Messages) -> np.ndarray:
     """R[i, j] = I(attribute i; symbol j) / H(attribute i)."""
     messages = messages.compact()
     attributes, (positions, kinds) = meanings.varying(), messages.by_position
-    entropies = attribute_entropies(meanings, attributes)
+    wholes = attribute_entropies(meanings, attributes)
     matrix = np.full((len(meanings.codes), len(positions)), np.nan)
     informations = information_by_feature(meanings, messages, attributes, positions)
     for position, (_, shared) in enumerate(informations):
-        matrix[attributes, position] = shared / entropies
+        matrix[attributes, position] = shared / wholes
     return matrix[:, kinds]
 
 
@@ -99,24 +109,28 @@ def channel_matrix(
             vocabulary = int(max(said.max(), read.max())) + 1
             speaker = count_table(meant, said, said_weight, (meant.max() + 1, vocabulary))
             listener = count_table(read, guessed, read_weight, (vocabulary, guessed.max() + 1))
-            matrix[i, position] = _share_transmitted(speaker, listener)
+            if np.count_nonzero(speaker.any(axis=1)) > 1:
+                matrix[i, position] = shares_transmitted(speaker, listener)
     return matrix
 
 
-def _share_transmitted(speaker: np.ndarray, listener: np.ndarray) -> float:
-    """I(c; g) / H(c) under P(c) T[c, g], where T[c, g] is proportional to max_s A[c, s] B[s, g]."""
-    prior = speaker.sum(axis=1)
-    if np.count_nonzero(prior) < 2:
-        return np.nan
-    reading = _unit_rows(listener)
-    if len(speaker) * reading.size <= _SMALL_PRODUCT:
+def shares_transmitted(speaker: np.ndarray, listener: np.ndarray) -> np.ndarray:
+    """I(c; g) / H(c) under P(c) T[c, g], where T[c, g] is proportional to max_s A[c, s] B[s, g].
+
+    The two tables may have a further axis.
+    """
+    prior, reading = speaker.sum(axis=1), _unit_rows(listener)
+    if speaker.ndim > 2:
+        paths = (speaker[:, symbol, None] * row for symbol, row in enumerate(reading))
+        strongest = reduce(np.maximum, paths)
+    elif len(speaker) * reading.size <= _SMALL_PRODUCT:
         strongest = (speaker[:, :, None] * reading).max(axis=1)
     else:
         paths = (row[row > 0, None] * reading[row > 0] for row in speaker)
         strongest = np.array([path.max(axis=0, initial=0) for path in paths])
-    joint = prior[:, None] * _unit_rows(strongest)
-    own = entropy(prior)
-    return shared_entropy(own, entropy(joint.sum(axis=0)), entropy(joint)) / own
+    joint, own = prior[:, None] * _unit_rows(strongest), entropies(prior)
+    cells = joint.reshape(-1, *joint.shape[2:])
+    return shared_entropy(own, entropies(joint.sum(axis=0)), entropies(cells)) / own
 
 
 def _unit_rows(table: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ def rho(
     correlation: str = "spearman",
     max_rows: int | None = None,
     seed: int = 0,
-    pairs: str = "all",
+    pairs: str = "distinct",
 ) -> float:
     """Each side is a distance between items, and the item that each row has."""
     if pairs not in PAIRS:

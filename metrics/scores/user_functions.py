@@ -10,7 +10,8 @@ import numpy as np
 
 from ..encoding.inputs import distinct_items
 from ..undefined import Undefined
-from .encoded_log import Log, Rounds
+from .encoded_log import Log
+from .rounds import Rounds
 
 UserFunction = Callable[[Any, Any], float]
 

@@ -78,7 +78,7 @@ def summarize_runs(
     Args:
         seed: has no effect, since the intervals draw nothing.
         sources: the runs' folders or logs. If they are not seeds of one setting, a `ScoreWarning`
-            and `log_notes` say so.
+            and `log_notes` say so. One that is given twice is refused.
     """
     summary: dict[str, Any] = {"rounds": sum(run["rounds"] for run in runs)}
     intervals, notes, chance = {}, {}, {}
@@ -121,7 +121,7 @@ def pooling_cautions(sources: Sequence[str | PathLike[str]]) -> list[str]:
         )
     seeds = [settings["seed"] for settings in known if "seed" in settings]
     if len(set(paths)) < len(paths) or (not differing and len(set(map(str, seeds))) < len(seeds)):
-        cautions.append("a log or a seed is given twice, which makes the intervals too narrow")
+        raise InputError("a log or a seed is given twice, and would count twice; give each once")
     return cautions
 
 

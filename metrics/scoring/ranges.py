@@ -20,7 +20,10 @@ _SCALES = {
     "synchronisation": ("synchronisation(_chance)?", 0, 1),
     "length_frequency": ("length_frequency", -1, 1),
     "context_independence": (r"(symbol_)?context_independence", 0, 1),
-    **{key: (key, 0, 1) for key in ("concept_best_match", "ease_of_teaching", "bleu1")},
+    **{
+        key: (key, 0, 1)
+        for key in ("concept_best_match", "ease_of_teaching", "bleu1", "transmission_error")
+    },
     **{
         key: (key, 0, inf)
         for key in ("tre", "segments", "segment_vocabulary", "positive_listening")

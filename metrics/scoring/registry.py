@@ -8,11 +8,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from ..encoding.meanings import Meanings
+from ..encoding.messages import Messages
 from ..errors import InputError
-from ..scores import alignment, cautions, disentanglement, information, lengths
-from ..scores.chance import mean_by_chance
-from ..scores.encoded_log import Rounds
-from ..scores.mis_estimators import logged_matrix, similarity, speaker_matrix
+from ..scores import alignment, cautions, disentanglement, information, lengths, many_draws
+from ..scores.chance import AtOnce, mean_by_chance
+from ..scores.mis_estimators import logged_matrix, similarity, speaker_similarity
+from ..scores.rounds import Rounds
+from ..scores.sampling_bias import require_enough
+from ..scores.transmission import mean_error
 from ..scores.user_functions import UserFunction, call_on_rounds
 from ..undefined import Undefined
 
@@ -20,7 +26,8 @@ from ..undefined import Undefined
 @dataclass(frozen=True)
 class Score:
     """`direction` is 1 if more beats chance, -1 if less does, 0 if shuffling changes nothing,
-    and None if either may. A `brief` score is in the default table.
+    and None if either may. A `brief` score is in the default table, and one that `needs_info`
+    only for a log that has it. `at_once` is a quicker way to a small log's permutations.
     """
 
     title: str
@@ -30,15 +37,51 @@ class Score:
     needs_info: str | None = None
     brief: bool = True
     or_info: str = ""
+    at_once: AtOnce | None = None
+
+
+def _fair_language(
+    rounds: Rounds, score: Callable[[Meanings, Messages], float]
+) -> tuple[Meanings, Messages]:
+    language = rounds.language()
+    if rounds.draw is None:
+        rounds.kept(score, lambda: require_enough(language[0], score))
+    return language
 
 
 def _mis(rounds: Rounds) -> float:
-    language = rounds.language()
-    return similarity(logged_matrix(*language, rounds.guesses()))
+    rounds.language()
+    heard = rounds.heard()
+    guesses = heard.guesses()
+    return similarity(logged_matrix(*_fair_language(heard, speaker_similarity), guesses))
 
 
 def _speaker_mis(rounds: Rounds) -> float:
-    return similarity(speaker_matrix(*rounds.language()))
+    return speaker_similarity(*_fair_language(rounds, speaker_similarity))
+
+
+def _posdis(rounds: Rounds) -> float:
+    return disentanglement.positional(*_fair_language(rounds, disentanglement.positional))
+
+
+def _bosdis(rounds: Rounds) -> float:
+    return disentanglement.bag_of_symbols(*_fair_language(rounds, disentanglement.positional))
+
+
+def _z(rounds: Rounds) -> float:
+    if rounds.draw is None:
+        return rounds.mantel().z
+    return float(_z_at_once(many_draws.Draws(rounds, range(rounds.draw, rounds.draw + 1)))[0])
+
+
+def _z_at_once(draws: many_draws.Draws) -> np.ndarray:
+    mantel = draws.rounds.mantel()
+    return mantel.z_after(draws.orders(len(mantel.meanings)))
+
+
+def _transmission_error(rounds: Rounds) -> float:
+    rounds.said()
+    return mean_error(rounds.log.transmission.iloc[rounds.rows])
 
 
 def _ami(rounds: Rounds) -> float:
@@ -63,6 +106,7 @@ def _rho(pairs: str, title: str, brief: bool) -> Score:
         lambda r: r.rho(r.log.meaning_side, pairs),
         cautions.RHO,
         brief=brief,
+        at_once=partial(many_draws.rho, pairs=pairs),
     )
 
 
@@ -73,6 +117,12 @@ SCORES = {
     "topsim_distinct": _rho("distinct", "distinct", brief=True),
     "topsim": _rho("all", "all pairs", brief=False),
     "topsim_with_self": _rho("with_self", "with self", brief=False),
+    "topsim_z": Score(
+        "Mantel's z", _z, cautions.MANTEL, needs_info="chars", or_info="chains", at_once=_z_at_once
+    ),
+    "transmission_error": Score(
+        "Transmission error", _transmission_error, direction=0, needs_info="chains"
+    ),
     "topsim_edit_distinct": _Concept(
         "Formula rho (distinct)",
         lambda r: r.rho(r.log.formula_side, "distinct"),
@@ -93,31 +143,37 @@ SCORES = {
         needs_info="extensions",
         or_info="extension_distances",
     ),
-    "accuracy": Score("Accuracy", Rounds.accuracy, cautions.ACCURACY),
-    "mis": Score("MIS", _mis, cautions.BY_POSITION),
-    "mis_chance": _Further("MIS by chance", partial(mean_by_chance, _mis), direction=0),
-    "speaker_mis": Score("Speaker MIS", _speaker_mis, cautions.BY_POSITION),
+    "accuracy": Score("Accuracy", Rounds.accuracy, cautions.ACCURACY, at_once=many_draws.accuracy),
+    "mis": Score("MIS", _mis, cautions.BY_POSITION, at_once=many_draws.mis),
+    "mis_chance": _Further(
+        "MIS by chance", partial(mean_by_chance, _mis, many_draws.mis), direction=0
+    ),
+    "speaker_mis": Score(
+        "Speaker MIS", _speaker_mis, cautions.BY_POSITION, at_once=many_draws.speaker_mis
+    ),
     "speaker_mis_chance": _Further(
-        "Speaker MIS by chance", partial(mean_by_chance, _speaker_mis), direction=0
+        "Speaker MIS by chance",
+        partial(mean_by_chance, _speaker_mis, many_draws.speaker_mis),
+        direction=0,
     ),
-    "posdis": Score(
-        "posdis", lambda r: disentanglement.positional(*r.language()), cautions.BY_POSITION
-    ),
-    "bosdis": Score(
-        "bosdis", lambda r: disentanglement.bag_of_symbols(*r.language()), cautions.BY_SYMBOL
-    ),
-    "ami": Score("AMI", _ami, cautions.AMI),
+    "posdis": Score("posdis", _posdis, cautions.BY_POSITION, at_once=many_draws.posdis),
+    "bosdis": Score("bosdis", _bosdis, at_once=many_draws.bosdis),
+    "ami": Score("AMI", _ami, cautions.AMI, at_once=many_draws.ami),
     "mutual_information": _Further("I(C; M)", lambda r: information.mutual_information(*r.codes())),
     "conditional_entropy": Score(
         "H(M | C)",
         lambda r: information.conditional_entropy(*r.codes()),
         cautions.CONSISTENCY,
         direction=-1,
+        at_once=many_draws.conditional_entropy,
     ),
-    "message_entropy": Score(
-        "H(M)", lambda r: information.entropy(r.said().counts), cautions.ENTROPY, direction=0
+    "message_entropy": Score("H(M)", lambda r: information.entropy(r.said().counts), direction=0),
+    "mean_length": Score(
+        "Mean length",
+        lambda r: r.lengths().by_round(),
+        direction=-1,
+        at_once=many_draws.mean_length,
     ),
-    "mean_length": Score("Mean length", lambda r: r.lengths().by_round(), direction=-1),
     "mean_length_by_type": _Further(
         "Mean length by type", lambda r: r.lengths().by_type(), direction=0
     ),
@@ -137,15 +193,14 @@ SCORES = {
     "symbol_context_independence": _Further(
         "Symbol context independence",
         lambda r: alignment.symbol_context_independence(*r.language()),
-        cautions.BY_SYMBOL,
     ),
     "concept_best_match": _Further(
-        "Concept best match", lambda r: best_match(r)[0], cautions.BY_SYMBOL
+        "Concept best match",
+        lambda r: best_match(r)[0],
     ),
     "tre": _Further(
         "TRE (least squares)",
         lambda r: alignment.reconstruction_error(*r.language()),
-        cautions.FIT,
         direction=-1,
     ),
     "segments": _Further("Segments a message", _segments, direction=None),
@@ -168,7 +223,7 @@ AGENTS_TITLES = {
 }
 NOT_SCORES = {
     *("rounds", "notes", "log_notes", "chance", "permutations", "splits", "dictionary"),
-    *("intervals", "runs", "path", "all"),
+    *("intervals", "runs", "path", "all", "whole_language"),
 }
 # Beside these, a sweep's table has a column for each score.
 _TAKEN = {*BUILT_IN, *AGENTS_TITLES, *NOT_SCORES, "seed", "cell", "run", "error", "converged"}

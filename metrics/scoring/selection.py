@@ -6,6 +6,8 @@ from typing import Any
 from ..errors import InputError, unknown_name
 from .registry import AGENTS_TITLES, NOT_SCORES, SCORES, Score, UserScores, with_user_scores
 
+_FOR_ANY_LOG = "topsim_z"  # The default table has it only for words and for chains.
+
 
 def table_keys(only: Iterable[str] | None = None) -> list[str]:
     """What to compute for a table: the scores asked for, or else the default few.
@@ -16,7 +18,8 @@ def table_keys(only: Iterable[str] | None = None) -> list[str]:
     asked = [only] if isinstance(only, str) else list(only or [])
     if not asked or "all" in asked:
         shown = {key: score for key, score in SCORES.items() if asked or score.brief}
-        asked = [f"{key}?" if score.needs_info else key for key, score in shown.items()]
+        always = [_FOR_ANY_LOG] if asked else []
+        asked = [f"{k}?" if s.needs_info and k not in always else k for k, s in shown.items()]
     beside = [f"{key}_chance" for key in ("mis", "speaker_mis") if key in asked]
     return list(dict.fromkeys([*asked, *beside, *(["accuracy"] if beside else [])]))
 

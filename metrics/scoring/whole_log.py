@@ -10,19 +10,20 @@ from ..encoding import parsing
 from ..encoding.counting import first_rows, row_codes
 from ..encoding.inputs import distinct_items
 from ..errors import InputError, unknown_name
+from ..io.doubts import OR_LITERAL, loosely, twins_among
 from ..io.egg import from_interaction, is_interaction
 from ..io.names import Names, find_column, split_names
 from ..scores import cautions, segmentation
-from ..scores.chance import affordable_draws, chance_level, permuted_values
-from ..scores.distances import MEANING_DISTANCES, MESSAGE_DISTANCES, VECTOR_DISTANCES, DistanceSpec
-from ..scores.encoded_log import Log, Rounds
+from ..scores.chance import MAX_PERMUTATIONS, affordable_draws, chance_level, permuted_values
+from ..scores.distances import MEANING_DISTANCES, MESSAGE_DISTANCES, DistanceSpec
+from ..scores.encoded_log import Log
+from ..scores.rounds import Rounds
 from ..scores.topography import TooLarge, check_options
 from ..undefined import Undefined
 from .registry import BUILT_IN, Score, UserScores, best_match
 from .selection import chosen_scores
 
 MAX_GROUPS = 1_000
-MAX_PERMUTATIONS = 100_000
 MAX_ROWS_FOR_RHO = 10_000
 """A `max_rows` at which rho takes about a second."""
 _DRAWS_WITH_USER_SCORES = 19  # Their cost is unknown. These are the fewest that can give p 0.05.
@@ -53,8 +54,10 @@ def score_episodes(
             "auto" takes 199, or fewer for a large log.
         message_distance: by default "edit", or "euclidean" for real-valued messages.
         meaning_distance: by default the one that the log's game asks for, or "hamming".
+            Real-valued meanings get "euclidean", or "mixed" beside categories.
         only: the keys to compute; all by default.
-        group_by: the columns that divide the log into `splits`, instead of `split`.
+        group_by: the columns that divide the log into `splits`, instead of `split` or, in a
+            transmission chain, its generations.
         max_rows: take rho over a seeded sample of this many rows. Other scores use them all.
         scores: functions of `(meanings, messages)`, each reported under its name.
         segment_threshold: the rise in branching entropy, in bits, that ends a segment.
@@ -65,7 +68,8 @@ def score_episodes(
     if frame.empty:
         raise InputError("the log has no rounds; play or add at least one")
     info = frame.attrs.get("emcom", {})
-    distances = _distances(info, meaning_distance, message_distance)
+    distances = meaning_distance or None, message_distance or None
+    _check_distances(meaning_distance or info.get("meaning_distance"), message_distance)
     _check_options(permutations, seed)
     check_options(correlation, max_rows)
     segmentation.check_threshold(segment_threshold)
@@ -73,7 +77,7 @@ def score_episodes(
     bare = pd.DataFrame(frame, copy=False)
     log = Log(bare, info, *distances, correlation, max_rows, seed, segment_threshold)
     chosen = chosen_scores(only, scores, info)
-    groups = group_rows(bare, group_by)
+    groups = group_rows(bare, group_by or usual_groups(frame), info)
     draws = _automatic_draws(log, len(groups), chosen) if permutations == "auto" else permutations
     result = _score(Rounds(log, np.arange(len(bare))), chosen, draws)
     if log_notes := cautions.about_the_log(log):
@@ -92,27 +96,28 @@ def _check_options(permutations: int | str, seed: int) -> None:
         raise InputError(f"the seed is {seed}; give 0 or more")
 
 
-def _distances(
-    info: dict[str, Any], meaning: DistanceSpec | None, message: DistanceSpec | None
-) -> tuple[DistanceSpec, DistanceSpec]:
-    meaning, message = meaning or info.get("meaning_distance") or "hamming", message or "edit"
-    if not callable(meaning) and meaning not in MEANING_DISTANCES:
+def _check_distances(meaning: DistanceSpec | None, message: DistanceSpec | None) -> None:
+    if meaning and not callable(meaning) and meaning not in MEANING_DISTANCES:
         raise unknown_name("meaning distance", str(meaning), MEANING_DISTANCES)
-    if not callable(message) and message not in MESSAGE_DISTANCES:
+    if message and not callable(message) and message not in MESSAGE_DISTANCES:
         raise unknown_name("message distance", str(message), MESSAGE_DISTANCES)
-    if info.get("continuous_messages") and not callable(message):
-        message = message if message in VECTOR_DISTANCES else "euclidean"
-    return meaning, message
 
 
-def group_rows(frame: pd.DataFrame, group_by: Names) -> dict[str, np.ndarray]:
+def usual_groups(log: pd.DataFrame) -> list[str]:
+    """In a transmission chain, each generation is a language of its own."""
+    is_chain = log.attrs.get("emcom", {}).get("chains")
+    return [name for name in ("chain", "generation") if is_chain and name in log]
+
+
+def group_rows(frame: pd.DataFrame, group_by: Names, info: dict[str, Any]) -> dict[str, np.ndarray]:
     """The rows of each group, under its name in `splits`."""
     if not group_by and "split" not in frame:
         return {}
     whole = isinstance(group_by, str) and group_by in frame  # A column's name may have a comma.
     asked = [str(group_by)] if whole else [name.strip() for name in split_names(group_by)]
-    names = [find_column(list(frame.columns), name, "--group-by") for name in asked or ["split"]]
-    columns = {name: _labelled(frame[name]) for name in names}
+    known = list(frame.columns)
+    names = [find_column(known, name, "--group-by", by_place=False) for name in asked or ["split"]]
+    columns = {name: _labelled(frame[name], info) for name in names}
     index = row_codes(np.stack([codes for codes, _ in columns.values()], axis=1))
     firsts = first_rows(index)
     if len(firsts) > MAX_GROUPS:
@@ -129,15 +134,20 @@ def group_rows(frame: pd.DataFrame, group_by: Names) -> dict[str, np.ndarray]:
     return dict(zip(map(title, firsts), rows, strict=True))
 
 
-def _labelled(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+def _labelled(column: pd.Series, info: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     values, index = distinct_items(column, "groups")
-    merged, labels = pd.factorize(np.array([parsing.label(value) for value in values], object))
-    return merged[index], labels
+    labels = list(map(parsing.label, values))
+    if info.get("fold_case"):
+        labels = list(map(loosely, labels))
+    elif not ("literal" in info or "env" in info) and (twins := twins_among(labels)):
+        raise InputError(f"in column {column.name!r}, {twins}; mend that, {OR_LITERAL}")
+    merged, distinct = pd.factorize(np.array(labels, object))
+    return merged[index], distinct
 
 
 def _automatic_draws(log: Log, groups: int, chosen: dict[str, Score]) -> int:
     permuted = {key for key, score in chosen.items() if score.direction != 0}
-    rhos = {key for key in permuted if key.startswith("topsim")}
+    rhos = {key for key in permuted if key.startswith("topsim")} - {"topsim_z"}
     # The choices of pairs share one pass.
     passes = {key.removesuffix("_distinct").removesuffix("_with_self") for key in rhos}
     draws = affordable_draws(log, groups, len(passes), len(permuted - rhos))
@@ -162,12 +172,16 @@ def _score(rounds: Rounds, chosen: dict[str, Score], draws: int) -> dict[str, An
     for key in chosen:
         if key not in levels:
             compute(key)
-    permuted = {k: chosen[k].compute for k, v in values.items() if v is not None}
-    permuted = {key: permuted[key] for key in permuted if chosen[key].direction != 0}
+    permuted = {
+        key: (chosen[key].compute, chosen[key].at_once)
+        for key, value in values.items()
+        if value is not None and chosen[key].direction != 0
+    }
+    if rounds.log.info.get("correct"):  # What other guesses would have won is not known.
+        permuted.pop("accuracy", None)
     chance = {
         key: chance_level(drawn, values[key], chosen[key].direction)
         for key, drawn in permuted_values(rounds, permuted, draws).items()
-        if drawn
     }
     for key in levels:
         if level := chance.get(key.removesuffix("_chance")):

@@ -12,7 +12,7 @@ from ..scoring.selection import score_values
 from .text_tables import Table, with_notes
 
 _SPLITS_BESIDE_TOTAL = 3
-_SPLITS_IN_A_TABLE = 5
+_SCORES_IN_A_TABLE = 3
 _MOST_NAMED, _MOST_WORDS = 8, 60
 _FEWEST_FOR_P = 19  # With fewer permutations even a perfect language has p above 0.05.
 _PAIRS = {
@@ -31,14 +31,16 @@ def score_table(scores: dict[str, Any], everything: bool = False) -> RenderableT
 def tables_and_notes(
     scores: dict[str, Any], everything: bool = False
 ) -> tuple[list[Table], list[str]]:
-    """The scores with their chance levels, a column for each split, then notes and cautions."""
+    """The scores with their chance levels, then those of each split, then the notes."""
     keys, splits = _shown(scores, everything), list(scores.get("splits", {}).items())
-    if len(splits) <= _SPLITS_BESIDE_TOTAL:
+    if len(splits) <= _SPLITS_BESIDE_TOTAL and "transmission_error" not in keys:
         tables = [_table(keys, scores, splits)]
     else:
-        starts = range(0, len(splits), _SPLITS_IN_A_TABLE)
-        tables = [_table(keys, scores, [])]
-        tables += [_table(keys, None, splits[at : at + _SPLITS_IN_A_TABLE]) for at in starts]
+        known = [key for key in keys if any(split.get(key) is not None for _, split in splits)]
+        parts = (
+            known[at : at + _SCORES_IN_A_TABLE] for at in range(0, len(known), _SCORES_IN_A_TABLE)
+        )
+        tables = [_table(keys, scores, []), *(_groups_table(part, splits) for part in parts)]
     if "concept_best_match" in keys and scores.get("dictionary"):
         tables.append(dictionary_table(scores["dictionary"]))
     return tables, _footnotes(keys, scores)
@@ -49,18 +51,40 @@ def _shown(scores: dict[str, Any], everything: bool) -> list[str]:
     keys = [k for k in values if not (k.endswith("_chance") and k[: -len("_chance")] in values)]
     if everything or any(key not in values for key in BUILT_IN if not SCORES[key].needs_info):
         return keys
-    return [key for key in keys if key not in SCORES or SCORES[key].brief]
+    brief = [key for key in keys if key not in SCORES or SCORES[key].brief]
+    return [key for key in brief if key != "topsim_z" or "transmission_error" in brief]
 
 
 def _table(
-    keys: list[str], total: dict[str, Any] | None, splits: list[tuple[str, dict[str, Any]]]
+    keys: list[str], total: dict[str, Any], splits: list[tuple[str, dict[str, Any]]]
 ) -> Table:
     columns = [("Score", [*map(score_title, keys), "Rounds"])]
-    columns += _total_columns(keys, total) if total else []
+    columns += _total_columns(keys, total)
     for name, split in splits:
         columns.append(
-            (name, [*(_with_chance(split, key) for key in keys), f"{split['rounds']:,}"])
+            (
+                name,
+                [
+                    *(_with_chance(split, key, _p(split, key)) for key in keys),
+                    f"{split['rounds']:,}",
+                ],
+            )
         )
+    return _from_columns(columns)
+
+
+def _groups_table(keys: list[str], splits: list[tuple[str, dict[str, Any]]]) -> Table:
+    """A row for each group, with its own p for each score."""
+    columns = [("Group", [name for name, _ in splits])]
+    columns.append(("Rounds", [f"{split['rounds']:,}" for _, split in splits]))
+    for key in keys:
+        columns.append((score_title(key), [_with_chance(split, key) for _, split in splits]))
+        if any(p_values := [_p(split, key) for _, split in splits]):
+            columns.append(("p", p_values))
+    return _from_columns(columns)
+
+
+def _from_columns(columns: list[tuple[str, list[str]]]) -> Table:
     headings, cells = zip(*columns, strict=True)
     return Table("", list(headings), [list(row) for row in zip(*cells, strict=True)])
 
@@ -68,16 +92,14 @@ def _table(
 def _total_columns(keys: list[str], scores: dict[str, Any]) -> list[tuple[str, list[str]]]:
     heading = "Mean" if "intervals" in scores else "All" if "splits" in scores else "Value"
     columns = [(heading, [*(_number(scores[key]) for key in keys), f"{scores['rounds']:,}"])]
-    chance, intervals = scores.get("chance", {}), scores.get("intervals", {})
+    intervals = scores.get("intervals", {})
     optional = {
         "95% interval": {
             k: f"{_number(v['low'])} to {_number(v['high'])}" for k, v in intervals.items()
         },
         "Chance": {k: _number(v) for k in keys if (v := _chance(scores, k)) is not None},
-        "p": {key: f"{level['p_value']:.2g}" for key, level in chance.items() if level["p_value"]},
+        "p": {key: p for key in keys if (p := _p(scores, key))},
     }
-    if scores.get("permutations", 0) < _FEWEST_FOR_P:
-        del optional["p"]
     for name, cells in optional.items():
         if cells.keys() & keys:
             columns.append((name, [*(cells.get(key, "") for key in keys), ""]))
@@ -107,11 +129,16 @@ def _chance(scores: dict[str, Any], key: str) -> float | None:
     return scores.get("chance", {}).get(key, {}).get("mean", scores.get(f"{key}_chance"))
 
 
-def _with_chance(scores: dict[str, Any], key: str) -> str:
+def _p(scores: dict[str, Any], key: str) -> str:
+    p_value = scores.get("chance", {}).get(key, {}).get("p_value")
+    return f"{p_value:.2g}" if p_value and scores.get("permutations", 0) >= _FEWEST_FOR_P else ""
+
+
+def _with_chance(scores: dict[str, Any], key: str, p: str = "") -> str:
     if key not in scores:
         return ""
-    level = _chance(scores, key)
-    return _number(scores[key]) + ("" if level is None else f" ({_number(level, 2)})")
+    level, tested = _chance(scores, key), p and f", p {p}"
+    return _number(scores[key]) + ("" if level is None else f" ({_number(level, 2)}{tested})")
 
 
 def _footnotes(keys: list[str], scores: dict[str, Any]) -> list[str]:

@@ -48,8 +48,9 @@ def test_every_format_gives_the_same_features_and_fingerprint(frame, csv, tmp_pa
     for data in [frame, arrays, csv(frame), *files]:
         np.testing.assert_array_equal(world(data).features, expected)
         assert world(data).fingerprint() == world(frame).fingerprint()
-    european = world(csv(frame, sep=";", decimal=",", encoding="utf-8-sig"), decimal=",")
-    np.testing.assert_array_equal(european.features, expected)
+    european = csv(frame, sep=";", decimal=",", encoding="utf-8-sig")
+    for settings in ({}, {"decimal": ","}):
+        np.testing.assert_array_equal(world(european, **settings).features, expected)
 
 
 def test_vectors_come_in_any_container(csv, tmp_path):
@@ -94,14 +95,52 @@ def test_a_measure_that_is_named_like_an_index_is_kept_in_silence(frame):
 @pytest.mark.parametrize(
     "cells, words",
     [
-        (range(60), "counts the rows"),
-        (["EU", "NA"] * 30, "'NA' in column 'odd' is a category"),
-        (["Crow", "crow"] * 30, "are two categories"),
+        (["oak", "NA", "elm"] * 20, "'NA', which may mark a missing value.*drop_incomplete"),
+        (["oak", "?"] * 30, "missing value"),
+        (["Crow", "crow"] * 30, "'Crow' and 'crow' may be one value"),
+        (["1.5 cm", "3.0 cm", "12 cm"] * 20, "numbers with a unit"),
+        (["2 kg", "250 g", "3 kg"] * 20, "numbers with a unit"),
+        ([f"{n}.5mm" for n in range(60)], "numbers with a unit"),
+        (["2024-03-01", "2024-04-17"] * 30, "dates"),
+        (["1/31/2024", "2/1/2024 10:30"] * 30, "dates"),
+        (["31 Jan 2024", "Feb 1, 2024"] * 30, "dates"),
     ],
 )
-def test_a_doubtful_column_is_pointed_out(cells, words, frame):
-    with pytest.warns(UserWarning, match=words):
-        assert "odd" in taken(frame.assign(odd=cells))
+def test_a_doubtful_column_is_refused_until_it_is_named(cells, words, frame, csv):
+    for data in (frame.assign(odd=cells), csv(frame.assign(odd=cells))):
+        with pytest.raises(InputError, match=f"column 'odd'.*{words}.*categorical"):
+            world(data)
+        assert world(data, categorical="odd").features.shape[1] == 5 + len(set(cells))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["EU", "NA", "SA"], ["none", "mild"], ["+", "-"], ["1st", "2nd", "3rd"], ["may", "june"]],
+)
+def test_plain_categories_are_taken(cells, frame):
+    assert world(frame.assign(odd=np.resize(cells, 60))).features.shape[1] == 5 + len(cells)
+
+
+def test_letter_case_can_be_folded(frame):
+    typed = frame.assign(site=["Wood", "lake.", *frame["site"][2:]])
+    np.testing.assert_array_equal(world(typed, fold_case=True).features, world(frame).features)
+
+
+def test_a_column_that_counts_the_rows_is_an_index(frame):
+    assert taken(frame.assign(n=range(1, 61), year=range(1960, 2020))) == [*frame, "year"]
+    assert taken(frame.assign(n=range(60)), columns="a,n") == ["a", "n"]
+
+
+def test_incomplete_rows_can_be_left_out(frame, csv):
+    holed = frame.astype(object).assign(remark=["", "x"] * 30)
+    holed.loc[3, "a"], holed.loc[10, "b"], holed.loc[11, "site"] = "NA", None, "?"
+    labels = np.resize(["p", "q", "r"], 60).astype(object)
+    labels[20] = None
+    rest = frame.drop([3, 10, 11, 20])
+    for data in (holed, csv(holed)):
+        with pytest.warns(UserWarning, match="4 of 60 rows have a missing value"):
+            found = world(data, label=labels, ignore="remark", drop_incomplete=True)
+        assert found.fingerprint() == world(rest, label=labels[rest.index]).fingerprint()
 
 
 def test_settings_and_types_choose_the_columns(frame):

@@ -228,3 +228,13 @@ def test_what_an_axis_brings_along_is_a_column_and_is_named(emcom, cells_in_proc
     assert "Along with network, the cells differ in" in page and "weight_decay (0.1, 0.5)" in page
     for source in (table, tmp_path / "sweep"):
         assert "weight_decay" not in set(compare(source, by="network").table["score"])
+
+
+def test_large_values_keep_their_differences():
+    def row(a, b):
+        return compare(pd.DataFrame({"x": a}), pd.DataFrame({"x": b})).table.iloc[0]
+
+    assert row([1, 2, 3, 4, 5, 1e8], range(11, 17))["chance_of_improvement"] == pytest.approx(5 / 6)
+    for start in (1e7, 1e7 + 0.5, 1e12):
+        near = start + np.array([0, 0, 1, 1, 0, 1])
+        assert row(near, near + 2)["p"] < 0.01

@@ -1,6 +1,7 @@
 """Seeded random languages, scored again by SciPy, scikit-learn or the plain definition."""
 
 import itertools
+import lzma
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from emcom.metrics import InputError, ScoreWarning, topsim
 from emcom.metrics.scores import topography
 
 RAVIV = Path(__file__).resolve().parents[3] / "shared/data/raviv/input_languages.csv"
+SURVEY = RAVIV.parents[1] / "wcs/term.txt.xz"
 CORRELATIONS = {"spearman": spearmanr, "pearson": pearsonr}
 MESSAGE_DISTANCES = {
     "edit": Levenshtein.distance,
@@ -53,7 +55,7 @@ def test_rho_matches_scipy(meaning_distance, message_distance, correlation, smal
     meanings, messages = language(1, rows=90)
     x = pdist(meanings != 0 if meaning_distance == "jaccard" else meanings, meaning_distance)
     expected = CORRELATIONS[correlation](x, pairwise(messages, MESSAGE_DISTANCES[message_distance]))
-    found = topsim(meanings, messages, meaning_distance, message_distance, correlation)
+    found = topsim(meanings, messages, meaning_distance, message_distance, correlation, pairs="all")
     assert found == pytest.approx(expected.statistic, abs=1e-10)
 
 
@@ -80,8 +82,8 @@ def test_rho_on_formulas_sets_and_functions():
     edit = Levenshtein.distance
     for meanings, name, distance in ((formulas, "edit", edit), (sets, "hausdorff", hausdorff)):
         expected = spearmanr(pairwise(meanings, distance), pairwise(messages, edit)).statistic
-        assert topsim(meanings, messages, name) == pytest.approx(expected)
-        assert topsim(meanings, messages, distance, edit) == pytest.approx(expected)
+        assert topsim(meanings, messages, name, pairs="all") == pytest.approx(expected)
+        assert topsim(meanings, messages, distance, edit, pairs="all") == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("distance", ["edit", "edit_mean"])
@@ -151,7 +153,7 @@ def all_scores(meanings, messages, eos=None):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_scores_ignore_order_names_padding_and_container(seed):
-    meanings, messages = language(seed)
+    meanings, messages = language(seed, rows=200)
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(messages))
     padded = np.array([[*m, 0, *rng.integers(6, size=5 - len(m))] for m in messages])
@@ -172,20 +174,22 @@ def test_scores_ignore_order_names_padding_and_container(seed):
 
 
 @pytest.mark.skipif(not RAVIV.exists(), reason="Raviv et al.'s languages are not in ../shared/data")
-def test_published_structure_scores():
-    def scene_distance(a, b):
-        turn = abs(a[1] - b[1]) % 360
-        return (a[0] != b[0]) + min(turn, 360 - turn) / 180
-
-    log = metrics.read_episodes(RAVIV, meaning="Shape,Angle", message="Word", chars=True)
-    scores = metrics.score_episodes(
-        log,
-        group_by="InputCondition",
-        meaning_distance=scene_distance,
-        message_distance="edit_max",
-        correlation="pearson",
-    )
+def test_published_structure_scores(emcom):
+    flags = "--meaning Shape,Angle --message Word --circular Angle=360 --group-by InputCondition"
+    flags += " --message-distance edit_max --correlation pearson --json"
+    groups = emcom("score", RAVIV, *flags.split()).json["splits"]
     published = pd.read_csv(RAVIV).groupby("InputCondition")["StructureScore"].first().to_dict()
     assert len(published) == 5
-    found = {name: split["topsim"] for name, split in scores["splits"].items()}
+    found = {name: group["topsim_distinct"] for name, group in groups.items()}
     assert found == pytest.approx(published, abs=1e-8)
+
+
+@pytest.mark.skipif(not SURVEY.exists(), reason="the World Color Survey is not in ../shared/data")
+def test_the_colour_survey_by_language(emcom):
+    Path("term.txt").write_bytes(lzma.decompress(SURVEY.read_bytes()))
+    flags = "--no-header --concept 3 --message 4 --group-by 1 --only ami --json"
+    groups = emcom("score", "term.txt", *flags.split()).json["splits"]
+    terms = pd.read_csv("term.txt", sep="\t", header=None, dtype=str, na_filter=False)
+    assert len(groups) == terms[0].nunique() > 100
+    for name, rows in list(terms.groupby(0))[::10]:
+        assert groups[name]["ami"] == pytest.approx(adjusted_mutual_info_score(rows[2], rows[3]))

@@ -113,7 +113,7 @@ def test_meanings_of_unequal_length():
 def test_notes_on_the_log_come_through_and_empty_messages_are_counted():
     scores = score_episodes(log_of({"notes": ["read so"]}, message=[[]] * 3 + WORDS[3:]))
     assert scores["log_notes"][0] == "read so"
-    assert "3 of 9" in scores["log_notes"][1] and "--where" in shown(scores)
+    assert "3 of 9" in scores["log_notes"][1] and "read so" in shown(scores)
     assert "log_notes" not in score_episodes(log_of())
 
 
@@ -124,27 +124,37 @@ def test_a_single_attribute_is_noted_even_where_rho_is_undefined():
         assert "--meaning-separator" in scores["notes"][key]
 
 
-def test_one_hot_meanings_are_noted_on_just_the_scores_that_they_change():
-    hot = list(np.eye(3, dtype=int)[OBJECTS].reshape(9, 6))
+@pytest.mark.parametrize("written", [np.array([0, 1]), np.array(["False", "True"], object)])
+def test_one_hot_meanings_score_as_the_attributes_that_they_spell(written):
+    hot = list(written[np.eye(3, dtype=int)[OBJECTS].reshape(9, 6)])
     words = [[a, (a + b) % 3 if a else 3 + b] for a, b in OBJECTS]
-    plain = metrics.score_values(score_episodes(log_of(message=words, guess=OBJECTS)))
-    scores = score_episodes(log_of(meaning=hot, message=words, guess=hot))
-    changed = {k for k, v in plain.items() if scores[k] != pytest.approx(v) and "chance" not in k}
-    assert changed == {key for key, note in scores["notes"].items() if "one-hot" in note}
-    assert {"mis", "speaker_mis", "posdis", "bosdis", "concept_best_match"} <= changed
+    plain = score_episodes(log_of(message=words, guess=OBJECTS[:1] + OBJECTS[:8]))
+    scores = score_episodes(log_of(meaning=hot, message=words, guess=hot[:1] + hot[:8]))
+    assert metrics.score_values(scores) == pytest.approx(metrics.score_values(plain))
+    assert metrics.posdis(hot, words) == pytest.approx(plain["posdis"])
+    assert metrics.mis(hot, words, hot[:1] + hot[:8]) == pytest.approx(plain["mis"])
+    mixed_up = score_episodes(log_of(meaning=[row[[0, 3, 1, 4, 2, 5]] for row in hot]))
+    assert mixed_up["posdis"] is None and "one-hot" in mixed_up["notes"]["posdis"]
 
 
-def test_real_valued_meanings():
+@pytest.mark.parametrize("info", [{}, {"meaning_distance": "euclidean"}])
+def test_real_valued_meanings_are_not_taken_for_categories(info):
     vectors = np.array(OBJECTS) + np.random.default_rng(0).normal(0, 0.1, (9, 2))
-    scores = score_episodes(log_of(meaning=list(vectors)))
-    assert "--meaning-distance euclidean" in scores["notes"]["topsim_distinct"]
-    with pytest.warns(ScoreWarning) as caught:
-        metrics.topsim([*vectors, vectors[0]], [*WORDS, WORDS[0]])
-    assert "real-valued" in str(caught[0].message)
-    scores = score_episodes(log_of({"meaning_distance": "euclidean"}, meaning=list(vectors)))
-    expected = stats.spearmanr(pdist(vectors), pdist(WORDS, "hamming")).statistic
-    assert scores["topsim_distinct"] == pytest.approx(expected) and scores["posdis"] is None
-    assert "topsim_distinct" not in scores["notes"]
+    expected = pytest.approx(stats.spearmanr(pdist(vectors), pdist(WORDS, "hamming")).statistic)
+    scores = score_episodes(log_of(info, meaning=list(vectors)))
+    assert scores["topsim_distinct"] == expected == metrics.topsim(vectors, WORDS)
+    assert [scores[key] for key in ("posdis", "speaker_mis", "tre")] == [None] * 3
+    with pytest.warns(ScoreWarning, match="real-valued"):
+        assert np.isnan(metrics.posdis(vectors, WORDS))
+
+
+def test_real_numbers_beside_categories():
+    sizes = np.array([0.5, 1.0, 3.0])[[b for _, b in OBJECTS]]
+    meanings = [["abc"[a], size] for (a, _), size in zip(OBJECTS, sizes, strict=True)]
+    apart = pdist(np.array(OBJECTS)[:, :1], "hamming") + pdist(sizes[:, None]) / 2.5
+    expected = stats.pearsonr(apart, pdist(WORDS, "hamming")).statistic
+    scores = score_episodes(log_of(meaning=meanings), correlation="pearson")
+    assert (scores["topsim"], scores["posdis"]) == pytest.approx((expected, 1))
 
 
 def test_real_valued_messages():
@@ -153,12 +163,11 @@ def test_real_valued_messages():
     scores = score_episodes(log, permutations="auto")
     expected = stats.spearmanr(pdist(OBJECTS, "hamming"), pdist(vectors)).statistic
     defined = {key for key, value in metrics.score_values(scores).items() if value is not None}
-    assert defined == {"accuracy", "topsim", "topsim_distinct", "topsim_with_self"}
+    assert defined == {"accuracy", "topsim", "topsim_distinct", "topsim_with_self", "topsim_z"}
     assert scores["topsim"] == pytest.approx(expected)
-    assert (
-        "--message-distance euclidean"
-        in score_episodes(log_of(message=list(vectors)))["log_notes"][0]
-    )
+    unlabelled = score_episodes(log_of(message=list(vectors)))
+    assert unlabelled["topsim"] == pytest.approx(expected) == metrics.topsim(OBJECTS, vectors)
+    assert unlabelled["posdis"] is None
 
 
 @pytest.mark.parametrize(
@@ -166,17 +175,26 @@ def test_real_valued_messages():
     [
         ([[n] for n in range(9)], None, "another form"),
         ([["abc"[a], "abc"[b]] for a, b in OBJECTS], None, "another form"),
-        ([[a + 1, b + 1] for a, b in OBJECTS], 0, "no guess is right"),
+        ([[a + 1, b + 1] for a, b in OBJECTS], None, "another form"),
+        (OBJECTS[1:] + OBJECTS[:1], 0, ""),
     ],
 )
 def test_guesses_in_another_form(guesses, accuracy, words):
     scores = score_episodes(log_of(guess=guesses))
-    assert scores["accuracy"] == accuracy and words in scores["notes"]["accuracy"]
+    assert scores["accuracy"] == accuracy and words in scores["notes"].get("accuracy", "")
 
 
 def test_guesses_that_look_like_places_among_candidates():
     log = log_of(meaning=[[n] for n in range(9)], guess=[[n % 3] for n in range(9)])
-    assert "answer column" in score_episodes(log)["notes"]["accuracy"]
+    scores = score_episodes(log)
+    assert scores["accuracy"] is None and "answer column" in scores["notes"]["accuracy"]
+    log.attrs["emcom"] = {"literal": True}
+    assert score_episodes(log)["accuracy"] == pytest.approx(1 / 3)
+
+
+def test_a_note_quotes_a_concept_as_the_file_has_it():
+    table = pd.DataFrame({"concept": ["p1", "fork"], "message": ["a", "b"], "guess": [7, 8]})
+    assert "'7' for 'p1'" in score_episodes(metrics.read_episodes(table))["notes"]["accuracy"]
 
 
 def test_groups_by_several_columns():
@@ -257,7 +275,7 @@ def test_pooling_runs_of_different_settings_warns(tmp_path):
     assert "log_notes" not in pooled("ab")
     with pytest.warns(ScoreWarning, match=r"different settings: hidden \(8, 64\)"):
         assert "different settings" in shown(pooled("ac"))
-    with pytest.warns(ScoreWarning, match="given twice"):
+    with pytest.raises(InputError, match="given twice"):
         pooled("aa")
 
 

@@ -90,13 +90,16 @@ def test_log_probabilities_are_symbols():
     assert messages(message=said, message_length=np.ones(9)) == OBJECTS.tolist()
 
 
-def test_one_hot_meanings_are_flagged_on_every_score_that_they_change():
+def test_joined_one_hot_input_needs_no_count_of_attributes():
     game = interaction(sender_input=ONE_HOT, message=ended(OBJECTS + 1), receiver_output=ONE_HOT)
-    raw, right = score_episodes(game), score_episodes(from_interaction(game, n_attributes=2))
-    changed = [k for k, v in right.items() if isinstance(v, float) and raw[k] != pytest.approx(v)]
-    assert {"mis", "speaker_mis", "posdis"} <= set(changed)
-    unflagged = [key for key in changed if "one-hot" not in raw["notes"].get(key, "")]
-    assert [key for key in unflagged if not key.endswith("_chance")] == []
+    scores = score_episodes(game)
+    assert scores == score_episodes(from_interaction(game, n_attributes=2))
+    assert [scores[key] for key in ("posdis", "mis")] == pytest.approx([1, 1])
+
+
+def test_a_last_symbol_that_is_also_said_elsewhere_is_kept():
+    said = ended(OBJECTS + 1, 3)
+    assert messages(message=said, message_length=np.full(9, 3)) == said.tolist()
 
 
 def test_one_hot_attributes_may_differ_in_size():

@@ -29,7 +29,7 @@ SAVED = {
     "tabs": CLEAN.replace(",", "\t").encode(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
-    "Windows-1252": CLEAN.encode("cp1252"),
+    "UTF-32": CLEAN.encode("utf-32"),
     "CRLF": CLEAN.replace("\n", "\r\n").encode(),
     "split accent": CLEAN.replace("ü", "u\u0308", 1).encode(),
     "headers": CLEAN.replace("colour,size,message", " Colour , SIZE,Message ").encode(),
@@ -57,7 +57,7 @@ def read(tmp_path):
 
 @pytest.mark.parametrize("form", SAVED)
 def test_files_as_people_save_them(read, form):
-    log = read(SAVED[form], meaning="colour,size")
+    log = read(SAVED[form], meaning="colour,size", literal=True)
     assert log["meaning"].tolist() == MEANINGS
     assert log["message"].tolist() == MESSAGES
 
@@ -76,7 +76,8 @@ def test_files_as_people_save_them(read, form):
         ("colour,size,size,message\na,1,2,x", "2 columns are named 'size'"),
         ("colour,size,message\n", "no rounds"),
         ("", "empty"),
-        (b"\x80\x04\x00\x00\x81\x8d\x00", "not a text file"),
+        (b"\x80\x04\x00\x00\x81\x8d\x00", "not UTF-8 text"),
+        (CLEAN.replace("red", "r\0d"), "NUL"),
         (b"PAR1 and no more", "damaged Parquet"),
         (json.dumps(RECORDS[0]) + '\n{"colour": "r', "line 2 is not a whole JSON"),
         (
@@ -87,7 +88,7 @@ def test_files_as_people_save_them(read, form):
 )
 def test_broken_files_name_the_cause(read, content, cause):
     with pytest.raises(InputError, match=cause) as error:
-        read(content, meaning="colour,size")
+        read(content, meaning="colour,size", chars=False)
     assert "\n" not in str(error.value)
 
 
@@ -103,7 +104,6 @@ def test_characters_and_end_symbols(read):
     content = "concept,message\na,1307\nb,0a\nc,é\n"
     assert read(content, chars=True, eos=0)["message"].tolist() == [["1", "3"], [], ["é"]]
     assert read("concept,message\na,1 3 0 7\n", eos="0")["message"].tolist() == [[1, 3]]
-    assert "--chars" in score_episodes(read(content))["notes"]["message_entropy"]
 
 
 @pytest.mark.parametrize(
@@ -168,4 +168,4 @@ def test_an_egg_interaction_with_relaxed_messages():
     assert [scores[key] for key in ("accuracy", "mis", "posdis")] == pytest.approx([1, 1, 1])
     direct = score_episodes(interaction)
     assert direct["topsim"] == pytest.approx(1)
-    assert "one-hot" in direct["notes"]["posdis"]
+    assert direct["posdis"] == pytest.approx(1)

@@ -80,21 +80,23 @@ def test_rho_over_many_rows_matches_scipy(longest):
     pairs = np.array(list(itertools.combinations(range(401), 2)))
     x = (meanings[pairs[:, 0]] != meanings[pairs[:, 1]]).sum(axis=1)
     y = [Levenshtein.distance(messages[a], messages[b]) for a, b in pairs.tolist()]
-    assert topsim(meanings, messages) == pytest.approx(spearmanr(x, y).statistic, abs=1e-10)
+    assert topsim(meanings, messages, pairs="all") == pytest.approx(
+        spearmanr(x, y).statistic, abs=1e-10
+    )
 
 
 def test_distinct_pairs_go_by_the_meanings_and_not_their_distance():
     meanings, messages = [(1, 1), (2, 2), (1, 0), (0, 1)], ["aa", "bb", "ab", "a"]
-    every = topsim(meanings, messages, "cosine")
+    every = topsim(meanings, messages, "cosine", pairs="all")
     assert topsim(meanings, messages, "cosine", pairs="distinct") == every
 
 
 def test_repeating_a_log_leaves_distinct_rho_unchanged():
     meanings, messages = language(0)
-    once = topsim(meanings, messages, pairs="distinct")
+    once = topsim(meanings, messages)
     repeated = np.tile(meanings, (7, 1)), messages * 7
-    assert topsim(*repeated, pairs="distinct") == pytest.approx(once, abs=1e-12)
-    assert topsim(*repeated) > topsim(meanings, messages)
+    assert topsim(*repeated) == pytest.approx(once, abs=1e-12)
+    assert topsim(*repeated, pairs="all") > topsim(meanings, messages, pairs="all")
 
 
 def test_distinct_rho_of_random_languages_is_near_zero():

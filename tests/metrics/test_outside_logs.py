@@ -1,4 +1,4 @@
-"""Kinds of log that are easy to misread. Each gives the right value, or says what it assumed."""
+"""Kinds of log that are easy to misread. Each gives the right value, or is refused."""
 
 import csv
 import gzip
@@ -86,7 +86,7 @@ def test_random_logs_score_the_same_from_cells_as_from_values(score, seed):
         cells = [between.join(map(str, row)) for row in meanings]
         texts = [within.join(map(str, row)) for row in said]
         assert score(pairs(cells, texts), "--only", "topsim")["topsim"] == pytest.approx(expected)
-        assert topsim(cells, texts) == pytest.approx(expected)
+        assert topsim(cells, texts, pairs="all") == pytest.approx(expected)
 
 
 def test_a_division_that_no_flag_asked_for_is_noted_and_can_be_undone(score):
@@ -116,13 +116,15 @@ def test_rows_in_which_nobody_spoke(score, emcom):
     rows = [("watch", *pair, "") for pair in GRID]
     rows += [("say", *pair, word) for pair, word in zip(GRID, WORDS, strict=True)]
     flags = save("phase size hue message", rows), "--meaning", "size,hue", "--chars"
-    assert noted(score(*flags), "empty", "--where")
+    assert emcom("score", *flags).refused("line 2", "empty", "--where")
+    assert noted(score(*flags, "--literal"), "9 of 18 messages")
     for condition in ("phase=say", "Phase != watch", "message!="):
         scores = score(*flags, "--where", condition)
         assert (scores["rounds"], scores["topsim"]) == (9, pytest.approx(1))
         assert noted(scores, "9 of 18 rows")
     assert emcom("score", *flags, "--where", "phase=sya").refused("'sya'", "'watch', 'say'")
     assert emcom("score", *flags, "--where", "fase=say").refused("'phase'", "--where")
+    assert emcom("score", *flags, "--where", "phase!=wacth").refused("no row has 'wacth'")
     assert emcom("score", *flags, "--where", "say").refused("COLUMN=VALUE")
 
 
@@ -230,12 +232,10 @@ def test_a_comma_that_may_be_a_decimal_mark(score, sizes):
     said = ["a" * n for n in range(1, 6)]
     file = pairs([str(size).replace(".", ",") for size in sizes], said, delimiter=";")
     flags = file, "--chars", "--meaning-distance", "euclidean"
-    assert noted(score(*flags), "decimal mark", "--decimal ,")
-    told = score(*flags, "--decimal", ",")
     expected = spearmanr(pdist(np.c_[sizes]).round(9), edit_distances(said)).statistic
-    assert told["topsim"] == pytest.approx(expected)
-    assert not noted(told, "--decimal")
-    assert not noted(score(*flags, "--decimal", "."), "--decimal")
+    for more in ([], ["--decimal", ","]):
+        assert score(*flags, *more)["topsim"] == pytest.approx(expected)
+    assert score(file, "--chars")["topsim"] == pytest.approx(expected)
 
 
 def test_decimal_commas_in_vectors_and_columns(emcom):
@@ -249,23 +249,22 @@ def test_decimal_commas_in_vectors_and_columns(emcom):
     assert emcom("score", file, "--decimal", ",").refused("line 2", "1.234", "point")
 
 
-def test_text_that_is_not_utf_8_says_so(score, emcom):
+def test_text_that_is_not_unicode_needs_its_encoding(emcom):
     words = ["жлм"[a] + "пся"[b] for a, b in GRID]
     file = pairs(MEANINGS[" "], words, encoding="cp1251")
-    assert noted(score(file, "--chars"), "not valid UTF-8", "Windows-1252", "--encoding")
-    assert read_episodes(file, encoding="cp1251")["message"].tolist() == [[w] for w in words]
-    assert not noted(score(file, "--encoding", "cp1251"), "--encoding")
-    assert emcom("score", file, "--encoding", "utf-8").refused("line 2", "--encoding")
+    assert emcom("score", file).refused("line 2", "not UTF-8", "--encoding")
+    assert emcom("score", file, "--encoding", "ascii").refused("line 2", "--encoding")
     assert emcom("score", file, "--encoding", "klingon").refused("unknown encoding")
-    assert noted(score(pairs(MEANINGS[" "], words, encoding="utf-16")), "UTF-16")
-    for encoding in ("utf-8", "utf-8-sig"):
-        assert not noted(score(pairs(MEANINGS[" "], words, encoding=encoding)), "UTF")
+    assert read_episodes(file, encoding="cp1251")["message"].tolist() == list(map(list, words))
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le"):
+        log = read_episodes(pairs(MEANINGS[" "], words, encoding=encoding))
+        assert log["message"].tolist() == list(map(list, words))
 
 
-def test_a_file_cut_within_a_character(score):
+def test_a_file_cut_within_a_character(emcom):
     file = Path(pairs(MEANINGS[" "], ["äöü"[a] + "éèê"[b] for a, b in GRID]))
     file.write_bytes(file.read_bytes().rstrip()[:-1])
-    assert noted(score(file, "--chars"), "not valid UTF-8", "Windows-1252")
+    assert emcom("score", file, "--chars").refused("line 10", "not UTF-8")
 
 
 @pytest.mark.parametrize("tail", ["", "x"])
@@ -273,7 +272,7 @@ def test_a_cell_may_be_longer_than_the_csv_modules_limit(emcom, tail):
     limit = csv.field_size_limit()
     log = read_episodes(pairs(["1" * 200_000 + tail, "2"], ["7 " * 100_000, "8"]))
     assert list(map(len, log["message"])) == [100_000, 1]
-    assert csv.field_size_limit() == limit < 200_000
+    assert csv.field_size_limit() == limit
 
 
 @pytest.mark.parametrize("field", ["meaning", "message", "concept", "split", "remark", "k\ud83d"])
@@ -324,30 +323,6 @@ def test_messages_as_arrays_print_them(score):
     assert (scores["topsim"], scores["posdis"]) == (pytest.approx(expected), None)
 
 
-@pytest.mark.parametrize(
-    ("meanings", "said", "flags", "note"),
-    [
-        ("abc", ["1 2 0", "2 0", "0 1 0"], {}, "--eos"),
-        ("abc", ["1 -1 -1", "2 1 -1", "2 2 1"], {}, "--eos"),
-        ("abc", ["1 2", "2 1", "2"], {"eos": 0}, "no message has the end symbol"),
-        ("abc", ["ka", "NA", "mo"], {"chars": True}, "message!=NA"),
-        ("abc", ["ka", "li", "mo"], {}, "--chars"),
-        ("abc", ["ka", "li", "m o"], {}, "--chars"),
-        ("abc", ["k a", "l i", "m o"], {"chars": True}, "spaces"),
-        (["red", "Red", "blue"], "123", {}, "'red' and 'Red'"),
-        (["red", "red.", "blue"], "123", {}, "'red' and 'red.'"),
-        (["red", "\uff52ed", "blue"], "123", {}, "spell them alike"),
-        ("abc", ["kali", "Kali", "mo"], {"chars": True}, "'kali' and 'Kali'"),
-        ("abc", ["1 2", "n/a 1", "2"], {}, "'n/a' counts as a symbol"),
-        (["red", "#N/A", "blue"], "123", {}, "--where"),
-        (["red", "teal", "blue"], ["1 2", "2 1", "1"], {}, None),
-    ],
-)
-def test_what_may_be_a_slip_is_noted(emcom, meanings, said, flags, note):
-    notes = read_episodes(pairs(meanings, said), **flags).attrs["emcom"].get("notes", [])
-    assert [note in text for text in notes] == ([True] if note else [])
-
-
 def test_a_number_has_one_value_however_it_is_written(emcom):
     cells = ["-20", "-20.0", "-2e1", "\N{MINUS SIGN}20", " -20\u200b", "+3", "3."]
     assert read_episodes(pairs(cells, "abcdefg"))["concept"].tolist() == ["-20"] * 5 + ["3"] * 2
@@ -370,10 +345,9 @@ def test_files_that_are_no_tables_are_named(emcom):
 
 
 def test_any_table_can_be_read_untouched(emcom):
-    file = save("label x", [("é", "007")], delimiter=";", encoding="cp1252")
+    file = save("label x", [("é", "007")], delimiter=";")
     table = read_table(file, ["label"])
     assert table.to_dict("index") == {2: {"label": "é", "x": "007"}}
-    assert "Windows-1252" in table.attrs["emcom"]["notes"][0]
     pd.DataFrame({"x": [0.5]}).to_parquet("table.parquet")
     assert read_table("table.parquet").to_dict("index") == {1: {"x": 0.5}}
 

@@ -40,8 +40,11 @@ def test_a_split_scores_as_its_rows_do_alone():
         del alone["dictionary"]
         assert split.pop("notes") == alone.pop("notes")
         assert split == pytest.approx(alone)
-    for key in ("speaker_mis", "ami", "topsim", "posdis", "bosdis", "context_independence"):
+    for key in ("speaker_mis", "ami", "topsim_z", "posdis", "bosdis", "context_independence"):
         assert scores[key] == pytest.approx(getattr(metrics, key)(log["meaning"], log["message"]))
+    assert scores["topsim_distinct"] == pytest.approx(
+        metrics.topsim(log["meaning"], log["message"])
+    )
 
 
 def test_undefined_scores_are_null_with_a_reason():
@@ -65,13 +68,13 @@ def test_set_games_score_each_label_and_their_concepts():
 
 @pytest.mark.parametrize("repeats", [1, 20])
 def test_chance_is_that_of_all_arbitrary_languages(repeats):
-    log = log_of(PARTLY_REGULAR).iloc[[0, 1, 3, 5] * repeats]
+    log = log_of(PARTLY_REGULAR).iloc[[0, 2, 3, 5] * repeats]
     meanings, words = log["meaning"].tolist(), log["message"].tolist()[:4]
     scores = score_episodes(log, permutations=200, only=["mis", "topsim"])
     languages = [list(order) * repeats for order in itertools.permutations(words)]
     exhaustive = {
         "mis": [metrics.mis(meanings, language, meanings) for language in languages],
-        "topsim": [metrics.topsim(meanings, language) for language in languages],
+        "topsim": [metrics.topsim(meanings, language, pairs="all") for language in languages],
     }
     for key, values in exhaustive.items():
         chance = scores["chance"][key]

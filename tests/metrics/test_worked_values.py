@@ -118,11 +118,6 @@ def test_unequal_lengths(score):
         score(SQUARE * 4, ["ab"] * 12)
 
 
-def test_one_hot_meanings_warn():
-    with pytest.warns(ScoreWarning, match="one-hot"):
-        posdis(np.eye(3)[np.array(OBJECTS)].reshape(9, 6), OBJECTS)
-
-
 def test_long_messages_that_differ_in_the_middle():
     messages = np.zeros((16, 1200), int)
     messages[:, 600] = np.arange(16)

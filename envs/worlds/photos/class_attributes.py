@@ -13,16 +13,13 @@ from .listing import normalized
 def read_class_attributes(path: Path, classes: list[str]) -> np.ndarray:
     """A row of codes a class. The column `class`, or else the first, names the class's folder."""
     from emcom.metrics.encoding import parsing
-    from emcom.metrics.io.meaning_columns import gap_among_numbers
+    from emcom.metrics.io.meaning_columns import word_among_numbers
     from emcom.metrics.io.names import fold
-    from emcom.metrics.io.tables import read_text_table
+    from emcom.metrics.io.tables import read_table
 
     if not path.is_file():
         raise InputError(f"there is no file {path}; check class_attributes")
-    try:
-        table = read_text_table(path, expected=["class"])
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    table = read_table(path, expected=["class"])
     headers = [fold(header) for header in table.columns]
     key = headers.index("class") if "class" in headers else 0
     # A nameless first column is the index that pandas writes.
@@ -42,7 +39,7 @@ def read_class_attributes(path: Path, classes: list[str]) -> np.ndarray:
         raise InputError(f"{path} has no row for class {missing[0]!r}; add one")
 
     def codes(at: int, values: tuple) -> list[int]:
-        if (gap := gap_among_numbers(values)) is not None:
+        if (gap := word_among_numbers(set(values))) is not None:
             raise InputError(f"{path}: {headers[at]!r} has {gap!r} among numbers; mend it")
         known: dict[object, int] = {}
         return [known.setdefault(value, len(known)) for value in values]

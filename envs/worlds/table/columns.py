@@ -1,6 +1,5 @@
 """Read one column as numbers or as categories, and turn it into features."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -10,13 +9,21 @@ import pandas as pd
 from emcom.metrics.encoding import parsing
 from emcom.metrics.encoding.inputs import is_sequence
 from emcom.metrics.errors import InputError
-from emcom.metrics.io.cells import loosely
+from emcom.metrics.io.doubts import (
+    gap_mark_among,
+    is_gap_mark,
+    loosely,
+    measure_among,
+    quoted,
+    twins_among,
+)
 
 from .source import Source, check_size
 
 NO_VALUE = ("na", "n/a", "#n/a", "<na>", "null", "none", "?", "-")
-"""Missing among numbers. Among words they may be meant, so there they are categories."""
+"""Missing among numbers. Among words some of them may be meant."""
 
+_FOR_A_GAP = "fill it in, set drop_incomplete (--drop-incomplete) to leave such rows out"
 _POINTED = str.maketrans({"\N{MINUS SIGN}": "-"})
 _SWAPPED = _POINTED | str.maketrans(",.", ".,")
 _PUNCTUATED_NUMBER = r"[-+(]?[$€£]?\s?[-+]?[.,]?\d[\d.,'\s\u00a0\u202f]*([eE][-+]?\d+)?\s?[-%$€£)]?"
@@ -37,18 +44,31 @@ class Column:
         """Each row's category."""
         return np.array(self.categories, dtype=object)[self.values]
 
-    def doubts(self) -> Iterator[str]:
-        """What the user may not have meant."""
-        if not self.categories:
-            if self.width == 1 and len(self.values) > 2 and (np.diff(self.values.T) == 1).all():
-                yield f"column {self.name!r} counts the rows; if it is an index, name it in ignore"
-            return
-        spellings: dict[str, str] = {}
-        for text in self.categories:
-            if text.casefold() in NO_VALUE:
-                yield f"{text!r} in column {self.name!r} is a category, not a missing value"
-            if (twin := spellings.setdefault(loosely(text), text)) != text:
-                yield f"{twin!r} and {text!r} in column {self.name!r} are two categories"
+    def refuse_doubts(self, may_be_measured: bool = True) -> None:
+        """Categories that the user may not have meant as such."""
+        categories, remedy = self.categories or [], "name it in categorical to take it as it is"
+        if mark := gap_mark_among(categories):
+            raise InputError(
+                f"column {self.name!r} has {quoted(mark)}, which may mark a missing value; set "
+                f"drop_incomplete to leave those rows out, or {remedy}"
+            )
+        if twins := twins_among(categories):
+            raise InputError(f"in column {self.name!r}, {twins}; spell them alike, or {remedy}")
+        if may_be_measured:
+            self.refuse_measures()
+
+    def refuse_measures(self) -> None:
+        if measure := measure_among(self.categories or []):
+            raise InputError(
+                f"column {self.name!r} {measure}; write plain numbers, leave it out with ignore, "
+                "or name it in categorical if each value is a category"
+            )
+
+    @property
+    def counts_rows(self) -> bool:
+        if self.categories or self.width > 1 or len(self.values) < 3:
+            return False
+        return self.values[0, 0] in (0, 1) and bool((np.diff(self.values.T) == 1).all())
 
 
 @dataclass(frozen=True)
@@ -56,6 +76,7 @@ class ColumnReader:
     source: Source
     name: str
     decimal: str = "."
+    fold_case: bool = False
 
     def read(self, cells: np.ndarray) -> Column:
         """Numbers if most cells hold one, and otherwise categories."""
@@ -69,14 +90,33 @@ class ColumnReader:
         if cells.dtype.kind in "iuf" or (cells.ndim == 2 and cells.dtype == bool):
             return self._finite(cells.reshape(len(cells), -1), cells)
         texts = _texts(cells.ravel())
-        pointed = texts.str.translate(_SWAPPED if self.decimal == "," else _POINTED)
-        numbers = pd.to_numeric(pointed, errors="coerce").to_numpy(float)
-        others = texts[np.isnan(numbers)]
-        missing = others.str.casefold().isin(["", "nan", *NO_VALUE]).sum()
-        words = len(others) - missing - others.str.fullmatch(_PUNCTUATED_NUMBER).sum()
-        if cells.ndim == 1 and 2 * words > len(texts) - missing:
+        numbers, are_words = self._numbers(texts)
+        if cells.ndim == 1 and are_words:
             return self.categories(cells)
         return self._finite(numbers.reshape(len(cells), -1), texts.to_numpy())
+
+    def row_names(self, cells: np.ndarray) -> Column | None:
+        """Words that all differ. Any of them may be a name, even `nan` among word vectors."""
+        if cells.ndim > 1 or cells.dtype.kind not in "OU" or _is_vector(cells[0]):
+            return None
+        if not all(isinstance(cell, str) and cell for cell in cells):
+            return None
+        texts = pd.Series(cells, dtype=object).str.strip(" ")
+        is_named = texts.is_unique and self._numbers(texts.astype(str))[1]
+        return Column(self.name, np.arange(len(texts)), texts.tolist()) if is_named else None
+
+    def gaps(self, cells: np.ndarray, as_written: bool) -> np.ndarray:
+        """The rows with a missing value. `as_written`, a mark such as NA is a category."""
+        if cells.dtype.kind not in "OUS":
+            return pd.isna(cells).reshape(len(cells), -1).any(axis=1)
+        if any(map(is_sequence, cells)) and cells.ndim == 1:
+            return np.array([np.any(pd.isna(cell)) for cell in cells])
+        texts, marks = _texts(cells.ravel()), {"", "nan", "NaN"}
+        if not (as_written or self._numbers(texts)[1]):
+            marks |= {text for text in texts.unique() if text.casefold() in NO_VALUE}
+        while not as_written and (mark := gap_mark_among(set(texts) - marks)):
+            marks.add(mark)
+        return texts.isin(marks).to_numpy().reshape(len(cells), -1).any(axis=1)
 
     def categories(self, cells: np.ndarray) -> Column:
         if cells.ndim == 2 and cells.shape[1] > 1:
@@ -86,9 +126,21 @@ class ColumnReader:
             [" ".join(parsing.label(text).split()) for text in distinct], dtype=object
         )
         if (missing := np.isin(labels, ["", "nan", "NaN"])[codes]).any():
-            self._refuse(missing, "has no value", "fill it in, or drop the row")
+            self._refuse(missing, "has no value", _FOR_A_GAP)
+        if self.fold_case:
+            labels = np.array([t if is_gap_mark(t) else loosely(t) for t in labels], dtype=object)
         names, merged = np.unique(labels, return_inverse=True)
         return Column(self.name, merged[codes], names.tolist())
+
+    def _numbers(self, texts: pd.Series) -> tuple[np.ndarray, bool]:
+        """Each text as a number or NaN, and whether most are words instead."""
+        has_commas = self.decimal == "," or self.source.has_decimal_commas
+        pointed = texts.str.translate(_SWAPPED if has_commas else _POINTED)
+        numbers = pd.to_numeric(pointed, errors="coerce").to_numpy(float)
+        others = texts[np.isnan(numbers)]
+        missing = others.str.casefold().isin(["", "nan", *NO_VALUE]).sum()
+        words = len(others) - missing - others.str.fullmatch(_PUNCTUATED_NUMBER).sum()
+        return numbers, bool(2 * words > len(texts) - missing)
 
     def _stacked(self, cells: np.ndarray) -> np.ndarray:
         """A column with a vector in each cell, as embeddings are kept in a data frame."""
@@ -117,7 +169,7 @@ class ColumnReader:
         if not np.isnan(numbers.flat[first]):
             self._refuse(rows, f"is infinite or too large ({text})", "mend it, or drop the row")
         if text.casefold() in ("", "nan", *NO_VALUE):
-            self._refuse(rows, "has no value", "fill it in, or drop the row")
+            self._refuse(rows, "has no value", _FOR_A_GAP)
         other_mark = "." if self.decimal == "," else ","
         remedy = "write a plain number, or name the column in categorical"
         if other_mark in text:

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -35,7 +35,7 @@ class TableGame(SetGame):
     distractors: ObjectCount = 5
     """Distractors that each agent sees."""
     data: Path | InstanceOf[Source] | None = None
-    """A CSV, Parquet, .npy or .npz file; from Python, also an array or a data frame."""
+    """A text, .xlsx, Parquet, .npy or .npz file; from Python, also an array or a data frame."""
     label: str | InstanceOf[Source] | None = None
     """The column of classes, or a .npy file of them; from Python, also a class for each row."""
     columns: tuple[str, ...] = ()
@@ -56,8 +56,16 @@ class TableGame(SetGame):
     """The decimal mark in numbers that are written as text."""
     encoding: str | None = None
     """Of a text file. Default: UTF-8."""
-    header: bool = False
-    """The first line of a text file names the columns, even though it holds numbers."""
+    header: bool | None = None
+    """Whether a line of the file names the columns. Without one they are 1, 2 and so on."""
+    delimiter: str | None = None
+    """Between the cells of a text file: a character, tab, space or none. Default: as it shows."""
+    drop_incomplete: bool = False
+    """Leave out the rows that have a missing value."""
+    fold_case: bool = False
+    """Categories that differ only in letter case, width or a full stop are one."""
+    literal: bool = False
+    """Take every row and cell as it is written, though it looks like a gap, a slip or a date."""
 
     reading_settings: ClassVar[tuple[str, ...]] = ("label", "columns", "ignore", "categorical")
     """Those that `self_contained` may rewrite to suit its copy."""
@@ -89,14 +97,18 @@ class TableGame(SetGame):
 
     @cached_property
     def world(self) -> TableWorld:
-        from .loading import load, load_label  # Making another game should not wait for pandas.
+        # Making another game should not wait for pandas.
+        from emcom.metrics.io.saved_as import SavedAs
+
+        from .loading import load, load_label
         from .table import Choices
 
         if self.data is None:
             raise InputError("this game needs a table; give one as data, as in --data digits.csv")
         label = load_label(self.label)
-        choices = Choices(label, self.columns, self.ignore, self.categorical, self.decimal)
-        table = load(self.data, choices, self.encoding, self.header)
+        choices = Choices(label, *(getattr(self, each.name) for each in fields(Choices)[1:]))
+        saved = SavedAs((), self.encoding, self.header, self.delimiter, self.literal)
+        table = load(self.data, choices, saved)
         by_class = self.holdout_by == "classes"
         if not table.label and (by_class or self.kind != "ref"):
             likely = [name for name, why in table.left_out.items() if "classes" in why]
@@ -128,7 +140,9 @@ class TableGame(SetGame):
 
         known, training = self.world.table.features, self.world.trained_objects
         assert training is not None
-        return encode(known, training, self.scale, read_like(objects, known, self.decimal))
+        return encode(
+            known, training, self.scale, read_like(objects, known, self.decimal, self.fold_case)
+        )
 
     def fingerprint(self) -> dict[str, Any]:
         return self.world.fingerprint()

@@ -2,16 +2,19 @@
 
 import hashlib
 import warnings
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from emcom.metrics.errors import InputError
+from emcom.metrics.io.names import split_names
+from emcom.metrics.io.saved_as import SavedAs
 
 from .source import Source, check_bytes, from_file, is_npy
 from .table import Choices, Table, read_columns
 
 
-def load(data: Path | Source, choices: Choices, encoding: str | None, header: bool) -> Table:
+def load(data: Path | Source, choices: Choices, saved: SavedAs) -> Table:
     if isinstance(data, Source):
         return _announced(read_columns(data, choices))
     if not data.is_file():
@@ -20,7 +23,7 @@ def load(data: Path | Source, choices: Choices, encoding: str | None, header: bo
         check_bytes(data.stat().st_size)
         with data.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").digest()
-        return _read(data, digest, choices, encoding, header)
+        return _read(data, digest, choices, saved)
     except InputError as error:
         raise InputError(f"{data}: {str(error).removeprefix(f'{data}: ')}") from None
 
@@ -32,17 +35,18 @@ def load_label(label: str | Source | None) -> str | Source | None:
     if not (path := Path(str(label))).is_file():
         raise InputError(f"there is no file {path}; point label (--label) at your classes")
     try:
-        return from_file(path, [], None, False)
+        return from_file(path, SavedAs())
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 @lru_cache(maxsize=2)
-def _read(path: Path, digest: bytes, choices: Choices, encoding: str | None, header: bool) -> Table:
+def _read(path: Path, digest: bytes, choices: Choices, saved: SavedAs) -> Table:
     """`digest` is here so that a file that has changed is read again."""
     label = [choices.label] if isinstance(choices.label, str) else []
-    expected = [*label, *choices.columns, *choices.ignore, *choices.categorical]
-    source = from_file(path, expected, encoding, header, choices.columns)
+    named = [*label, *choices.columns, *choices.ignore, *choices.categorical]
+    expected = (*named, *split_names(",".join(named)))
+    source = from_file(path, replace(saved, expected=expected), choices.columns)
     return _announced(read_columns(source, choices))
 
 

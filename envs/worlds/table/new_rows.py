@@ -14,12 +14,14 @@ from .source import Source, as_array, from_memory
 _NAMES_SHOWN = 8
 
 
-def read_like(rows: Any, known: list[Column], decimal: str) -> list[Column]:
+def read_like(rows: Any, known: list[Column], decimal: str, fold_case: bool) -> list[Column]:
     """One row or several: with named columns, or with the features' raw values in their order."""
     source = _source(rows, known)
     if missing := [column.name for column in known if column.name not in source.names]:
         raise InputError(f"the rows lack the column {missing[0]!r}; give them {_listed(known)}")
-    return [_read(source, column, decimal) for column in known]
+    return [
+        _read(ColumnReader(source, column.name, decimal, fold_case), column) for column in known
+    ]
 
 
 def _source(rows: Any, known: list[Column]) -> Source:
@@ -52,8 +54,8 @@ def _source(rows: Any, known: list[Column]) -> Source:
     )
 
 
-def _read(source: Source, known: Column, decimal: str) -> Column:
-    reader, name = ColumnReader(source, known.name, decimal), known.name
+def _read(reader: ColumnReader, known: Column) -> Column:
+    source, name = reader.source, known.name
     cells = source.columns[source.names.index(name)]
     if known.categories:
         column = reader.categories(cells)

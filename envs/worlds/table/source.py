@@ -8,11 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from emcom.metrics.errors import InputError
+
+if TYPE_CHECKING:
+    from emcom.metrics.io.saved_as import SavedAs
 
 MAX_ROWS = 1_000_000
 MAX_FEATURES = 10_000
@@ -23,7 +26,9 @@ _PICKLED = (
     "it is damaged, or holds pickled objects, which are never loaded; save arrays of numbers or "
     "strings with numpy.save, or a data frame as Parquet"
 )
-_NUMERAL = re.compile(r"[-+]?[.,]?\d[\d.,eE+\- ]*")
+
+_DECIMAL_COMMA = re.compile(r"(?m)^-?(0,\d+|\d+,(\d\d?|\d{4,}))$")
+_POINTED = re.compile(r"(?m)^-?[\d,]*\.[\d,]+$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +45,19 @@ class Source:
     notes: list[str] = field(default_factory=list)
     index: Any = None
     """The index of the pandas object that it came from."""
+    has_decimal_commas: bool = False
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
     def __repr__(self) -> str:
         return f"<{len(self):,} rows in memory>"
+
+    def take(self, rows: np.ndarray) -> "Source":
+        numbers = np.arange(len(self)) if self.numbers is None else self.numbers
+        index = None if self.index is None else self.index[rows]
+        columns = [cells[rows] for cells in self.columns]
+        return replace(self, columns=columns, numbers=numbers[rows], index=index)
 
     def place(self, row: int) -> str:
         return f"{self.unit} {row if self.numbers is None else self.numbers[row]}"
@@ -90,17 +102,12 @@ def from_labels(labels: Any) -> Source:
     return replace(_from_array(as_array(labels)), index=index)
 
 
-def from_file(
-    path: Path, expected: list[str], encoding: str | None, header: bool, chosen: Sequence[str] = ()
-) -> Source:
-    """`expected` names columns that may be there. `header` vouches for names that are numbers.
-
-    Of a .npz file that has several tables, the one with the `chosen` arrays is read.
-    """
+def from_file(path: Path, saved: "SavedAs", chosen: Sequence[str] = ()) -> Source:
+    """Of a .npz file that has several tables, the one with the `chosen` arrays is read."""
     from emcom.metrics.io.json_records import ABSENT
     from emcom.metrics.io.names import split_names
     from emcom.metrics.io.parquet import is_parquet
-    from emcom.metrics.io.tables import read_table
+    from emcom.metrics.io.tables import table_at
 
     if path.suffix.lower() in (".npy", ".npz"):
         return _from_numpy_file(path, split_names(",".join(chosen)))
@@ -110,17 +117,26 @@ def from_file(
         _check_parquet_size(path)
     else:
         check_bytes(path.stat().st_size, MAX_TEXT_BYTES)
-    frame = read_table(path, expected, encoding)
+    frame = table_at(path, saved)
     check_size(*frame.shape)
-    unit, numbers, notes = frame.index.name, frame.index.to_numpy(), frame.attrs["emcom"]["notes"]
-    frame.attrs = {}
-    if unit == "line" and not header:
-        _check_header(list(frame.columns))
+    facts, frame.attrs = frame.attrs, {}
     source = _from_frame(frame)
     for cells in source.columns:
         if cells.dtype == object:
             cells[[cell is ABSENT for cell in cells]] = None
-    return Source(source.names, source.columns, source.categorical, unit, numbers, notes)
+    return replace(
+        source,
+        unit=frame.index.name,
+        numbers=frame.index.to_numpy(),
+        notes=facts["emcom"]["notes"],
+        has_decimal_commas=facts["delimiter"] in (";", "\t") and _has_decimal_commas(source),
+    )
+
+
+def _has_decimal_commas(source: Source) -> bool:
+    """Whether numbers have commas that cannot part thousands, and none has a point."""
+    cells = "\n".join("\n".join(column) for column in source.columns)
+    return bool(_DECIMAL_COMMA.search(cells)) and not _POINTED.search(cells)
 
 
 def check_bytes(size: int, limit: int = MAX_BYTES) -> None:
@@ -202,13 +218,3 @@ def _check_parquet_size(path: Path) -> None:
         groups = map(footer.row_group, range(footer.num_row_groups))
         values = sum(g.column(i).num_values for g in groups for i in range(g.num_columns))
         check_size(footer.num_rows, values // max(footer.num_rows, 1))
-
-
-def _check_header(names: list[str]) -> None:
-    """A file with no header would lose its first row. pandas names columns 0, 1, 2 and so on."""
-    numerals = [name for name in names if _NUMERAL.fullmatch(name)]
-    if 2 * len(numerals) > len(names) and numerals != list(map(str, range(len(numerals)))):
-        raise InputError(
-            f"its first line holds numbers ({numerals[0][:30]}), so the header may be missing; "
-            "add a line of column names, save it as .npy, or set header if those are the names"
-        )

@@ -1,8 +1,8 @@
 """Decide which columns are features, which gives the classes, and which only name the rows."""
 
 import re
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +32,9 @@ class Choices:
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     decimal: str = "."
+    drop_incomplete: bool = False
+    fold_case: bool = False
+    literal: bool = False
 
 
 @dataclass
@@ -80,31 +83,64 @@ def read_columns(source: Source, choices: Choices) -> Table:
         _find(source, getattr(choices, setting), setting)
         for setting in ("columns", "ignore", "categorical")
     )
-    table = Table(label=_label(source, choices.label), notes=list(source.notes))
-    if table.label and table.label.name not in forced:
-        table.notes += islice(table.label.doubts(), 1)
+    if choices.drop_incomplete:
+        source, choices = _complete_rows(source, choices, chosen, ignored, forced)
+    table = Table(label=_label(source, choices), notes=list(source.notes))
+    as_written = {*forced, *source.categorical}
+    if table.label and not (choices.literal or table.label.name in as_written):
+        table.label.refuse_doubts(may_be_measured=False)
     if table.label and isinstance(choices.label, str):
         ignored.add(table.label.name)
     for name, cells in zip(source.names, source.columns, strict=True):
         if name in ignored or (chosen and name not in chosen):
             continue
-        reader = ColumnReader(source, name, choices.decimal)
-        if name not in chosen | forced and _leave_out(table, reader, cells, choices):
+        reader = ColumnReader(source, name, choices.decimal, choices.fold_case)
+        is_asked_for = name in chosen | forced
+        is_doubted = not (choices.literal or name in as_written)
+        if not is_asked_for and _leave_out(table, reader, cells, choices):
             continue
-        is_category = name in forced or name in source.categorical
-        column = reader.categories(cells) if is_category else reader.read(cells)
-        if name not in chosen and not is_category and column.categories and _differ(column):
-            table.row_names = column
+        if not (is_asked_for or name in as_written) and (names := reader.row_names(cells)):
+            if is_doubted:
+                names.refuse_measures()
+            table.row_names = names
             table.left_out[name] = "it differs in every row, so it names the rows"
-        elif name not in chosen and table.label and _is_recoded(table.label, column):
+            continue
+        column = reader.categories(cells) if name in as_written else reader.read(cells)
+        if name not in chosen and table.label and _is_recoded(table.label, column):
             table.left_out[name] = "it repeats the label"
+        elif is_doubted and not is_asked_for and column.counts_rows and len(source.names) > 1:
+            table.left_out[name] = "it counts the rows"
         else:
-            _take(table, column, doubt=name not in chosen | forced)
+            _take(table, column, is_doubted)
     if not table.features:
         reasons = "".join(f" ({name!r}: {why})" for name, why in table.left_out.items())
         raise InputError(f"no column is left as a feature{reasons}; name some in columns")
     check_size(len(table), table.width)
     return table
+
+
+def _complete_rows(
+    source: Source, choices: Choices, chosen: set[str], ignored: set[str], forced: set[str]
+) -> tuple[Source, Choices]:
+    """Without the rows that have a gap in a feature, or in the label."""
+    label, gaps = choices.label, np.zeros(len(source), bool)
+    own = _find(source, (label,), "label") if isinstance(label, str) else set()
+    for name, cells in zip(source.names, source.columns, strict=True):
+        reader, is_asked_for = ColumnReader(source, name, choices.decimal), name in chosen | forced
+        if name not in own and (name in ignored or (chosen and name not in chosen)):
+            continue
+        if name in own or is_asked_for or not _leave_out(Table(), reader, cells, choices):
+            if (found := reader.gaps(cells, choices.literal or name in forced)).all():
+                raise InputError(f"column {name!r} is empty; leave it out with ignore")
+            gaps |= found
+    if isinstance(label, Source) and len(label) == len(source):
+        gaps |= ColumnReader(label, "label").gaps(label.columns[0], choices.literal)
+        choices = replace(choices, label=label.take(~gaps))
+    if gaps.all():
+        raise InputError("every row has a missing value; leave out a column with ignore")
+    note = f"{gaps.sum():,} of {len(gaps):,} rows have a missing value, and are left out"
+    notes = [*source.notes, *[f"{note}; {(~gaps).sum():,} rows remain"] * bool(gaps.any())]
+    return replace(source.take(~gaps), notes=notes), choices
 
 
 def _find(source: Source, names: tuple[str, ...], setting: str) -> set[str]:
@@ -114,10 +150,11 @@ def _find(source: Source, names: tuple[str, ...], setting: str) -> set[str]:
     return {p if p in known else find_column(source.names, p, setting) for p in parts}
 
 
-def _label(source: Source, label: str | Source | None) -> Column | None:
+def _label(source: Source, choices: Choices) -> Column | None:
+    label, reader = choices.label, partial(ColumnReader, fold_case=choices.fold_case)
     if isinstance(label, str):
         name = find_column(source.names, label, "label")
-        return ColumnReader(source, name).categories(source.columns[source.names.index(name)])
+        return reader(source, name).categories(source.columns[source.names.index(name)])
     if label is None:
         return None
     if len(label) != len(source) or len(label.columns) > 1:
@@ -133,7 +170,7 @@ def _label(source: Source, label: str | Source | None) -> Column | None:
     name = "label"
     while name in map(fold, source.names):
         name += "_"
-    return ColumnReader(label, name).categories(label.columns[0])
+    return reader(label, name).categories(label.columns[0])
 
 
 def _is_reordered(ours: pd.Index | None, theirs: pd.Index | None) -> bool:
@@ -174,22 +211,18 @@ def _leave_out(table: Table, reader: ColumnReader, cells: np.ndarray, choices: C
     return True
 
 
-def _take(table: Table, column: Column, doubt: bool) -> None:
+def _take(table: Table, column: Column, is_doubted: bool) -> None:
     name = column.name
     if any(name == other.name for other in table.features):
         raise InputError(f"two columns are named {name!r}; rename one")
+    if is_doubted:
+        column.refuse_doubts()
     if column.categories and column.width > MAX_CATEGORIES:
         raise InputError(
             f"column {name!r} has {column.width:,} categories, and the limit is "
             f"{MAX_CATEGORIES:,}; merge some, or leave it out with ignore"
         )
     table.features.append(column)
-    if doubt:
-        table.notes += islice(column.doubts(), 1)
-
-
-def _differ(column: Column) -> bool:
-    return column.width == len(column.values)
 
 
 def _listed(names: list[str]) -> str:

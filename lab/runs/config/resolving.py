@@ -33,7 +33,7 @@ def resolve_stored(
     stored: Values, changes: Values | None = None, may_lack_parts: bool = True
 ) -> Config:
     """The config of a run that has begun. Today's presets have no say in it."""
-    values, unstated = current_settings(stored)
+    values, unstated = current_settings(stored, changes or {})
     request = Request(values | (changes or {}), may_lack_parts)
     if not request.first.learner:
         raise InputError("the run's config.toml names no learner; restore that line")

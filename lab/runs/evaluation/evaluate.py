@@ -110,7 +110,7 @@ def evaluate(
             result |= _controls(game, pair, played)
         if scores:
             log = episode_log(game, env, played, 0)
-            result["metrics"] = language_scores(log, score_functions(config))
+            result["metrics"] = language_scores(game, pair, log, score_functions(config), sample)
         if positive_listening:
             probes.add_to(result, probes.positive_listening(game, pair, played))
         if ease_of_teaching:

@@ -62,7 +62,7 @@ class OneMessageTask(Task):
             **accuracies(game, played),
             "validation_accuracy": progress.best_accuracy,
             "validation": validation.rules(),
-            "metrics": language_scores(log, self.scores),
+            "metrics": language_scores(game, learner.pair, log, self.scores),
         }
         if config.society.is_population:
             found = Population.of(config, learner, roster).summary(

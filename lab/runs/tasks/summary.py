@@ -4,18 +4,21 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from emcom.agents.settings.part_names import MissingPart, load_part, part_title
 from emcom.agents.tensors.generators import own_generators
 from emcom.envs import Game, Pair, Rounds
-from emcom.envs.log import Played
+from emcom.envs.log import Played, episode_log
 from emcom.metrics import score_episodes
 from emcom.metrics.scoring.registry import with_user_scores
 from emcom.metrics.scoring.whole_log import MAX_ROWS_FOR_RHO
 
 from ..config import Config
 from . import playing
+
+_OF_STRUCTURE = ["mis", "mis_chance", "speaker_mis", "speaker_mis_chance", "posdis", "bosdis"]
 
 
 def accuracies(game: Game, played: list[Played], own_groups: bool = True) -> dict[str, Any]:
@@ -35,8 +38,31 @@ def sampled_accuracy(game: Game, pair: Pair, exam: list[Rounds], device: str) ->
         return playing.accuracy_by_group(game, playing.play(game, pair, exam, sample=True))
 
 
-def language_scores(log: pd.DataFrame, functions: list[Callable[..., Any]]) -> dict[str, Any]:
-    return score_episodes(log, max_rows=MAX_ROWS_FOR_RHO, scores=functions)
+def language_scores(
+    game: Game,
+    pair: Pair,
+    log: pd.DataFrame,
+    functions: list[Callable[..., Any]],
+    sample: bool = False,
+) -> dict[str, Any]:
+    """The scores of the log that `pair` played.
+
+    A sample of the objects lowers those of structure. So where the log has only some, they are
+    taken over the whole language instead, and `whole_language` lists them.
+    """
+    scores = score_episodes(log, max_rows=MAX_ROWS_FOR_RHO, scores=functions)
+    rng = np.random.default_rng(0)
+    if (rounds := game.every_object(rng, playing.MAX_HELD_OUT_ROUNDS)) is None:
+        return scores
+    if log["concept"].nunique() == len(rounds) and scores["posdis"] is not None:
+        return scores
+    played = playing.play(game, pair, playing.in_batches(game, rounds, rng), sample)
+    whole = episode_log(game, log.attrs["emcom"]["env"], played, 0).drop(columns="split")
+    found = score_episodes(whole, only=_OF_STRUCTURE)
+    keys = [key for key in _OF_STRUCTURE if found[key] is not None]
+    notes = dict.fromkeys(keys, f"over the whole language, of {len(rounds):,} objects")
+    changes = {"notes": scores["notes"] | notes, "whole_language": keys} if keys else {}
+    return scores | {key: found[key] for key in keys} | changes
 
 
 def score_functions(config: Config) -> list[Callable[..., Any]]:

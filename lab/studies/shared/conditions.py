@@ -124,13 +124,11 @@ def _at_the_end(run: Path) -> Values:
     config, summary = RunFolder(run).config(), RunFolder(run).summary()
     if summary["best_step"] == summary["steps"]:
         return {}
-    game = config.game
-    played = playing.play(
-        game, load_last_pair(run), playing.deal_test(game, config.learner.test_rounds)
-    )
+    game, pair = config.game, load_last_pair(run)
+    played = playing.play(game, pair, playing.deal_test(game, config.learner.test_rounds))
     log = episode_log(game, config.run.env, played, summary["steps"]).drop(columns="split")
     shares = {f"accuracy_{k}": v for k, v in playing.accuracy_by_group(game, played).items()}
-    return shares | score_values(language_scores(log, score_functions(config)))
+    return shares | score_values(language_scores(game, pair, log, score_functions(config)))
 
 
 def mean_curve(label: str, runs: pd.DataFrame, name: str, unit: float = 1) -> Series:

@@ -1,0 +1,122 @@
+"""Messages and symbols that may be no part of the language: gaps, slips, ends and starts."""
+
+import re
+from collections import Counter
+from itertools import chain, pairwise
+from typing import Any
+
+from ..encoding import parsing
+from .cells import Cells, Column, is_empty
+from .doubts import is_gap_mark, quoted
+from .markers import KEEP_ALL
+from .reading import Reading
+
+Messages = list[list[Any]]
+
+_GAP = re.compile(r"[-?.\N{EN DASH}\N{EM DASH}]+")
+_SENTENCE_END = re.compile(r"[^\W\d][.!?]+$")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{8}")
+_USUAL_ENDS = (0, -1, -100, "0")
+_FEWEST_FOR_A_PATTERN = 5
+_RARE = 0.01
+
+
+def doubt_cells(
+    column: Column, messages: Cells, by_character: bool, reading: Reading, is_alone: bool
+) -> None:
+    texts, name = column.texts, column.name
+    if any(map(_DAY.fullmatch, texts)):
+        reading.doubts.append(f"column {name!r} holds dates, which a spreadsheet makes of 1-2")
+    if reading.words and any(map(_UNSPACED.search, texts)):
+        reading.doubts.append("--words needs spaces between the words (--chars counts characters)")
+    if reading.named.get("episode"):  # A turn may be empty, or a lone question mark.
+        return
+    gaps = [text for text in texts if _GAP.fullmatch(text)]
+    if (gaps and len(gaps) == len(texts)) or _are_of_the_language(gaps, texts):
+        gaps, texts = [], [text for text in texts if text not in gaps]
+    reading.doubt_gaps(texts, name)
+    reading.doubts += [
+        f"{quoted(gap)} in column {name!r} may mark a missing value (--where leaves rows out)"
+        for gap in gaps[:1]
+        if not is_gap_mark(gap)
+    ]
+    # Only a speaker that may stop where it likes can also stop at once.
+    can_stop = not (by_character or reading.words) and len(set(map(len, messages.items))) != 2
+    if is_alone and not can_stop and any(map(is_empty, column.cells.items)):
+        reading.doubts.append(
+            f"{column.first_place(column.cells, is_empty)} is empty, as if nobody spoke "
+            f"(--where '{name}!=' leaves those rows out)"
+        )
+    if not (reading.words or (reading.fold_case and by_character)):
+        ended = [text for text in texts if text[-1] in ".!?" and _SENTENCE_END.search(text)]
+        if ended and (not by_character or (2 * len(ended) < len(texts) and ended[0][-1] == ".")):
+            flag = "--fold-case" if by_character else "--words"
+            reading.doubts.append(f"{quoted(ended[0])} ends in punctuation ({flag} drops it)")
+
+
+def doubt_symbols(
+    messages: Cells, symbols: list[Any], by_character: bool, reading: Reading
+) -> None:
+    reading.doubt_twins(symbols)
+    words = [s for s in symbols if isinstance(s, str) and not (s.isascii() and s.isdigit())]
+    spoken = [said for said in messages.items if said]
+    if not by_character and 0 < 2 * len(words) < len(symbols) and max(map(len, spoken)) > 1:
+        reading.doubts.append(f"{quoted(words[0])} stands among symbols that are numbers")
+    if len(spoken) < 2 or len(symbols) < 2 or max(map(len, spoken)) < 2:
+        return
+
+    def may_mark(symbol: Any) -> bool:  # Words may well share a letter.
+        return symbol is not None and not (by_character and str(symbol).isalpha())
+
+    is_settled = reading.eos == KEEP_ALL or (reading.eos is not None and _was_cut(reading))
+    if not is_settled and may_mark(end := _likely_end(spoken, symbols)):
+        reading.doubts.append(
+            f"{quoted(end)} may end or pad the messages (--eos={end} drops it, and "
+            f"--eos {KEEP_ALL} keeps it)"
+        )
+    if reading.sos is None and may_mark(start := _shared(spoken, 0)):
+        reading.doubts.append(
+            f"every message starts with {quoted(start)} (--sos={start} drops it, and "
+            f"--sos {KEEP_ALL} keeps it)"
+        )
+
+
+def _was_cut(reading: Reading) -> bool:
+    return not any(note.startswith("no message has the end") for note in reading.notes)
+
+
+def _are_of_the_language(gaps: list[str], texts: list[str]) -> bool:
+    """As the dots and dashes of Morse code are, which other messages have too."""
+    signs = set("".join(gaps))
+    return bool(gaps) and 2 * sum(bool(signs & set(text)) for text in texts) > len(texts)
+
+
+def _shared(spoken: Messages, place: int, fewest: int = _FEWEST_FOR_A_PATTERN) -> Any:
+    """The symbol that every message has at that place, if there is one."""
+    symbol = spoken[0][place]
+    if all(said[place] == symbol for said in spoken) and len(set(map(tuple, spoken))) >= fewest:
+        return symbol
+    return None
+
+
+def _likely_end(spoken: Messages, symbols: list[Any]) -> Any:
+    is_usual = spoken[0][-1] in _USUAL_ENDS
+    if (last := _shared(spoken, -1, 2 if is_usual else _FEWEST_FOR_A_PATTERN)) is not None:
+        return last
+    if len(set(map(len, spoken))) > 1:
+        return None
+    # Padding fills up the tails of equally long messages, and nothing else comes after it.
+    tails = Counter(said[-1] for said in spoken if said[-1] == said[-2] != said[0])
+    tails.update(end for end in (-1, -100) if end in symbols and len(symbols) > 2)
+    for symbol, count in tails.items():
+        pairs = chain.from_iterable(pairwise(said) for said in spoken if symbol in said)
+        is_open = not any(first == symbol != second for first, second in pairs)
+        if is_open and (count > 2 or symbol in _USUAL_ENDS):
+            return symbol
+    # A speaker may run on after its end symbol, which is then in too many messages for chance.
+    for zero in (0, "0"):
+        if len(symbols) > 2 and all(zero in said for said in spoken):
+            chance = 1 - (1 - 1 / len(symbols)) ** len(spoken[0])
+            return parsing.symbol(zero) if chance ** len(spoken) < _RARE else None
+    return None

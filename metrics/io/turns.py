@@ -1,0 +1,117 @@
+"""Make rounds of a dialogue that has a row for each turn."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..encoding import parsing
+from ..encoding.counting import first_rows, row_codes
+from ..errors import InputError
+from .cells import Cells, Column
+from .doubts import quoted
+from .names import fold
+
+_ROUND = re.compile(r"(round|trial|episode|rep(etition)?)[ _.-]?(id|n|no|num|number|index)?")
+_GAME = re.compile(r"(game|dyad|pair|room)[ _.-]?(id|n|no|num|number)?")
+_OF_A_TURN = re.compile(r"|.*(role|sender|speaker|player|turn|time|utterance|index|unnamed).*")
+
+
+@dataclass(frozen=True)
+class Turns:
+    """Row r of the table is a turn of round `round[r]`, and its words count if it is `kept[r]`.
+
+    The rounds with a kept turn come first, and are the log's.
+    """
+
+    table: pd.DataFrame
+    round: np.ndarray
+    kept: np.ndarray
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, kept: np.ndarray, keys: list[Any]) -> "Turns":
+        for column in (Column.of(table, key).take(kept) for key in keys):
+            if (blank := column.blanks()).any():
+                raise InputError(f"{column.place(int(blank.argmax()))} names no round; fill it in")
+        rounds = codes_of(table, keys)
+        order = pd.unique(np.concatenate([rounds[kept], rounds]))
+        return cls(table, np.argsort(order)[rounds], kept)
+
+    @property
+    def count(self) -> int:
+        return int(self.round[self.kept].max()) + 1
+
+    def rounds(self, judged: list[Any]) -> pd.DataFrame:
+        """A row for each round. The `judged` columns must have one value in it, in any turn."""
+        firsts = np.flatnonzero(self.kept)[first_rows(self.round[self.kept])]
+        rounds = self.table.iloc[firsts].copy()
+        for name in dict.fromkeys(judged):
+            rounds[name] = self.table[name].to_numpy()[self._telling_rows(name, firsts)]
+        return rounds
+
+    def joined(self, messages: Cells) -> Cells:
+        """From the message of each kept turn, that of each round."""
+        joined: list[list[Any]] = [[] for _ in range(self.count)]
+        for number, said in zip(self.round[self.kept].tolist(), messages.rows(), strict=True):
+            joined[number] += said
+        return Cells(joined, np.arange(self.count))
+
+    def _telling_rows(self, name: Any, firsts: np.ndarray) -> np.ndarray:
+        """A guess may stand only in a turn of the listener, which is not kept."""
+        column, values = Column.of(self.table, name), codes_of(self.table, [name])
+        known = ~column.blanks() & (self.round < self.count)
+        is_told = np.bincount(self.round, known & self.kept) > 0
+        rows = np.flatnonzero(known & (self.kept | ~is_told[self.round]))
+        telling = firsts.copy()
+        telling[self.round[rows[::-1]]] = rows[::-1]
+        if len(odd := rows[values[rows] != values[telling[self.round[rows]]]]):
+            both = self.table[name].iloc[[telling[self.round[odd[0]]], odd[0]]]
+            raise InputError(
+                f"{column.place(odd[0])} has {quoted(both.iloc[1])}, and an earlier turn of its "
+                f"round {quoted(both.iloc[0])}; add a column that parts them to --episode"
+            )
+        return telling
+
+
+def codes_of(table: pd.DataFrame, names: list[Any]) -> np.ndarray:
+    """A number for each combination of these columns' values, in order of first appearance."""
+    codes = [np.zeros(len(table), int)]
+    for name in names:
+        labels = Column.of(table, name).cells.map(parsing.label)
+        codes.append(pd.factorize(np.array(labels.items, object))[0][labels.index])
+    return row_codes(np.stack(codes, axis=1))
+
+
+def repetitions(rounds: pd.DataFrame, keys: list[Any], concepts: np.ndarray) -> np.ndarray:
+    """How often each round's concept has come up in its game so far, from 1."""
+    counting = [key for key in keys if _ROUND.fullmatch(fold(key))]
+    games = [name for name in rounds.columns.unique() if _GAME.fullmatch(fold(name))]
+    games = games or [key for key in keys[:-1] if key not in counting][:1]
+    found = pd.DataFrame({"game": codes_of(rounds, games), "concept": concepts})
+    # A file that was sorted as text has round 10 before round 2.
+    numbers = [pd.to_numeric(rounds[key], errors="coerce").to_numpy() for key in counting]
+    order = np.lexsort([np.arange(len(rounds)), *numbers[::-1]])
+    return found.iloc[order].groupby(["game", "concept"]).cumcount().sort_index().to_numpy() + 1
+
+
+def turns_doubt(table: pd.DataFrame, messages: list[Any], named: list[Any]) -> str | None:
+    """A clause, if rows in a row are of one round and differ only in who said what."""
+    names = [name for name in table.columns if list(table.columns).count(name) == 1]
+    counting = [name for name in names if _ROUND.fullmatch(fold(name))]
+    if not (counting and named):
+        return None
+    of_a_turn = [name for name in names if _OF_A_TURN.fullmatch(fold(name)) and name not in named]
+    games = [name for name in names if _GAME.fullmatch(fold(name))]
+    has_roles = any(fold(name) == "role" for name in names)
+    others = [name for name in names if name not in (*messages, *of_a_turn)]
+    same = np.diff(codes_of(table, [*games, *counting, *named] if has_roles else others)) == 0
+    is_next_turn = same & (np.diff(codes_of(table, messages)) != 0)
+    if not is_next_turn.any() or not (has_roles or games or len(of_a_turn) > 0):
+        return None
+    number = table.index[int(is_next_turn.argmax()) + 1]
+    return (
+        f"{table.index.name} {number} seems to be another turn of the round before it "
+        f"(--episode {','.join(map(str, [*games, *counting]))} joins a round's turns)"
+    )
