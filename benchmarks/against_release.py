@@ -71,12 +71,17 @@ def steps_a_second(environment: dict[str, str]) -> list[float]:
     return json.loads(subprocess.check_output(command, env=environment, stderr=subprocess.DEVNULL))
 
 
+def unpack_release(folder: Path) -> dict[str, str]:
+    """The environment in which Python imports the release."""
+    archive = ["git", "archive", "--prefix=emcom/", RELEASE, "agents", "envs", "lab", "metrics"]
+    files = subprocess.check_output(archive, cwd=Path(__file__).resolve().parents[1])
+    subprocess.run(["tar", "-x", "-C", folder], input=files, check=True)
+    return os.environ | {"PYTHONPATH": str(folder)}
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        archive = ["git", "archive", "--prefix=emcom/", RELEASE, "agents", "envs", "lab", "metrics"]
-        files = subprocess.check_output(archive, cwd=Path(__file__).resolve().parents[1])
-        subprocess.run(["tar", "-x", "-C", folder], input=files, check=True)
-        versions = [dict(os.environ), os.environ | {"PYTHONPATH": folder}]
+        versions = [dict(os.environ), unpack_release(Path(folder))]
         turns = [list(map(steps_a_second, versions)) for _ in range(TURNS)]
     rates = zip(RUNS | BATCHED, *np.median(turns, axis=0), strict=True)
     met = [compare(f"Steps a second, {name}", ours, theirs, 0.95) for name, ours, theirs in rates]

@@ -13,6 +13,7 @@ import pytest
 from emcom.lab import (
     acre,
     evaluate,
+    load,
     load_acre,
     load_pair,
     load_population,
@@ -177,3 +178,16 @@ def test_an_interrupted_pupil_goes_on_with_its_lessons(unpack):
     resume(run := unpack("interrupted", "format-2"))
     losses = pd.read_csv(run / "history.csv")["train/imitation_loss"].dropna().tolist()
     assert losses == pytest.approx(SOCIETIES["interrupted"]["imitation_losses"], rel=1e-3)
+
+
+def test_a_run_reads_its_table_as_it_did(tmp_path):
+    """A new run would refuse that file, and leave out a column. `make_table.py` made it."""
+    folder = shutil.copytree(STORED / "format-2/own-table", tmp_path / "stored")
+    config = folder / "run/config.toml"
+    config.write_text(config.read_text("utf-8").replace("$HERE", folder.as_posix()), "utf-8")
+    run, log = load(folder / "run"), read_episodes(folder / "run")
+    assert run.game.world.features.shape == (60, 9)
+    assert evaluate(folder / "run")["accuracy"] == pytest.approx(run.summary["accuracy"], abs=0.02)
+    assert run.summary["accuracy"]["seen"] > 0.9 and len(log) > 100
+    moved = (folder / "trees.csv").rename(tmp_path / "trees.csv")
+    assert evaluate(folder / "run", data=moved, scores=False)["accuracy"]["seen"] > 0.9

@@ -16,6 +16,7 @@ Messages = list[list[Any]]
 _GAP = re.compile(r"[-?.\N{EN DASH}\N{EM DASH}]+")
 _SENTENCE_END = re.compile(r"[^\W\d][.!?]+$")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+_MARKUP = re.compile(r"\x1b|</(?!s>)[a-z]+>|<br ?/?>|&(amp|quot|nbsp|#\d+);")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{8}")
 _USUAL_ENDS = (0, -1, -100, "0")
 _FEWEST_FOR_A_PATTERN = 5
@@ -28,6 +29,8 @@ def doubt_cells(
     texts, name = column.texts, column.name
     if any(map(_DAY.fullmatch, texts)):
         reading.doubts.append(f"column {name!r} holds dates, which a spreadsheet makes of 1-2")
+    if marked := next(filter(_MARKUP.search, texts), None):
+        reading.doubts.append(f"{quoted(marked)} in column {name!r} has markup or a control code")
     if reading.words and any(map(_UNSPACED.search, texts)):
         reading.doubts.append("--words needs spaces between the words (--chars counts characters)")
     if reading.named.get("episode"):  # A turn may be empty, or a lone question mark.
@@ -42,7 +45,7 @@ def doubt_cells(
         if not is_gap_mark(gap)
     ]
     # Only a speaker that may stop where it likes can also stop at once.
-    can_stop = not (by_character or reading.words) and len(set(map(len, messages.items))) != 2
+    can_stop = not (by_character or reading.words) and len({*map(len, messages.items), 0}) > 2
     if is_alone and not can_stop and any(map(is_empty, column.cells.items)):
         reading.doubts.append(
             f"{column.first_place(column.cells, is_empty)} is empty, as if nobody spoke "

@@ -76,6 +76,8 @@ def test_padding_is_refused():
         ({"message": first_is("???", WORDS)}, "may mark a missing value"),
         ({"message": first_is("", WORDS)}, "row 0: column 'message' is empty"),
         ({"message": first_is("2024-01-02 00:00:00", ["1 2"] * 9)}, "holds dates"),
+        ({"message": [""] * 9}, "is empty"),
+        ({"message": first_is("<b>kiro</b>", WORDS)}, "markup"),
         ({"message": first_is("n/a 1", [f"{a} {b}" for a, b in PLAIN])}, "among symbols that are"),
         ({"meaning": first_is("#N/A big", NAMED)}, "--where 'meaning!=#N/A'"),
         ({"meaning": first_is(["many", 0], OBJECTS)}, "'many' among numbers"),
