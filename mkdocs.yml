@@ -63,6 +63,7 @@ nav:
       - python.md
       - metrics.md
       - logs.md
+      - people.md
       - comparing.md
       - reports.md
       - studies.md

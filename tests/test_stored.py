@@ -191,3 +191,12 @@ def test_a_run_reads_its_table_as_it_did(tmp_path):
     assert run.summary["accuracy"]["seen"] > 0.9 and len(log) > 100
     moved = (folder / "trees.csv").rename(tmp_path / "trees.csv")
     assert evaluate(folder / "run", data=moved, scores=False)["accuracy"]["seen"] > 0.9
+
+
+def test_a_run_on_photographs_reads_its_attributes_as_it_did(unpack, photo_inputs, tmp_path):
+    folder = RunFolder(unpack("linear", "format-2"))
+    names = folder.config().game.concept_names
+    rows = [f"{name},{'éè'[number % 2]}" for number, name in enumerate(names)]
+    (table := tmp_path / "traits.csv").write_bytes("\n".join(["class,bec", *rows]).encode("cp1252"))
+    meanings = folder.config(class_attributes=table).game.world.meanings
+    assert meanings.ravel().tolist() == [number % 2 for number in range(len(names))]

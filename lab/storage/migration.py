@@ -16,6 +16,7 @@ RHO_OVER_ALL_PAIRS = {"topsim_distinct": "topsim", "topsim_edit_distinct": "tops
 # A setting that a stored config lacks is newer than the run. It gets its default, which is how
 # emcom behaved without it, unless it stands here.
 _AS_WITHOUT_THE_SETTING = {"select_on": "all", "max_memory_gb": 0.0}
+_NOT_TEXT = (".parquet", ".npy", ".npz", ".xlsx", ".xls", ".ods")
 # A built-in part that was passed as a class is stored under the name that it had then.
 _MOVED_PARTS = {
     "emcom.agents.gumbel:Gumbel": "gumbel",
@@ -35,24 +36,25 @@ def current_settings(stored: Values, changes: Values) -> tuple[Values, Values]:
         return _MOVED_PARTS.get(value, value) if isinstance(value, str) else value
 
     parts = {name: renamed(stored[name]) for name in ("learner", "losses") if name in stored}
-    return stored | parts | _table_as_it_was_read(stored, changes), _AS_WITHOUT_THE_SETTING
+    return stored | parts | _as_it_read_its_table(stored, changes), _AS_WITHOUT_THE_SETTING
 
 
-def _table_as_it_was_read(stored: Values, changes: Values) -> Values:
-    """A table game with no `literal` took any cell, any first line, and Windows-1252 unasked."""
-    if "literal" in stored or not {"data", "header", "holdout_by"} <= stored.keys():
-        return {}
-    reading: Values = {"literal": True, "header": True}
-    data = (stored | changes)["data"]
-    if "encoding" in stored or not isinstance(data, str | PathLike):
+def _as_it_read_its_table(stored: Values, changes: Values) -> Values:
+    """A run of 0.1.0 took any cell and any first line of a table, and Windows-1252 unasked."""
+    now, reading, table = stored | changes, Values(), None
+    if {"data", "header", "holdout_by"} <= stored.keys() and "literal" not in stored:
+        reading, table = {"literal": True, "header": True}, now["data"]
+    elif "class_split" in stored:
+        table = now.get("class_attributes") or Path(now.get("data_dir") or "", "attributes.csv")
+    if "encoding" in stored or not isinstance(table, str | PathLike):
         return reading
     try:
-        if Path(data).suffix.lower() not in (".parquet", ".npy", ".npz"):
-            read_text(Path(data))
+        if Path(table).suffix.lower() not in _NOT_TEXT:
+            read_text(Path(table))
     except InputError:
         return reading | {"encoding": "cp1252"}
     except OSError:
-        pass  # The game says that its file is gone.
+        pass  # If it needs the file, the game says that it is gone.
     return reading
 
 

@@ -31,6 +31,23 @@ def natural_distance(meanings: Meanings, periods: Sequence[float] = ()) -> str:
     return "mixed" if any(isinstance(value, str) for value in meanings.values[0]) else "euclidean"
 
 
+def refuse_measured_wholes(meanings: Meanings, periods: Sequence[float] = ()) -> None:
+    """Whole numbers that are far apart and hardly repeat, as pixels are, may be no categories."""
+    if len(meanings.codes) < 2 or len(meanings.values) < 8:
+        return
+    for column, codes, wraps in zip(
+        meanings.values.T, meanings.codes, _wrapping(meanings, periods), strict=True
+    ):
+        values = column[first_rows(codes)]
+        if wraps or 2 * len(values) <= len(column) or not all(map(_is_number, values)):
+            continue
+        if max(values) - min(values) > max(10 * len(values), 100):
+            raise Undefined(
+                "an attribute's numbers may be categories or magnitudes; pass --meaning-distance "
+                "hamming or euclidean"
+            )
+
+
 def as_categories(
     meanings: Meanings, periods: Sequence[float] = (), guesses: Meanings | None = None
 ) -> Meanings:

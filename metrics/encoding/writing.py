@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import cache
 
-MARKER = r"(?i:</?(?:s|[bes]os|start|end|pad)>|<\|endoftext\|>)"
+MARKER = r"(?i:</?(?:s|[bes]os|start|end|stop|pad)>|<\|\w+\|>)"
 """As tokenisers start, end and pad a message."""
 
 # An emoji is one sign, though a skin tone, a flag or a family takes several code points.

@@ -17,12 +17,12 @@ from .meaning_columns import read_meanings
 from .message_columns import read_messages
 from .names import Names, find_column, fold, listed, nested_columns, split_names
 from .reading import Reading
-from .turns import Turns, repetitions, turns_doubt
+from .turns import Turns, game_columns, repetitions, turns_doubt
 
 _FOUND_BY_NAME = ("message", "meaning", "concept", "guess", "answer", "split")
 _ONLY_IF_NAMED = ("correct", "generation", "chain", "episode")
 _OF_A_ROUND = ("meaning", "concept", "guess", "answer", "correct")
-_NUMBER_IN_A_NAME = re.compile(r"\D*?(\d+)")
+_NUMBER_IN_A_NAME = re.compile(r"\D*?(\d{1,9})")
 
 
 def standardize(
@@ -36,9 +36,12 @@ def standardize(
     messages, info = read_messages([Column.of(spoken, n) for n in names["message"]], reading)
     if keys := names.pop("episode", None):
         turns = Turns.of(table, kept, keys)
-        table = turns.rounds([name for role in _OF_A_ROUND for name in names.get(role, [])])
+        judged = [name for role in _OF_A_ROUND for name in names.get(role, [])]
+        table = turns.rounds([*judged, *game_columns(table)])
         messages, info = turns.joined(messages), info | {"dialogue": True}
         reading.notes.append(f"{len(spoken):,} turns were joined into {len(table):,} rounds")
+        if silent := turns.round.max() + 1 - turns.count:
+            reading.notes.append(f"{silent:,} more rounds have no turn that is kept")
     else:
         table, about = spoken, [*names.get("meaning", []), *names.get("concept", [])]
         reading.doubts += filter(None, [turns_doubt(table, names["message"], about)])
@@ -58,7 +61,9 @@ def standardize(
         name: _without_absent(c.to_numpy()) for name, c in others.items() if fold(name) not in taken
     }
     if keys and "concept" in log and "repetition" not in map(fold, log):
-        log["repetition"] = repetitions(others, keys, log["concept"])
+        log["repetition"] = repetitions(
+            others, [key for key in keys if key not in judged], log["concept"]
+        )
     return pd.DataFrame(log), info
 
 
@@ -120,7 +125,7 @@ def _columns_by_role(table: pd.DataFrame, named: dict[str, Names]) -> dict[str, 
 
 def _generation(cell: Any) -> int:
     """Its number, also from a name such as G3."""
-    if not (found := _NUMBER_IN_A_NAME.fullmatch(text := parsing.label(filled(cell))[:12])):
+    if not (found := _NUMBER_IN_A_NAME.fullmatch(text := parsing.label(filled(cell)))):
         raise InputError(f"has {quoted(cell)}; number the generations 0, 1, 2 and so on")
     return int(text if text == f"-{found[1]}" else found[1])
 

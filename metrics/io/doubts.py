@@ -14,16 +14,21 @@ _GAP_MARKS = {
     *("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>"),
     *("#N/A", "#NAME?", "#VALUE!", "#REF!", "#DIV/0!"),
 }
+NO_VALUE = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "--", ".")
+"""In any letter case. These may be words too, so they are gaps only where no word would fit."""
 _NUMBER = r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,]*([eE][-+]?\d+)?"
 _NUMERAL = re.compile(rf"\s*{_NUMBER}\s*")
 _UNIT = re.compile(rf"[<>~≈]?\s?(?P<number>{_NUMBER})\s?(?P<unit>[^\d\s]\D{{0,11}}\d?)")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_ORDINAL = r"\d\d?(st|nd|rd|th)?"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d{4}-(0\d|1[0-2])"
-    rf"|(\d\d?[-. ]+)?{_MONTH}[-, ]+(\d\d?,? )?\d\d(\d\d)?"
+    r"|\d\d?/\d{4}"
+    rf"|([a-z]{{3,9}},? )?({_ORDINAL}[-. ]*)?{_MONTH}[-, ]*({_ORDINAL},? )?\d\d(\d\d)?"
 )
 _TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?\s?([ap]m|z|utc|[-+]\d\d:?\d\d)?"
 _DATE = re.compile(rf"({_DAY})([t, ]+{_TIME})?|{_TIME}", re.IGNORECASE)
+_USUAL_UNIT = re.compile(r"[kcm]?[gml]|m?s|min|h|lbs?|oz|in|ft|[kmg]b", re.IGNORECASE)
 _FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 
 
@@ -74,6 +79,7 @@ def measure_among(texts: Collection[str]) -> str | None:
     units, numbers = {match["unit"] for match in found}, {match["number"] for match in found}
     are_spaced = all(" " in match[0] or "." in match["number"] for match in found)
     is_measure = len(units) < len(numbers) and (len(units) == 1 or are_spaced)
+    is_measure |= len(numbers) > 1 and all(map(_USUAL_UNIT.fullmatch, units))
     if 2 * len(found) > len(texts) and is_measure:
         return f"holds numbers with a unit ({quoted(found[0][0])})"
     return None

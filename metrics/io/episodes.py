@@ -117,7 +117,7 @@ def read_episodes(
         is_corpus = header is False and set(expected) <= {"1", *_USUAL}
         saved = SavedAs(tuple(expected), encoding, header, delimiter, literal, not is_corpus)
         table = table_at(path, saved)
-        reading.has_semicolons = table.attrs["delimiter"] == ";"
+        reading.delimiter = table.attrs["delimiter"]
         return _as_log(table, table.attrs["emcom"], where, reading, is_log=False)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -9,7 +9,7 @@ from ..encoding import parsing
 from ..encoding.layouts import CHARACTERS, Layout
 from ..errors import InputError
 from .cells import Cells, Column, read_labels
-from .doubts import loosely, quoted
+from .doubts import NO_VALUE, loosely, quoted
 from .meaning_columns import Attributes, choose_layout, read_attributes
 from .reading import Reading
 
@@ -26,7 +26,7 @@ def read_guesses(
 
     Also what the guesses are: a "meaning", or an "index" that names the answer.
     """
-    heard = ~np.all([column.blanks() for column in sources["guess"]], axis=0)
+    heard = ~np.all([_unanswered(column, sources, meanings) for column in sources["guess"]], axis=0)
     if not heard.any():
         return {}, "meaning"
     if not heard.all():
@@ -52,6 +52,21 @@ def read_correct(column: Column) -> np.ndarray:
     known, correct = ~column.blanks(), np.full(len(column.numbers), np.nan)
     correct[known] = column.take(known).read(read).rows()
     return correct
+
+
+def _unanswered(guess: Column, sources: Sources, meanings: Attributes | None) -> np.ndarray:
+    """A word such as "none" is no guess, unless it could be a right one."""
+    columns = [column for role in ("concept", "answer") for column in sources.get(role, [])]
+    right = {_spelling(cell) for column in columns for cell in column.cells.items}
+    right |= (
+        {_spelling(value) for row in meanings.cells.items for value in row} if meanings else set()
+    )
+    marks = {"", "[]", "-1", *NO_VALUE} - right
+    return guess.blanks() | guess.cells.flags(lambda cell: _spelling(cell) in marks)
+
+
+def _spelling(cell: Any) -> str:
+    return parsing.label(cell).lower()
 
 
 def _guesses(

@@ -12,7 +12,7 @@ from .reading import Reading
 KEEP_ALL = "none"
 
 _NAMED = {
-    "end": re.compile(r"(?i:</s>|<(eos|end|\|endoftext\|)>)|\[?EOS\]?|\[?SEP\]?"),
+    "end": re.compile(r"(?i:</s>|<\|?(im_)?(eos|eot|end|stop)\w*\|?>)|\[?EOS\]?|\[?SEP\]?"),
     "start": re.compile(r"(?i:<(s|[bs]os|start)>)|\[?[BS]OS\]?|\[?CLS\]?"),
     "pad": re.compile(r"(?i:<pad>)|\[?PAD\]?"),
 }
@@ -24,6 +24,7 @@ def without_markers(messages: Cells, reading: Reading) -> Cells:
     found: dict[str, set[Any]] = {kind: set() for kind in _NAMED}
     if reading.eos != KEEP_ALL:
         texts = [symbol for symbol in symbols if isinstance(symbol, str) and len(symbol) > 2]
+        texts = [text for text in texts if text[0] in "<[" or not reading.words]
         found = {kind: set(filter(name.fullmatch, texts)) for kind, name in _NAMED.items()}
         reading.notes += [
             f"{quoted(min(named))} {kind}s the messages, so it is left out"
@@ -34,7 +35,9 @@ def without_markers(messages: Cells, reading: Reading) -> Cells:
         if given is not None and given != KEEP_ALL:
             named = {parsing.symbol(given), parsing.label(given)} & symbols
             found[kind] |= named
-            reading.notes += [f"no message has the {kind} symbol {quoted(given)}"] * (not named)
+            if not named:
+                reading.notes.append(f"no message has the {kind} symbol {quoted(given)}")
+    reading.has_ends = bool(found["end"])
     if not any(found.values()):
         return messages
 

@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from ..encoding import parsing
 from ..encoding.layouts import CHARACTERS, WHOLE, Layout, attribute_layout
 from ..errors import InputError
 from .cells import Cells, Column, filled, side_by_side
@@ -75,6 +76,8 @@ def read_meanings(columns: list[Column], reading: Reading) -> tuple[Attributes, 
         info["digit_codes"] = True
     if periods := _periods(meanings, reading):
         info["periods"] = periods
+        cells = meanings.cells.map(lambda row: list(map(_within_one_turn, row, periods)))
+        meanings = replace(meanings, cells=cells)
     return meanings, info
 
 
@@ -156,7 +159,9 @@ def _periods(meanings: Attributes, reading: Reading) -> list[float]:
         if text := next((r[place] for r in meanings.cells.items if isinstance(r[place], str)), ""):
             raise InputError(f"the circular column {name!r} has {quoted(text)}; give it numbers")
         periods[place] = number
-        for row in meanings.cells.items:  # 360 degrees are 0.
-            wrapped = round(float(row[place] % number), 12)
-            row[place] = int(wrapped) if wrapped.is_integer() else wrapped
     return periods
+
+
+def _within_one_turn(value: Any, period: float) -> Any:
+    """So that 360 degrees and 0 are one meaning."""
+    return parsing.value(round(value % period, 12)) if period else value

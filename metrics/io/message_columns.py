@@ -12,7 +12,7 @@ import pandas as pd
 from ..encoding import parsing
 from ..encoding.inputs import is_sequence
 from ..encoding.layouts import Layout, symbol_layout
-from ..encoding.writing import characters, words
+from ..encoding.writing import MARKER, characters, words
 from ..errors import InputError
 from .cells import Cells, Column, side_by_side
 from .decimals import decimal_mark
@@ -36,8 +36,9 @@ def read_messages(columns: list[Column], reading: Reading) -> tuple[Cells, dict[
     if by_character is None:
         by_character = len(columns) == 1 and not reading.words and _are_words(columns[0], reading)
     messages = side_by_side([_symbols(column, by_character, reading) for column in columns])
-    if not reading.words:
-        messages = without_markers(messages, reading)
+    messages = without_markers(messages, reading)
+    if reading.words:
+        messages = messages.map(lambda said: words(" ".join(said)))
     symbols = list(dict.fromkeys(chain.from_iterable(messages.items)))
     if not (by_character or reading.words) and (numbers := _real_values(symbols)):
         reading.notes.append("the messages hold fractions, so they are real-valued vectors")
@@ -114,11 +115,14 @@ def _share_signs(texts: list[str], whole: list[str]) -> bool:
 def _symbols(column: Column, by_character: bool, reading: Reading) -> Cells:
     texts, cells = column.texts, column.cells.items
     if reading.words:
-        return column.read(lambda cell: words(parsing.label(cell)))
+        return column.read(lambda cell: _set_apart(parsing.label(cell)).split())
     if any(map(_is_nested, cells)):
         hot = all(_hot_symbols(cell) is not None for cell in cells)
-        reading.notes += ["the messages are lists of one-hot vectors, each one symbol"] * hot
+        if hot:
+            reading.notes.append("the messages are lists of one-hot vectors, each one symbol")
         return column.read(_hot_symbols if hot else _only_list)
+    if by_character and not texts and any(map(is_sequence, cells)):
+        reading.notes.append("the messages are stored as lists, so --chars changes nothing")
     if by_character and not (texts and all(t.startswith("[") and t.endswith("]") for t in texts)):
         if any(" " in text for text in texts):
             reading.notes.append("with --chars, a space within a message is a symbol too")
@@ -130,7 +134,14 @@ def _symbols(column: Column, by_character: bool, reading: Reading) -> Cells:
     if mark := symbol_layout(cells).mark or None:
         reading.notes.append(f"the messages were divided into symbols at {mark!r}")
     layout = Layout(mark)
+    if mark is None and any("<" in text and text[0] != "[" for text in texts):
+        return column.read(lambda cell: _said(_set_apart(parsing.label(cell))))
     return column.read(lambda cell: _said(cell, layout))
+
+
+def _set_apart(text: str) -> str:
+    """A tokeniser may write no space around its markers."""
+    return re.sub(MARKER, r" \g<0> ", text)
 
 
 def _said(cell: Any, layout: Layout = _PLAIN) -> list[Any]:

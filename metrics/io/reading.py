@@ -26,8 +26,10 @@ class Reading:
     circular: Any = None
     fold_case: bool = False
     literal: bool = False
-    has_semicolons: bool = False
-    """Between the cells, as files with decimal commas have."""
+    delimiter: str | None = None
+    """Between the cells of the file."""
+    has_ends: bool = False
+    """Whether an end symbol was found, so that no other can be one."""
     notes: list[str] = field(default_factory=list)
     """They explain a number that is right."""
     doubts: list[str] = field(default_factory=list)

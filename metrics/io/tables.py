@@ -66,7 +66,9 @@ def table_at(path: Path, saved: SavedAs) -> pd.DataFrame:
         table = arff_table(text)
     else:
         grid = delimited_grid(text, suffix, saved)
-        table = table_in(grid, replace(saved, header=grid.attrs["header"]))
+        table = table_in(grid, replace(saved, header=False) if grid.attrs["is_word2vec"] else saved)
+        if grid.attrs["is_word2vec"]:  # Even numbers there only name the rows, as an index does.
+            table = table.rename(columns={"1": ""})
         delimiter = grid.attrs["delimiter"]
     table.attrs = {"emcom": {"notes": notes}, "delimiter": delimiter}
     return table

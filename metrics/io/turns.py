@@ -9,14 +9,27 @@ import pandas as pd
 
 from ..encoding import parsing
 from ..encoding.counting import first_rows, row_codes
+from ..encoding.inputs import distinct_items
 from ..errors import InputError
 from .cells import Cells, Column
 from .doubts import quoted
 from .names import fold
 
-_ROUND = re.compile(r"(round|trial|episode|rep(etition)?)[ _.-]?(id|n|no|num|number|index)?")
-_GAME = re.compile(r"(game|dyad|pair|room)[ _.-]?(id|n|no|num|number)?")
-_OF_A_TURN = re.compile(r"|.*(role|sender|speaker|player|turn|time|utterance|index|unnamed).*")
+_NUMBERED = r"[ _.-]?(id|n|no|nr|num|number|index|#)?"
+_ROUND = re.compile(rf"(round|trial|episode|item|block|rep(etition)?){_NUMBERED}")
+_GAME = re.compile(rf"(game|dyad|pair|room|team){_NUMBERED}")
+_WHO = re.compile(rf"(sender|speaker|player|participant|subject){_NUMBERED}")
+_OF_A_TURN = re.compile(r"|.*(turn|time|utterance|msg|words|length|index|unnamed).*")
+_ROLES = {
+    "speaker",
+    "listener",
+    "director",
+    "matcher",
+    "sender",
+    "receiver",
+    "describer",
+    "guesser",
+}
 
 
 @dataclass(frozen=True)
@@ -84,11 +97,15 @@ def codes_of(table: pd.DataFrame, names: list[Any]) -> np.ndarray:
     return row_codes(np.stack(codes, axis=1))
 
 
+def game_columns(table: pd.DataFrame) -> list[Any]:
+    return [name for name in _single_columns(table) if _GAME.fullmatch(fold(name))]
+
+
 def repetitions(rounds: pd.DataFrame, keys: list[Any], concepts: np.ndarray) -> np.ndarray:
     """How often each round's concept has come up in its game so far, from 1."""
     counting = [key for key in keys if _ROUND.fullmatch(fold(key))]
-    games = [name for name in rounds.columns.unique() if _GAME.fullmatch(fold(name))]
-    games = games or [key for key in keys[:-1] if key not in counting][:1]
+    others = [key for key in keys if key not in counting] if counting else keys[:-1]
+    games = list(dict.fromkeys([*game_columns(rounds), *others]))
     found = pd.DataFrame({"game": codes_of(rounds, games), "concept": concepts})
     # A file that was sorted as text has round 10 before round 2.
     numbers = [pd.to_numeric(rounds[key], errors="coerce").to_numpy() for key in counting]
@@ -97,21 +114,39 @@ def repetitions(rounds: pd.DataFrame, keys: list[Any], concepts: np.ndarray) -> 
 
 
 def turns_doubt(table: pd.DataFrame, messages: list[Any], named: list[Any]) -> str | None:
-    """A clause, if rows in a row are of one round and differ only in who said what."""
-    names = [name for name in table.columns if list(table.columns).count(name) == 1]
+    """A clause, if two rows in a row seem to be turns of one round.
+
+    They then differ only in what a turn has of its own. Two people who name one thing do not
+    take turns, so who speaks may differ only where the log has roles.
+    """
+    names, games = _single_columns(table), game_columns(table)
     counting = [name for name in names if _ROUND.fullmatch(fold(name))]
-    if not (counting and named):
+    who = [name for name in names if fold(name) == "role" or _WHO.fullmatch(fold(name))]
+    roles = [name for name in who if {*map(fold, table[name].iloc[:100])} <= _ROLES]
+    if not (counting and (games or who)):
         return None
-    of_a_turn = [name for name in names if _OF_A_TURN.fullmatch(fold(name)) and name not in named]
-    games = [name for name in names if _GAME.fullmatch(fold(name))]
-    has_roles = any(fold(name) == "role" for name in names)
-    others = [name for name in names if name not in (*messages, *of_a_turn)]
-    same = np.diff(codes_of(table, [*games, *counting, *named] if has_roles else others)) == 0
-    is_next_turn = same & (np.diff(codes_of(table, messages)) != 0)
-    if not is_next_turn.any() or not (has_roles or games or len(of_a_turn) > 0):
+    own = {
+        *messages,
+        *roles,
+        *(n for n in names if _OF_A_TURN.fullmatch(fold(n)) and n not in named),
+    }
+    shared = [name for name in names if name not in own]
+    rows = np.arange(1, len(table))
+    for name in [*games, *counting, *named] if roles else shared:
+        rows = rows[_is_as_before(table[name], rows)] if len(rows) else rows
+    rows = rows[~np.all([_is_as_before(table[name], rows) for name in messages], axis=0)]
+    if not len(rows):
         return None
-    number = table.index[int(is_next_turn.argmax()) + 1]
     return (
-        f"{table.index.name} {number} seems to be another turn of the round before it "
-        f"(--episode {','.join(map(str, [*games, *counting]))} joins a round's turns)"
+        f"{table.index.name} {table.index[rows[0]]} seems to be another turn of the round before "
+        f"it (--episode {','.join(map(str, [*games, *counting]))} joins a round's turns)"
     )
+
+
+def _is_as_before(cells: pd.Series, rows: np.ndarray) -> np.ndarray:
+    codes = distinct_items(cells, "cells")[1]
+    return codes[rows] == codes[rows - 1]
+
+
+def _single_columns(table: pd.DataFrame) -> list[Any]:
+    return list(table.columns[~table.columns.duplicated(keep=False)])

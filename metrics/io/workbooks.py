@@ -39,6 +39,7 @@ def workbook_grid(path: Path) -> pd.DataFrame:
             f"the workbook cannot be read ({error}); save it again, or as CSV"
         ) from None
     notes = [f"of the workbook's {len(sheets)} sheets, the first was read: {sheets[0]!r}"]
+    grid = grid.loc[:, (grid != "").any().cummax()]  # A table may start at any column.
     grid.index = pd.RangeIndex(1, len(grid) + 1, name="line")
     grid.attrs = {"notes": notes if len(sheets) > 1 else []}
     return grid

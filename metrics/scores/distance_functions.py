@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..encoding.categories import natural_distance
+from ..encoding.categories import natural_distance, refuse_measured_wholes
 from ..encoding.inputs import plain, require_equal_lengths
 from ..encoding.meanings import encode_meanings
 from ..encoding.messages import encode_messages
@@ -144,6 +144,8 @@ def _sides(
     if meaning_distance is None:
         meanings = encode_meanings(meanings)
         meaning_distance = natural_distance(meanings, periods)
+        if meaning_distance == "hamming":
+            refuse_measured_wholes(meanings, periods)
     meaning_side = between_meanings(meanings, meaning_distance, periods)
     require_equal_lengths(meanings=meanings, messages=messages)
     return meaning_side, (between_messages(encoded, message_distance or "edit"), encoded.index)

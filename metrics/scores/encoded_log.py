@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..encoding.categories import as_categories, natural_distance, with_fractions
+from ..encoding.categories import (
+    as_categories,
+    natural_distance,
+    refuse_measured_wholes,
+    with_fractions,
+)
 from ..encoding.counting import count_pairs
 from ..encoding.meanings import Meanings, UnequalLengths, encode_concepts, encode_meanings
 from ..encoding.messages import Messages, encode_messages
@@ -183,6 +188,12 @@ class Log:
     @cached_property
     def meaning_side(self) -> Side:
         meanings: Any = self.column("meaning")
+        if (
+            self.is_outside
+            and self.meaning_distance == "hamming"
+            and not self.asked_meaning_distance
+        ):
+            refuse_measured_wholes(self.meanings, self.periods)
         if self.meaning_distance == "euclidean" and self.info.get("digit_codes"):
             # The reader took "12" for two attributes, but this distance asks for magnitudes.
             meanings = ["".join(map(str, digits)) for digits in meanings]

@@ -7,6 +7,7 @@ all overhead. Here dense tables have the draws as their last axis. Each function
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -103,19 +104,18 @@ class Draws:
 
 def rho(draws: Draws, pairs: str) -> np.ndarray:
     rounds, is_ranked = draws.rounds, draws.rounds.log.correlation == "spearman"
-    first, second, weights, sums, spread, levels, codes = rounds.kept(
-        ("pairs", pairs), lambda: _pairs_of_meanings(rounds, PAIRS[pairs], is_ranked)
-    )
-    dealt, count = draws.orders(len(codes)), len(draws.numbers)
-    keys = (codes * count).ravel().take((dealt * len(codes))[first] + dealt[second])
+    found = rounds.kept(("pairs", pairs), lambda: _pairs(rounds, PAIRS[pairs], is_ranked))
+    size, count = len(found.codes), len(draws.numbers)
+    dealt = draws.orders(size)
+    keys = (found.codes * count).ravel().take((dealt * size)[found.first] + dealt[found.second])
     keys = (keys + np.arange(count)).ravel()
     weights, sums = (
-        np.bincount(keys, each.repeat(count), len(levels) * count).reshape(-1, count)
-        for each in (weights, sums)
+        np.bincount(keys, each.repeat(count), len(found.levels) * count).reshape(-1, count)
+        for each in (found.weights, found.sums)
     )
-    x = np.cumsum(weights, axis=0) - weights / 2 if is_ranked else levels[:, None]
+    x = np.cumsum(weights, axis=0) - weights / 2 if is_ranked else found.levels[:, None]
     x = x - (x * weights).sum(axis=0) / weights.sum(axis=0)
-    return (x * sums).sum(axis=0) / np.sqrt((x**2 * weights).sum(axis=0) * spread)
+    return (x * sums).sum(axis=0) / np.sqrt((x**2 * weights).sum(axis=0) * found.squares)
 
 
 def accuracy(draws: Draws) -> np.ndarray:
@@ -195,11 +195,21 @@ def _usage(rounds: Rounds, items: np.ndarray, features: Features) -> tuple[np.nd
     return np.hstack(tables), np.cumsum([0, *(table.shape[1] for table in tables[:-1])])
 
 
-def _pairs_of_meanings(rounds: Rounds, last_kind: int, is_ranked: bool) -> tuple:
-    """For each two meanings: their pairs of rounds, and the sum of those pairs' message distances.
+class _Pairs(NamedTuple):
+    """Meanings `first[k]` and `second[k]` have `weights[k]` pairs of rounds between them."""
 
-    Then the sum of squares of the latter, and the meanings' distances as levels and codes.
-    """
+    first: np.ndarray
+    second: np.ndarray
+    weights: np.ndarray
+    sums: np.ndarray
+    """Of those pairs' message distances, less the mean of all."""
+    squares: float
+    levels: np.ndarray
+    codes: np.ndarray
+    """Meanings i and j are `levels[codes[i, j]]` apart."""
+
+
+def _pairs(rounds: Rounds, last_kind: int, is_ranked: bool) -> _Pairs:
     log = rounds.log
     (meaning_distance, items), (message_distance, messages) = log.meaning_side, log.message_side
     present, places = np.unique(items[rounds.rows], return_inverse=True)
@@ -218,4 +228,7 @@ def _pairs_of_meanings(rounds: Rounds, last_kind: int, is_ranked: bool) -> tuple
     weights, sums = (count_table(*keys, each.ravel(), shape) for each in (pairs, pairs * y))
     used = np.nonzero(weights)
     levels, codes = np.unique(meaning_distance.between(present), return_inverse=True)
-    return *used, weights[used], sums[used], (pairs * y**2).sum(), levels, codes.reshape(shape)
+    squares = (pairs * y**2).sum()
+    return _Pairs(
+        used[0], used[1], weights[used], sums[used], squares, levels, codes.reshape(shape)
+    )

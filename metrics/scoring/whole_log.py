@@ -14,9 +14,16 @@ from ..io.doubts import OR_LITERAL, loosely, twins_among
 from ..io.egg import from_interaction, is_interaction
 from ..io.names import Names, find_column, split_names
 from ..scores import cautions, segmentation
-from ..scores.chance import MAX_PERMUTATIONS, affordable_draws, chance_level, permuted_values
+from ..scores.chance import (
+    MAX_PERMUTATIONS,
+    MOST_DRAWS,
+    affordable_draws,
+    chance_level,
+    permuted_values,
+)
 from ..scores.distances import MEANING_DISTANCES, MESSAGE_DISTANCES, DistanceSpec
 from ..scores.encoded_log import Log
+from ..scores.many_draws import draws_at_once
 from ..scores.rounds import Rounds
 from ..scores.topography import TooLarge, check_options
 from ..undefined import Undefined
@@ -79,13 +86,19 @@ def score_episodes(
     chosen = chosen_scores(only, scores, info)
     groups = group_rows(bare, group_by or usual_groups(frame), info)
     draws = _automatic_draws(log, len(groups), chosen) if permutations == "auto" else permutations
-    result = _score(Rounds(log, np.arange(len(bare))), chosen, draws)
+    are_quick = permutations == "auto" and all(
+        s.at_once or s.direction == 0 for s in chosen.values()
+    )
+
+    def score(rows: np.ndarray) -> dict[str, Any]:
+        rounds = Rounds(log, rows)
+        return _score(rounds, chosen, MOST_DRAWS if are_quick and draws_at_once(rounds) else draws)
+
+    result = score(np.arange(len(bare)))
     if log_notes := cautions.about_the_log(log):
         result["log_notes"] = log_notes
     if len(groups) > 1:
-        result["splits"] = {
-            name: _score(Rounds(log, rows), chosen, draws) for name, rows in groups.items()
-        }
+        result["splits"] = {name: score(rows) for name, rows in groups.items()}
     return result
 
 

@@ -125,7 +125,7 @@ def test_an_attribute_table_as_a_spreadsheet_saves_it(tmp_path):
         "Traits\r\n\r\n Class ;size;eggs\r\nWren;Small;5.0\r\nMésange;small ;5\r\ncrow;large;4\r\n"
     )
     path.write_bytes(text.encode("cp1252"))
-    assert read_class_attributes(path, classes).tolist() == [[0, 0], [1, 1], [1, 1]]
+    assert read_class_attributes(path, classes, "cp1252").tolist() == [[0, 0], [1, 1], [1, 1]]
     path.write_bytes(text.replace("5.0", "#N/A").encode())
     with pytest.raises(ValueError, match="'eggs' has '#n/a' among numbers"):
         read_class_attributes(path, classes)

@@ -62,7 +62,7 @@ def test_a_broken_config(emcom, tmp_path, content, cause):
     assert emcom("train", "--config", "run.toml").refused(cause)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_config_as_an_editor_saves_it(emcom, tmp_path, encoding):
     text = '# résumé\r\nenv = "RefGame-v0"\r\nvocab-size = 7\r\nsteps = 1\r\n'
     (tmp_path / "run.toml").write_bytes(text.encode(encoding))

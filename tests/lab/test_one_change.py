@@ -48,6 +48,8 @@ OTHER_VALUES = {
     **{name: ["x"] for name in ("init", "data", "data_dir", "class_attributes", "label")},
     **{name: ["x"] for name in ("columns", "ignore", "categorical", "resnet_weights")},
     "encoding": ["latin-1"],
+    "header": [True, False],
+    "delimiter": [";"],
 }
 RUNS = [{"env": game_id} for game_id in GAMES]
 RUNS += [

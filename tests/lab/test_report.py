@@ -88,7 +88,8 @@ def test_a_users_text_stays_text(visit, emcom, tmp_path):
         {"label": [SCRIPT, "=1+1", "{{7*7}}"], "said": symbols, "split": [SCRIPT, "a", "a"]}
     )
     log.to_csv(tmp_path / "log.csv", index=False)
-    assert emcom("report", "log.csv", "--concept", "label", "--message", "said").code == 0
+    flags = "--concept label --message said --no-chars --literal"
+    assert emcom("report", "log.csv", *flags.split()).code == 0
     page = visit(tmp_path / "log.report.html")
     assert concepts_listed(page) == [SCRIPT, "=1+1", "{{7*7}}"]
     page.click("#lexicon button")

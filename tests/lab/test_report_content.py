@@ -86,7 +86,7 @@ def test_a_flag_gives_the_numbers_of_emcom_score(flags, emcom, tmp_path, monkeyp
     table |= {"lab": ["a", "b"] * 20, "town": ["Омск"] * 25 + ["Уфа"] * 15}
     encoding = "cp1251" if "--encoding" in flags else "utf-8"
     pd.DataFrame(table).to_csv(tmp_path / "log.csv", index=False, encoding=encoding)
-    plain = scores_of(write_report("log.csv", permutations=2))
+    plain = scores_of(write_report("log.csv", permutations=2, encoding=encoding))
     assert assert_scored_alike(emcom, "log.csv", *flags) != plain
 
 

@@ -13,7 +13,7 @@ from emcom.lab.report.courses import chain_chart, dialogue_chart
 from emcom.metrics import read_episodes, score_episodes, topsim_z
 
 GRID = list(product("pqr", "xyz"))
-HOLISTIC = ["wuta", "lop", "kesimi", "nar", "bogu", "fe", "ziltra", "homo", "pax"]
+HOLISTIC = ["wuta", "lop", "kesimi", "nar", "bogu", "fe", "ziltra", "holu", "pax"]
 REGULAR = [f"{a}o{b}i" for a, b in GRID]
 
 

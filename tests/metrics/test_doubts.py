@@ -173,6 +173,8 @@ def test_random_languages_are_not_refused():
         (["0,9", "1,1", "2,9"], ";", [0.9]),
         (["0,5 1", "2 1,5", "1 1"], ";", [0.5, 1]),
         (["0,9", "1,1", "2,9"], ",", None),
+        (["1,2", "2,3", "3,1", "4,4", "5,5", "6,2"], ";", [1.2]),
+        (["1,1", "1,2", "2,1", "2,2", "3,1", "3,2", "1,3"], ";", None),
         (["1,200", "2,500", "3"], ";", None),
         (["1.200,5", "2,5", "3"], ";", None),
         ([f"{a},{b}" for a in range(3) for b in range(10)], ";", None),
@@ -229,3 +231,31 @@ def test_rho_of_random_languages_is_about_zero_however_often_they_repeat():
     assert (
         abs(np.mean([topsim(np.array(OBJECTS)[rounds], each[rounds]) for each in languages])) < 0.08
     )
+
+
+@pytest.mark.parametrize("end", ["<stop>", "<|im_end|>", "<end_of_turn>", "END", "#", "9"])
+def test_any_end_with_symbols_after_it_is_cut_or_refused(end):
+    rng = np.random.default_rng(0)
+    rounds = pd.DataFrame({"meaning": OBJECTS * 3})
+    rounds["message"] = [f"{a} {b} {end} {rng.integers(1, 7)}" for a, b in PLAIN * 3]
+    if end[0] != "<":
+        with pytest.raises(InputError, match=f"--eos={end}"):
+            read_episodes(rounds)
+    flags = {} if end[0] == "<" else {"eos": end}
+    assert read_episodes(rounds, **flags)["message"].tolist() == PLAIN * 3
+    assert read_episodes(rounds, **flags, words=True)["message"][0] == ["1", "4"]
+
+
+def test_an_end_that_some_messages_never_reach():
+    rng = np.random.default_rng(0)
+    messages = rng.integers(1, 6, size=(40, 5))
+    messages[np.arange(30), rng.integers(1, 5, size=30)] = 0
+    with pytest.raises(InputError, match="--eos=0"):
+        read_episodes(pd.DataFrame({"message": list(messages)}))
+
+
+def test_whole_numbers_that_may_be_magnitudes_give_no_rho_unasked():
+    pixels = np.random.default_rng(0).integers(1_000, size=(9, 2))
+    log = read(meaning=pixels.tolist())
+    assert "--meaning-distance" in score_episodes(log)["notes"]["topsim_distinct"]
+    assert score_episodes(log, meaning_distance="euclidean")["topsim_distinct"] is not None

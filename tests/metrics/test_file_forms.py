@@ -206,3 +206,55 @@ def test_the_header_of_numpy_is_a_comment(tmp_path):
     np.savetxt(tmp_path / "t.txt", table_of(0, "nn"), header="two trees\ngirth height")
     table = read_table(tmp_path / "t.txt")
     assert table.astype(float).reset_index(drop=True).equals(table_of(0, "nn"))
+
+
+def test_a_header_may_leave_a_column_unnamed(save):
+    text = table_of(0, "nnc").to_csv(index=False).replace("kind", "")
+    for header in (None, True):
+        assert read_table(save(text), header=header).shape == (30, 3)
+    with pytest.raises(InputError, match="a column has no name"):
+        features(save(text))
+    assert len(features(save(text), ignore=3)[0]) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Low,Sand\n" + "low,sand\nmid,peat\n" * 9, "--no-header"),
+        ("a,b\n" + "1.5,2\n" * 6 + "9,12\n", "line 8 sums up"),
+        ("a,b\n" + "1.5,x\n" * 6 + "9,All\n", "line 8 sums up"),
+        ("a,b\n1,x\nb,a\ny,2\n", "line 3 is the header again"),
+        ('a\tb\n1\t"big one\n2\tx\n3\tthe red one"\n4\ty\n', "quote on line 2"),
+        ("girth height\n" + "".join(f"{n}.5 cm 0.4\n" for n in range(9)), "has 3 cells"),
+    ],
+)
+def test_other_rows_that_are_no_data(save, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_table(save(text))
+
+
+def test_cells_that_start_with_a_hash_and_aligned_columns_with_a_tab(save):
+    assert len(read_table(save("#ff0100 KA\n#00ff00 MU\nblue KA\n"), header=False)) == 3
+    cars = "".join(f'{n}.0   8   30{n}.0\t"car {n}"\n' for n in range(9))
+    assert read_table(save(cars), header=False).iloc[1].tolist() == ["1.0", "8", "301.0", "car 1"]
+
+
+def test_the_names_of_vectors_never_become_features(save):
+    vectors = np.random.default_rng(0).normal(size=(30, 4)).round(4)
+
+    def text(words):
+        return "".join(
+            " ".join(map(str, [w, *row])) + "\n" for w, row in zip(words, vectors, strict=True)
+        )
+
+    assert len(features(save("30 4\n" + text(range(100, 160, 2))))[0]) == 4
+    words = ["nan", "?", *(f"w{n}" for n in range(28))]
+    assert features(save(text(words)), header=False, drop_incomplete=True)[1] == words
+    with pytest.raises(InputError, match="'w0' more than once"):
+        features(save(text(["w0", "x", *words[2:]])), header=False)
+
+
+def test_an_empty_first_sheet(tmp_path):
+    pd.DataFrame().to_excel(tmp_path / "empty.xlsx")
+    with pytest.raises(InputError, match="first sheet, is empty"):
+        read_table(tmp_path / "empty.xlsx")

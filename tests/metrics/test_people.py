@@ -14,7 +14,7 @@ from emcom.metrics import InputError, ScoreWarning, read_episodes, score_episode
 
 GRID = list(product(range(3), repeat=2))
 GENERATIONS = [
-    "wuta lop kesimi nar bogu fe ziltra homo pax",
+    "wuta lop kesimi nar bogu fe ziltra holu pax",
     "wuta wup kesimi nar nagu fe zilta zimo pax",
     "wuta wugu wumi nata nagu nami zita zigu zimi",
 ]
@@ -85,7 +85,7 @@ def test_z_of_too_many_meanings_is_undefined():
 
 def test_each_generation_of_each_chain_is_scored_alone(emcom):
     table = chain_table("AB").sample(frac=1, random_state=0)
-    table.assign(gen="G" + table["gen"].astype(str)).to_csv("chain.csv", index=False)
+    table.assign(gen="Generation 00" + table["gen"].astype(str)).to_csv("chain.csv", index=False)
     flags = [
         "--meaning",
         "shape,hue",
@@ -172,7 +172,7 @@ def test_a_column_of_right_and_wrong(marks):
         read_episodes(table.assign(won=[won, 0.5, won, won]), correct="won")
 
 
-@pytest.mark.parametrize("gap", ["", "NA", None])
+@pytest.mark.parametrize("gap", ["", "NA", None, "none", "-1", "[]"])
 def test_rounds_with_no_listener_count_for_all_but_the_guesses(gap):
     meanings, words = [f"{a} {b}" for a, b in GRID], GENERATIONS[2].split()
     heard = pd.DataFrame(
@@ -221,3 +221,24 @@ def test_turns_are_not_counted_as_rounds_nor_rounds_as_turns():
         read_episodes(TURNS[TURNS["text"] != ""].drop(3), **DIALOGUE)
     with pytest.raises(InputError, match=r"row 7: column 'target' has 'Q'.*--episode"):
         read_episodes(TURNS, **DIALOGUE, episode="game")
+
+
+def test_each_of_many_small_groups_has_enough_permutations_for_a_p():
+    log = read_chain(chain_table([f"c{number}" for number in range(40)]))
+    scores = score_episodes(log, only=metrics.table_keys(), permutations="auto")
+    assert {group["permutations"] for group in scores["splits"].values()} == {199}
+
+
+def test_turns_are_noticed_with_no_concept_and_people_who_name_one_thing_are_not_turns():
+    with pytest.raises(InputError, match="another turn"):
+        read_episodes(TURNS.drop(5), message="text", words=True)
+    naming = {"trial": [1, 1, 2, 2], "speaker": list("abab"), "concept": list("ppqq")}
+    assert len(read_episodes(pd.DataFrame(naming | {"message": list("wxyz")}))) == 4
+
+
+def test_two_games_are_not_joined_and_each_counts_its_own_repetitions():
+    table = pd.DataFrame({"round": [1, 1, 2, 2], "concept": "p", "message": list("abcd")})
+    with pytest.raises(InputError, match="column 'game'"):
+        read_episodes(table.assign(game=list("xyxy")), episode="round")
+    log = read_episodes(table.assign(session=list("xyxy")), episode="round,session")
+    assert log["repetition"].tolist() == [1, 1, 2, 2]

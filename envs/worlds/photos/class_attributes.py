@@ -10,16 +10,19 @@ from emcom.metrics.errors import InputError
 from .listing import normalized
 
 
-def read_class_attributes(path: Path, classes: list[str]) -> np.ndarray:
+def read_class_attributes(
+    path: Path, classes: list[str], encoding: str | None = None
+) -> np.ndarray:
     """A row of codes a class. The column `class`, or else the first, names the class's folder."""
     from emcom.metrics.encoding import parsing
-    from emcom.metrics.io.meaning_columns import word_among_numbers
+    from emcom.metrics.io.doubts import NO_VALUE
     from emcom.metrics.io.names import fold
     from emcom.metrics.io.tables import read_table
 
     if not path.is_file():
         raise InputError(f"there is no file {path}; check class_attributes")
-    table = read_table(path, expected=["class"])
+    # A row that is misread names no class, so it cannot pass unnoticed.
+    table = read_table(path, ["class"], encoding, header=True, literal=True)
     headers = [fold(header) for header in table.columns]
     key = headers.index("class") if "class" in headers else 0
     # A nameless first column is the index that pandas writes.
@@ -39,8 +42,10 @@ def read_class_attributes(path: Path, classes: list[str]) -> np.ndarray:
         raise InputError(f"{path} has no row for class {missing[0]!r}; add one")
 
     def codes(at: int, values: tuple) -> list[int]:
-        if (gap := word_among_numbers(set(values))) is not None:
-            raise InputError(f"{path}: {headers[at]!r} has {gap!r} among numbers; mend it")
+        words = [value for value in values if isinstance(value, str) and not value.isdigit()]
+        are_gaps = all(word in NO_VALUE or word.startswith("#") for word in words)
+        if 0 < len(words) < len(values) and (are_gaps or (len(words) == 1 and len(values) > 4)):
+            raise InputError(f"{path}: {headers[at]!r} has {words[0]!r} among numbers; mend it")
         known: dict[object, int] = {}
         return [known.setdefault(value, len(known)) for value in values]
 

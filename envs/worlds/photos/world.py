@@ -193,6 +193,8 @@ class PhotoGame(SetGame):
     """CUB_200_2011, or a folder with a sub-folder for each class. Default: `emcom data birds`."""
     class_attributes: Path | None = None
     """Table with a row of attributes for each class. Default: attributes.csv in data_dir."""
+    encoding: str | None = None
+    """Of that table, if it is not UTF-8."""
     class_split: Literal["official", "seeded"] = "official"
     """How CUB's classes are split. Other folders are always split by data_seed."""
     held_out_photos: Annotated[int, Field(ge=0)] = 0
@@ -240,7 +242,8 @@ class PhotoGame(SetGame):
     def _world_of(self, catalog: Catalog, finds_attributes: bool = True) -> PhotoWorld:
         table = self.class_attributes or self._folder / "attributes.csv"
         if self.class_attributes or (finds_attributes and table.is_file()):
-            catalog = replace(catalog, meanings=read_class_attributes(table, catalog.names))
+            meanings = read_class_attributes(table, catalog.names, self.encoding)
+            catalog = replace(catalog, meanings=meanings)
         if self.class_split == "seeded":
             catalog = replace(catalog, official_splits=None)
         return PhotoWorld(catalog, self.held_out_photos, self.data_seed, self.photo_attributes)

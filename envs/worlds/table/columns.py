@@ -10,6 +10,7 @@ from emcom.metrics.encoding import parsing
 from emcom.metrics.encoding.inputs import is_sequence
 from emcom.metrics.errors import InputError
 from emcom.metrics.io.doubts import (
+    NO_VALUE,
     gap_mark_among,
     is_gap_mark,
     loosely,
@@ -19,9 +20,6 @@ from emcom.metrics.io.doubts import (
 )
 
 from .source import Source, check_size
-
-NO_VALUE = ("na", "n/a", "#n/a", "<na>", "null", "none", "?", "-")
-"""Missing among numbers. Among words some of them may be meant."""
 
 _FOR_A_GAP = "fill it in, set drop_incomplete (--drop-incomplete) to leave such rows out"
 _POINTED = str.maketrans({"\N{MINUS SIGN}": "-"})
@@ -44,7 +42,7 @@ class Column:
         """Each row's category."""
         return np.array(self.categories, dtype=object)[self.values]
 
-    def refuse_doubts(self, may_be_measured: bool = True) -> None:
+    def refuse_doubts(self, is_a_feature: bool = True) -> None:
         """Categories that the user may not have meant as such."""
         categories, remedy = self.categories or [], "name it in categorical to take it as it is"
         if mark := gap_mark_among(categories):
@@ -54,8 +52,15 @@ class Column:
             )
         if twins := twins_among(categories):
             raise InputError(f"in column {self.name!r}, {twins}; spell them alike, or {remedy}")
-        if may_be_measured:
+        if is_a_feature:
             self.refuse_measures()
+        counts = np.bincount(self.values) if categories else np.zeros(0)
+        if is_a_feature and len(self.values) > len(counts) > max(0.9 * len(self.values), 20):
+            raise InputError(
+                f"column {self.name!r} seems to name the rows, but has "
+                f"{quoted(categories[counts.argmax()])} more than once; leave it out with ignore, "
+                f"or {remedy}"
+            )
 
     def refuse_measures(self) -> None:
         if measure := measure_among(self.categories or []):
@@ -138,7 +143,7 @@ class ColumnReader:
         pointed = texts.str.translate(_SWAPPED if has_commas else _POINTED)
         numbers = pd.to_numeric(pointed, errors="coerce").to_numpy(float)
         others = texts[np.isnan(numbers)]
-        missing = others.str.casefold().isin(["", "nan", *NO_VALUE]).sum()
+        missing = others.str.casefold().isin(["", *NO_VALUE]).sum()
         words = len(others) - missing - others.str.fullmatch(_PUNCTUATED_NUMBER).sum()
         return numbers, bool(2 * words > len(texts) - missing)
 
@@ -168,7 +173,7 @@ class ColumnReader:
         text = str(cells.flat[first])[:40]
         if not np.isnan(numbers.flat[first]):
             self._refuse(rows, f"is infinite or too large ({text})", "mend it, or drop the row")
-        if text.casefold() in ("", "nan", *NO_VALUE):
+        if text.casefold() in ("", *NO_VALUE):
             self._refuse(rows, "has no value", _FOR_A_GAP)
         other_mark = "." if self.decimal == "," else ","
         remedy = "write a plain number, or name the column in categorical"

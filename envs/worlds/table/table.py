@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import dropwhile
+from operator import not_
 from pathlib import Path
 
 import numpy as np
@@ -88,7 +90,7 @@ def read_columns(source: Source, choices: Choices) -> Table:
     table = Table(label=_label(source, choices), notes=list(source.notes))
     as_written = {*forced, *source.categorical}
     if table.label and not (choices.literal or table.label.name in as_written):
-        table.label.refuse_doubts(may_be_measured=False)
+        table.label.refuse_doubts(is_a_feature=False)
     if table.label and isinstance(choices.label, str):
         ignored.add(table.label.name)
     for name, cells in zip(source.names, source.columns, strict=True):
@@ -129,7 +131,8 @@ def _complete_rows(
         reader, is_asked_for = ColumnReader(source, name, choices.decimal), name in chosen | forced
         if name not in own and (name in ignored or (chosen and name not in chosen)):
             continue
-        if name in own or is_asked_for or not _leave_out(Table(), reader, cells, choices):
+        is_taken = name in own or is_asked_for
+        if is_taken or not (_leave_out(Table(), reader, cells, choices) or reader.row_names(cells)):
             if (found := reader.gaps(cells, choices.literal or name in forced)).all():
                 raise InputError(f"column {name!r} is empty; leave it out with ignore")
             gaps |= found
@@ -201,6 +204,9 @@ def _leave_out(table: Table, reader: ColumnReader, cells: np.ndarray, choices: C
         return True
     if not (_INDEX.fullmatch(name) or _ID.fullmatch(name)):
         return False
+    # Only the first columns can be an index that has no name.
+    if not (name or choices.literal) and "" in dropwhile(not_, reader.source.names):
+        raise InputError("a column has no name; give it one, or give its place in ignore")
     codes, names = pd.factorize(pd.Series(cells.ravel()).astype(str).fillna(""))
     is_measured = names.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()  # as a body mass index is
     if not _INDEX.fullmatch(name) and name != "index" and (len(names) < len(codes) or is_measured):
