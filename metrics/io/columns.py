@@ -35,9 +35,9 @@ def standardize(
     spoken = table if kept.all() else table[kept]
     messages, info = read_messages([Column.of(spoken, n) for n in names["message"]], reading)
     if keys := names.pop("episode", None):
-        turns = Turns.of(table, kept, keys)
+        turns = Turns.of(table, kept, keys, reading)
         judged = [name for role in _OF_A_ROUND for name in names.get(role, [])]
-        table = turns.rounds([*judged, *game_columns(table)])
+        table = turns.rounds([*judged, *game_columns(table)], reading)
         messages, info = turns.joined(messages), info | {"dialogue": True}
         reading.notes.append(f"{len(spoken):,} turns were joined into {len(table):,} rounds")
         if silent := turns.round.max() + 1 - turns.count:
@@ -108,7 +108,8 @@ def _columns_by_role(table: pd.DataFrame, named: dict[str, Names]) -> dict[str, 
         if names := split_names(named.get(role)):
             found[role] = [column for name in names for column in find(name, role)]
     claimed = {c for role, of in found.items() if role in _FOUND_BY_NAME for c in of}
-    found.setdefault("message", []).extend([] if found["message"] else find("message", "message"))
+    if "message" not in found:
+        found["message"] = find("message", "message")
     is_chained = "chain" in found or "generation" in found
     for role in (*_FOUND_BY_NAME, *(("generation", "chain") if is_chained else ())):
         is_there = role in map(fold, columns) or nested_columns(columns, role)

@@ -57,12 +57,12 @@ def read_correct(column: Column) -> np.ndarray:
 def _unanswered(guess: Column, sources: Sources, meanings: Attributes | None) -> np.ndarray:
     """A word such as "none" is no guess, unless it could be a right one."""
     columns = [column for role in ("concept", "answer") for column in sources.get(role, [])]
-    right = {_spelling(cell) for column in columns for cell in column.cells.items}
-    right |= (
-        {_spelling(value) for row in meanings.cells.items for value in row} if meanings else set()
-    )
-    marks = {"", "[]", "-1", *NO_VALUE} - right
-    return guess.blanks() | guess.cells.flags(lambda cell: _spelling(cell) in marks)
+    answers = [cell for column in columns for cell in column.cells.items]
+    if meanings:
+        answers += {value for row in meanings.cells.items for value in row}
+    right, spelled = set(map(_spelling, answers)) - {""}, guess.cells.map(_spelling)
+    is_mark = guess.blanks() | spelled.flags({"", "[]", "-1", *NO_VALUE}.__contains__)
+    return is_mark & ~spelled.flags(right.__contains__)
 
 
 def _spelling(cell: Any) -> str:
@@ -75,10 +75,8 @@ def _guesses(
     guess = sources["guess"]
     if "answer" in sources and len(guess) == 1:
         if meanings and _are_equal(_like(sources["answer"], meanings, reading), meanings):
-            return {
-                "guess": _like(guess, meanings, reading).cells,
-                "answer": meanings.cells,
-            }, "meaning"
+            guesses = _like(guess, meanings, reading)
+            return {"guess": guesses.cells, "answer": meanings.cells}, "meaning"
         roles = ("guess", "answer")
         return {r: read_attributes(sources[r], Layout(), reading).cells for r in roles}, "index"
     if "concept" in sources and len(guess) == len(sources["concept"]):

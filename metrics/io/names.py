@@ -1,6 +1,6 @@
 """Find a table's columns by the names that a user gives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..encoding.parsing import clean
@@ -16,9 +16,9 @@ def fold(name: Any) -> str:
 
 def split_names(names: Names) -> list[str]:
     """A place may be given as a number."""
-    listed = names if isinstance(names, Sequence) and not isinstance(names, str) else None
-    parts = str("" if names is None else names).split(",") if listed is None else map(str, listed)
-    return [name for name in parts if name]
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        names = [] if names is None else str(names).split(",")
+    return [name for name in map(str, names) if name]
 
 
 def find_column(columns: list[Any], name: str, flag: str, by_place: bool = True) -> Any:

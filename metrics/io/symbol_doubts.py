@@ -47,7 +47,7 @@ def doubt_cells(
         )
     # Only a speaker that may stop where it likes can also stop at once.
     can_stop = not (by_character or reading.words) and len({*map(len, messages.items), 0}) > 2
-    is_whole = is_alone and not reading.named.get("episode")
+    is_whole = is_alone and not (reading.named.get("episode") and texts)
     if is_whole and not can_stop and any(map(is_empty, column.cells.items)):
         reading.doubts.append(
             f"{column.first_place(column.cells, is_empty)} is empty, as if nobody spoke "

@@ -1,6 +1,7 @@
 """Make rounds of a dialogue that has a row for each turn."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,22 +15,14 @@ from ..errors import InputError
 from .cells import Cells, Column
 from .doubts import quoted
 from .names import fold
+from .reading import Reading
 
 _NUMBERED = r"[ _.-]?(id|n|no|nr|num|number|index|#)?"
 _ROUND = re.compile(rf"(round|trial|episode|item|block|rep(etition)?){_NUMBERED}")
 _GAME = re.compile(rf"(game|dyad|pair|room|team){_NUMBERED}")
 _WHO = re.compile(rf"(sender|speaker|player|participant|subject){_NUMBERED}")
 _OF_A_TURN = re.compile(r"|.*(turn|time|utterance|msg|words|length|index|unnamed).*")
-_ROLES = {
-    "speaker",
-    "listener",
-    "director",
-    "matcher",
-    "sender",
-    "receiver",
-    "describer",
-    "guesser",
-}
+_ROLE = re.compile("speaker|listener|director|matcher|sender|receiver|describer|guesser")
 
 
 @dataclass(frozen=True)
@@ -44,11 +37,14 @@ class Turns:
     kept: np.ndarray
 
     @classmethod
-    def of(cls, table: pd.DataFrame, kept: np.ndarray, keys: list[Any]) -> "Turns":
+    def of(
+        cls, table: pd.DataFrame, kept: np.ndarray, keys: list[Any], reading: Reading
+    ) -> "Turns":
         for column in (Column.of(table, key).take(kept) for key in keys):
             if (blank := column.blanks()).any():
                 raise InputError(f"{column.place(int(blank.argmax()))} names no round; fill it in")
-        rounds = codes_of(table, keys)
+            reading.doubt_twins(column.texts)
+        rounds = codes_of(table, keys, reading.spelled)
         order = pd.unique(np.concatenate([rounds[kept], rounds]))
         return cls(table, np.argsort(order)[rounds], kept)
 
@@ -56,12 +52,12 @@ class Turns:
     def count(self) -> int:
         return int(self.round[self.kept].max()) + 1
 
-    def rounds(self, judged: list[Any]) -> pd.DataFrame:
+    def rounds(self, judged: list[Any], reading: Reading) -> pd.DataFrame:
         """A row for each round. The `judged` columns must have one value in it, in any turn."""
         firsts = np.flatnonzero(self.kept)[first_rows(self.round[self.kept])]
         rounds = self.table.iloc[firsts].copy()
         for name in dict.fromkeys(judged):
-            rounds[name] = self.table[name].to_numpy()[self._telling_rows(name, firsts)]
+            rounds[name] = self.table[name].to_numpy()[self._telling_rows(name, firsts, reading)]
         return rounds
 
     def joined(self, messages: Cells) -> Cells:
@@ -71,9 +67,9 @@ class Turns:
             joined[number] += said
         return Cells(joined, np.arange(self.count))
 
-    def _telling_rows(self, name: Any, firsts: np.ndarray) -> np.ndarray:
+    def _telling_rows(self, name: Any, firsts: np.ndarray, reading: Reading) -> np.ndarray:
         """A guess may stand only in a turn of the listener, which is not kept."""
-        column, values = Column.of(self.table, name), codes_of(self.table, [name])
+        column, values = Column.of(self.table, name), codes_of(self.table, [name], reading.spelled)
         known = ~column.blanks() & (self.round < self.count)
         is_told = np.bincount(self.round, known & self.kept) > 0
         rows = np.flatnonzero(known & (self.kept | ~is_told[self.round]))
@@ -88,11 +84,13 @@ class Turns:
         return telling
 
 
-def codes_of(table: pd.DataFrame, names: list[Any]) -> np.ndarray:
+def codes_of(
+    table: pd.DataFrame, names: list[Any], spelled: Callable[[str], str] = str
+) -> np.ndarray:
     """A number for each combination of these columns' values, in order of first appearance."""
     codes = [np.zeros(len(table), int)]
     for name in names:
-        labels = Column.of(table, name).cells.map(parsing.label)
+        labels = Column.of(table, name).cells.map(parsing.label).map(spelled)
         codes.append(pd.factorize(np.array(labels.items, object))[0][labels.index])
     return row_codes(np.stack(codes, axis=1))
 
@@ -122,7 +120,7 @@ def turns_doubt(table: pd.DataFrame, messages: list[Any], named: list[Any]) -> s
     names, games = _single_columns(table), game_columns(table)
     counting = [name for name in names if _ROUND.fullmatch(fold(name))]
     who = [name for name in names if fold(name) == "role" or _WHO.fullmatch(fold(name))]
-    roles = [name for name in who if {*map(fold, table[name].iloc[:100])} <= _ROLES]
+    roles = [n for n in who if all(_ROLE.fullmatch(fold(cell)) for cell in table[n].iloc[:100])]
     if not (counting and (games or who)):
         return None
     own = {

@@ -38,6 +38,8 @@ def workbook_grid(path: Path) -> pd.DataFrame:
         raise InputError(
             f"the workbook cannot be read ({error}); save it again, or as CSV"
         ) from None
+    if len(sheets) > 1 and len(grid) < 2:
+        raise InputError(f"the first sheet, {sheets[0]!r}, holds no table; put the table's first")
     notes = [f"of the workbook's {len(sheets)} sheets, the first was read: {sheets[0]!r}"]
     grid = grid.loc[:, (grid != "").any().cummax()]  # A table may start at any column.
     grid.index = pd.RangeIndex(1, len(grid) + 1, name="line")

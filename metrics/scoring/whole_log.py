@@ -33,7 +33,8 @@ from .selection import chosen_scores
 MAX_GROUPS = 1_000
 MAX_ROWS_FOR_RHO = 10_000
 """A `max_rows` at which rho takes about a second."""
-_DRAWS_WITH_USER_SCORES = 19  # Their cost is unknown. These are the fewest that can give p 0.05.
+_FEWEST_FOR_A_P = 19  # With fewer, p cannot reach 0.05.
+_MOST_CHEAP_ROUNDS = 20_000
 
 
 def score_episodes(
@@ -92,7 +93,11 @@ def score_episodes(
 
     def score(rows: np.ndarray) -> dict[str, Any]:
         rounds = Rounds(log, rows)
-        return _score(rounds, chosen, MOST_DRAWS if are_quick and draws_at_once(rounds) else draws)
+        if are_quick and draws_at_once(rounds):
+            return _score(rounds, chosen, MOST_DRAWS)
+        # With labels alone a draw takes linear time, so each group can have enough for a p.
+        is_cheap = are_quick and not log.has("meaning") and len(rows) <= _MOST_CHEAP_ROUNDS
+        return _score(rounds, chosen, max(draws, _FEWEST_FOR_A_P) if is_cheap else draws)
 
     result = score(np.arange(len(bare)))
     if log_notes := cautions.about_the_log(log):
@@ -164,7 +169,8 @@ def _automatic_draws(log: Log, groups: int, chosen: dict[str, Score]) -> int:
     # The choices of pairs share one pass.
     passes = {key.removesuffix("_distinct").removesuffix("_with_self") for key in rhos}
     draws = affordable_draws(log, groups, len(passes), len(permuted - rhos))
-    return min(draws, _DRAWS_WITH_USER_SCORES) if permuted - BUILT_IN else draws
+    # The cost of a user's own score is unknown.
+    return min(draws, _FEWEST_FOR_A_P) if permuted - BUILT_IN else draws
 
 
 def _score(rounds: Rounds, chosen: dict[str, Score], draws: int) -> dict[str, Any]:

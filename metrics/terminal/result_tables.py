@@ -152,7 +152,7 @@ def _footnotes(keys: list[str], scores: dict[str, Any]) -> list[str]:
         most = max(split["permutations"] for split in [scores, *scores.get("splits", {}).values()])
         count = f"{draws:,} of them" + f", and {most:,} for a small split" * (most > draws)
         lines.append(f"Chance{bracketed} is the mean over seeded permutations: {count}.")
-        if draws < _FEWEST_FOR_P:
+        if most < _FEWEST_FOR_P:
             lines[-1] += f" A p-value needs --permutations {_FEWEST_FOR_P} or more."
     elif any(_chance(scores, key) is not None for key in keys):
         lines.append(f"Chance{bracketed} is the score when the messages are dealt at random.")

@@ -231,3 +231,8 @@ def test_a_game_keeps_its_copy_and_a_changed_file_is_read_again(frame, csv):
     assert game.world.features.any()
     before, after = (world(csv(data)).fingerprint() for data in (frame, frame.assign(b=-frame.b)))
     assert [name for name in frame if before["columns"][name] != after["columns"][name]] == ["b"]
+
+
+def test_names_of_any_type_name_the_rows():
+    names = np.array([f"w{n}" for n in range(60)], "S")
+    assert taken({"word": names, "vector": NUMBERS}) == ["vector"]

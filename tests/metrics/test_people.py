@@ -242,3 +242,16 @@ def test_two_games_are_not_joined_and_each_counts_its_own_repetitions():
         read_episodes(table.assign(game=list("xyxy")), episode="round")
     log = read_episodes(table.assign(session=list("xyxy")), episode="round,session")
     assert log["repetition"].tolist() == [1, 1, 2, 2]
+
+
+def test_a_round_whose_name_is_typed_in_two_ways():
+    typed = TURNS.assign(game=TURNS["game"].where(TURNS.index != 6, "G1"))
+    with pytest.raises(InputError, match="'g1' and 'G1'"):
+        read_episodes(typed, **DIALOGUE, episode="game,round")
+    assert len(read_episodes(typed, **DIALOGUE, episode="game,round", fold_case=True)) == 4
+
+
+def test_a_mark_that_can_be_the_answer_is_a_guess():
+    table = pd.DataFrame({"concept": ["None", "p", "p"], "guess": ["None", "None", ""]})
+    log = read_episodes(table.assign(message=list("abc")), literal=True)
+    assert score_episodes(log)["accuracy"] == 0.5

@@ -102,12 +102,10 @@ class ColumnReader:
 
     def row_names(self, cells: np.ndarray) -> Column | None:
         """Words that all differ. Any of them may be a name, even `nan` among word vectors."""
-        if cells.ndim > 1 or cells.dtype.kind not in "OU" or _is_vector(cells[0]):
+        if cells.ndim > 1 or cells.dtype.kind not in "OUS" or _is_vector(cells[0]):
             return None
-        if not all(isinstance(cell, str) and cell for cell in cells):
-            return None
-        texts = pd.Series(cells, dtype=object).str.strip(" ")
-        is_named = texts.is_unique and self._numbers(texts.astype(str))[1]
+        texts = _texts(cells)
+        is_named = texts.is_unique and (texts != "").all() and self._numbers(texts)[1]
         return Column(self.name, np.arange(len(texts)), texts.tolist()) if is_named else None
 
     def gaps(self, cells: np.ndarray, as_written: bool) -> np.ndarray:
