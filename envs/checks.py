@@ -15,6 +15,7 @@ from .rounds import ROLES, SPLITS, Role, Rounds, Split
 
 # Odd, so that an axis of rounds is not taken for another by chance.
 _ROUNDS = 37
+_A_BATCH, _FEWEST_TO_COMPARE, _MOST_TO_COMPARE = 500, 2_000, 50_000
 
 
 def check_game(game: Game | str, **settings: Any) -> None:
@@ -33,6 +34,35 @@ def check_game(game: Game | str, **settings: Any) -> None:
             "deal gave different rounds from the same seed; draw all chance from its `rng`, and "
             "keep no state in the game",
         )
+    check_groups(game)
+
+
+def check_groups(game: Game) -> None:
+    """Refuse a game whose test has concepts that training lacks, and which calls them seen."""
+    if _deal(game, "test").group is not None:
+        return
+    count = int(np.clip(10 * len(game.concept_names), _FEWEST_TO_COMPARE, _MOST_TO_COMPARE))
+    rng = np.random.default_rng(0)
+
+    def concepts(split: Split) -> np.ndarray:
+        batches = range(0, count, _A_BATCH)
+        return np.concatenate([game.deal(rng, _A_BATCH, split).concept for _ in batches])
+
+    # A sample of training misses some concepts by chance, and a second one shows how many.
+    trained = concepts("train")
+    by_chance, new = (np.isin(concepts(s), trained, invert=True).sum() for s in ("train", "test"))
+    require(
+        new <= by_chance + 6 * np.sqrt(by_chance + 1),
+        "the test deals concepts that training never does, and they would count as seen; give "
+        "Rounds.group a 1 for each such round, and a 0 for the others",
+    )
+
+
+def check_guesses(game: Game) -> None:
+    require(
+        isinstance(game.guess_space(), spaces.Discrete | spaces.MultiBinary),
+        f"guess_space is {game.guess_space()}; make it Discrete or MultiBinary",
+    )
 
 
 def require(holds: Any, fault: str) -> None:
@@ -55,10 +85,7 @@ def _deal(game: Game, split: Split) -> Rounds:
 
 
 def _check_spaces(game: Game) -> None:
-    require(
-        isinstance(game.guess_space(), spaces.Discrete | spaces.MultiBinary),
-        f"guess_space is {game.guess_space()}; make it Discrete or MultiBinary",
-    )
+    check_guesses(game)
     names = game.concept_names
     require(
         len(names) and all(isinstance(name, str) for name in names[:1_000]),

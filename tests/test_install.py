@@ -119,7 +119,11 @@ def test_the_metrics_work_alone_and_beside_the_whole(first, root, wheels, tmp_pa
         "[getattr(m, name) for name in m.__all__];"
         "print(m.topsim.__module__, u.find_spec('torch'), u.find_spec('gymnasium'))"
     )
-    assert run(python, "-c", check).split() == ["emcom.metrics.scores.distance_functions", "None", "None"]
+    assert run(python, "-c", check).split() == [
+        "emcom.metrics.scores.distance_functions",
+        "None",
+        "None",
+    ]
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

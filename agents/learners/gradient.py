@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from emcom.envs import Rounds
 from emcom.envs.games.base_games import BaseGames
 from emcom.envs.rounds import ROLES, Role
+from emcom.metrics.errors import InputError
 
 from ..networks.base import Listener, Speaker, choose_at_random, choose_likeliest, frozen, one_hot
 from ..networks.building import build_agent
@@ -103,6 +104,13 @@ class GradientLearner(Learner):
         with frozen(self.speaker, self.device):
             choose = choose_at_random if sample else choose_likeliest
             _, symbols = self.speaker(self.speaker.perceive(rounds.speaker), choose)
+        if not torch.allclose(
+            symbols, one_hot(symbols.argmax(dim=2), symbols.shape[2]).to(symbols)
+        ):
+            raise InputError(
+                f"{type(self.speaker).__name__} says real values, and the channel carries only "
+                "symbols; return the one-hot vectors that `choose` gives"
+            )
         return self.game.channel.trim(symbols.argmax(dim=2).cpu().numpy())
 
     def guess(self, rounds: Rounds, messages: np.ndarray) -> np.ndarray:

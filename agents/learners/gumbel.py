@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from emcom.envs.channel import END
+from emcom.envs.channel import END, UNTOUCHED
 from emcom.envs.rounds import Role
 
 from ..networks.base import gumbel_noise, one_hot
@@ -15,6 +15,8 @@ from ..tensors.objectives import ending_log_probs, entropy, expected_length, odd
 from .batch import Agents, Batch, Figures, Speech
 from .estimator import Estimator
 from .step import Step
+
+_SHARE_IF_GARBLED = 0.25
 
 
 def straight_through(
@@ -49,7 +51,8 @@ class GumbelStep(Step):
         gradient, mask = None, self.rules.mask(speech.symbols)
         if speech.logits is not None and speech.one_hots is not None:
             # The listener gets exactly what the game delivers; these zeros only carry a gradient.
-            gradient = (speech.one_hots - speech.one_hots.detach()) * mask[:, :, None]
+            weights = mask * self._shares_of_gradient(speech.symbols, batch.channel_noise)
+            gradient = (speech.one_hots - speech.one_hots.detach()) * weights[:, :, None]
             figures["speaker_entropy"] = (entropy(speech.logits.detach()) * mask).sum(1).mean()
         played = self.play_out(agents, batch, speech, gradient)
         assert played.reply.logits is not None
@@ -59,6 +62,18 @@ class GumbelStep(Step):
         own = self.own_loss(agents, batch, speaker=speech, listener=played.reply)
         added = self.added_losses(agents, batch, played, relaxed=True)
         return figures["loss"] + length + own + sum(added.values()), figures | added
+
+    def _shares_of_gradient(self, symbols: Tensor, noise: Tensor | None) -> Tensor | float:
+        """Where noise redraws a symbol, what the speaker chose has no effect, and gets none.
+
+        The rest of that message gets only a part. The listener is then sure and wrong, and its
+        large gradient would drown that of whole messages, so that objects come to share one. With
+        no part at all, a speaker would learn less well to use spare symbols against the noise.
+        """
+        if noise is None:
+            return 1.0
+        is_kept = (noise == UNTOUCHED) | ~self.rules.content(symbols)
+        return is_kept * torch.where(is_kept.all(dim=1, keepdim=True), 1.0, _SHARE_IF_GARBLED)
 
     def _length_loss(
         self, batch: Batch, speech: Speech, mask: Tensor, errors: Tensor

@@ -8,6 +8,7 @@ from torch.nn import functional
 from emcom.envs import Game, Rounds
 from emcom.envs.channel import END, UNTOUCHED, Channel
 
+from ..tensors.devices import to_device
 from ..tensors.objectives import entropy, log_prob
 from .batch import Batch
 
@@ -111,4 +112,4 @@ class TensorRules:
         return objects[:, None] // self._strides % self._sizes
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+        return to_device(array, self.device)

@@ -18,7 +18,7 @@ from emcom.metrics.errors import InputError
 
 from ..networks.base import Chooser, choose_likeliest, one_hot
 from ..plugins.losses import LossTerms, Trace
-from ..tensors.devices import mixed_precision
+from ..tensors.devices import full_precision, mixed_precision
 from .batch import Agents, Batch, Exchange, Figures, Reply, Speech
 from .rules import TensorRules
 from .updating import Update
@@ -62,7 +62,8 @@ class Step:
     ) -> Reply:
         """The listener's move. `gradient` is zeros that tie what it hears to the speaker."""
         if "listener" in self.partners:
-            guess = self.partners["listener"].guess(batch.rounds, received.cpu().numpy())
+            with full_precision(self.rules.device):  # It answers in NumPy, which has no bfloat16.
+                guess = self.partners["listener"].guess(batch.rounds, received.cpu().numpy())
             return Reply(torch.as_tensor(guess, dtype=torch.int64, device=self.rules.device))
         listener, heard = agents.listener, one_hot(received, self.rules.channel.symbols)
         percept = listener.encode_prepared(batch.views["listener"])

@@ -20,6 +20,7 @@ from emcom.metrics.errors import InputError
 
 from ..settings.base import NetworkSettings
 from ..settings.encoder_names import is_frozen
+from ..tensors.devices import to_device
 from .features import frozen_network, frozen_weights, photo_features
 from .invented_classes import InventedClasses
 
@@ -156,7 +157,7 @@ class ObjectStore:
         return self._to_device(self.world.observe(ids))
 
     def _to_device(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+        return to_device(array, self.device)
 
 
 def _listed(objects: np.ndarray, distinct: bool) -> tuple[np.ndarray, np.ndarray]:

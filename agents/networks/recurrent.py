@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from ..tensors.devices import full_precision
 from .alike import Alike
 from .base import Chooser
 from .framing import framed, up_to_the_end
@@ -85,7 +86,9 @@ class GRUListener(ListenerNetwork):
         words = (framed(message) if stops else message) @ self.symbols
         if self.view_size:
             words = torch.cat([words, seen[:, None].expand(-1, words.shape[1], -1)], dim=2)
-        states, last = self.reader(words)
+        # cuDNN would cast to float16, whatever is asked, and the loss is not scaled for that.
+        with full_precision(words.device):
+            states, last = self.reader(words.float())
         state = (last[0] if isinstance(last, tuple) else last)[0]
         if stops:
             state, states = up_to_the_end(states, message)

@@ -78,9 +78,9 @@ def resnet_weights_file(source: str) -> Path:
         raise InputError(f"there is no weights file {source}; check resnet_weights")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(source, "model.safetensors"), str):
-        return Path(cached)
     try:
+        if isinstance(cached := try_to_load_from_cache(source, "model.safetensors"), str):
+            return Path(cached)
         return Path(hf_hub_download(source, "model.safetensors"))
     except Exception as error:  # The client's errors differ by version and by transport.
         other = "" if source == USUAL_WEIGHTS else f"{USUAL_WEIGHTS} or "

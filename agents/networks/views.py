@@ -10,6 +10,7 @@ from emcom.envs.declaration import holds_images
 from emcom.envs.rounds import Role, View
 
 from ..settings.base import NetworkSettings
+from ..tensors.devices import to_device
 from .base import one_hot
 from .encoders import make_encoder
 
@@ -31,7 +32,7 @@ class FlatInputs:
     def columns(self, observed: View, device: torch.device) -> list[Tensor]:
         columns: list[Tensor] = []
         for key, space in self.spaces.items():
-            values = torch.as_tensor(observed[key], device=device).reshape(len(observed[key]), -1)
+            values = to_device(observed[key], device).reshape(len(observed[key]), -1)
             if sizes := _one_hot_sizes(space):
                 columns += map(one_hot, values.long().unbind(1), sizes)
             else:
@@ -69,7 +70,7 @@ class ViewEncoder(nn.Module):
         observed = self.inputs.game.observe(view)
 
         def tensors(keys: list[str]) -> list[Tensor]:
-            return [torch.as_tensor(observed[key], device=device) for key in keys]
+            return [to_device(observed[key], device) for key in keys]
 
         return {
             "columns": self.inputs.columns(observed, device),

@@ -91,7 +91,7 @@ class LossTerms:
 def _make(name: str) -> Callable[[Trace], Tensor]:
     found = load_part(name, "losses")
     term = found() if isinstance(found, type) else found
-    if not callable(term):
+    if not (callable(term) and _takes_one_argument(term)):
         raise InputError(f"the loss {name} must be a function that takes a Trace")
     if isinstance(term, nn.Module) and any(p.requires_grad for p in term.parameters()):
         raise InputError(
@@ -99,6 +99,16 @@ def _make(name: str) -> Callable[[Trace], Tensor]:
             "network, and reach them as trace.speaker or trace.listener"
         )
     return term
+
+
+def _takes_one_argument(term: Any) -> bool:
+    try:
+        inspect.signature(term).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # It does not say.
+        pass
+    return True
 
 
 def _owner(term: Any) -> Any:

@@ -227,5 +227,5 @@ def cycle_of(step: Any, steps: int, cycles: int) -> tuple[Any, Any]:
 
 def falling(value: float, done: Any, total: Any, share: float) -> Any:
     """`value` after `done` of `total` steps, if over their last `share` it falls linearly to 0."""
-    left = (total - done) / total
+    left = np.maximum(total - done, 1) / total  # A step past the end is as the last one.
     return value * left / np.maximum(left, share)

@@ -72,6 +72,8 @@ class SocietySettings(Settings):
                     f"{role}_speed has {len(speeds)} values, and {role}s is {self.size(role)}; "
                     "give one for all, or one for each"
                 )
+        if not any(np.max(getattr(self, f"{role}_speed")) for role in ROLES):
+            raise ValueError("every speed is 0, so nobody would learn; give one above 0")
         self._check_graph()
         if self.generations > 1 and self.is_population:
             raise ValueError(

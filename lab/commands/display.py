@@ -142,6 +142,8 @@ def _verdict(config: Config, summary: dict[str, Any]) -> Text:
 
 def _accuracy_lines(title: str, result: dict[str, Any]) -> Iterator[str]:
     yield f"{title}: {_shares(result['accuracy'] | result['accuracy_by_family'])}"
+    if "noiseless_accuracy" in result:
+        yield f"Without the channel's noise: {_shares(result['noiseless_accuracy'])}"
     if "sampled_accuracy" in result:
         yield f"With sampled messages: {_shares(result['sampled_accuracy'])}"
     if result["constant_guess"]:

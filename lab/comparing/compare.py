@@ -17,6 +17,7 @@ from emcom.metrics.scoring.registry import BUILT_IN, SCORES
 
 from ..analysis.uncertainty import Estimate, difference, mean_of, share_of
 from ..storage.migration import RHO_OVER_ALL_PAIRS
+from ..sweeps.records import with_noiseless_accuracy
 from .comparison import CONVERGED, LEVEL, POPULATION, STEPS, Comparison, less_is_better
 from .confounds import refuse_confounds
 from .contrasts import FEWEST_RUNS, Contrast, conditions_by, other_changes, pair_up
@@ -97,6 +98,7 @@ def _tables(
         for _, run in kept
     ]
     values = pd.DataFrame(numbers, range(len(kept))).replace([np.inf, -np.inf], np.nan)
+    values = with_noiseless_accuracy(values, (run.values.get("noise") for _, run in kept))
     settings = pd.DataFrame([run.settings for _, run in kept], range(len(kept)))
     return [run for _, run in kept], settings, values, np.array([number for number, _ in kept])
 

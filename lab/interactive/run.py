@@ -52,7 +52,7 @@ def load(
         moved: where files of the run now lie, such as `data_dir`, and parts that cannot be found
             by name, such as a notebook's `network`.
     """
-    folder = open_run(Path(run).expanduser())
+    folder = open_run(run)
     if SweepFolder(folder.path).sweep_file.exists():
         raise InputError(f"{run} is a sweep; give one of its runs, from {folder.path / 'runs'}")
     inputs.refuse_other_changes(folder, moved)

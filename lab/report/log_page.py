@@ -80,6 +80,10 @@ def run_content(
         "Training": f"{'converged' if summary['converged'] else 'did not converge'}, "
         f"{summary['steps']:,} steps",
         **{f"Accuracy, {group}": _accuracy(summary, group) for group in summary["accuracy"]},
+        **{
+            f"Without noise, {g}": f"{s:.1%}"
+            for g, s in summary.get("noiseless_accuracy", {}).items()
+        },
     }
     population, changes = population_content(summary), snapshot_chart(folder)
     content["notes"] += [_WHOLE_RUN] * bool(reading) + [_FIRST_PAIR] * bool(population)

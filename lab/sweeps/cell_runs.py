@@ -9,6 +9,7 @@ from ..runs.folder.run_folder import RunFolder
 from ..runs.training.packed import open_run
 from .copies import copy_run
 from .grid import Cell
+from .outside_inputs import digests_of_run
 from .records import Record, finished_record
 
 if TYPE_CHECKING:
@@ -46,4 +47,5 @@ def record_of(cell: Cell, path: Path, measure: Measure | None) -> Record:
     summary = folder.summary()
     results = {"run": f"{path.parent.name}/{path.name}", "engine": summary["engine"]}
     details = {"wall_time": summary["wall_time"]} | (measure(path) if measure else {})
-    return finished_record(cell, resolve_stored(folder.settings()), summary, results, details)
+    record = finished_record(cell, resolve_stored(folder.settings()), summary, results, details)
+    return record | ({"inputs": inputs} if (inputs := digests_of_run(folder)) else {})

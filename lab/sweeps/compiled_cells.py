@@ -14,6 +14,7 @@ from emcom.metrics.errors import InputError
 
 from ..runs.tasks import playing
 from ..runs.tasks.advice import against_divergence
+from ..runs.tasks.summary import noiseless_accuracy
 from ..runs.tasks.validation import Validation
 from ..runs.training.packed import PACKED, pack, scripted_partners
 from .copies import place_run
@@ -98,6 +99,7 @@ class _Point:
             "converged": bool(self.validation.is_converged({"seen": pair.accuracies.max()})),
             "steps": pair.steps,
             "accuracy": playing.accuracy_by_group(game, played),
+            **noiseless_accuracy(game, pair, played),
             "metrics": scores,
         }
 

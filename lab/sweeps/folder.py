@@ -20,7 +20,7 @@ from ..storage.json_files import read_json, write_json
 from ..storage.migration import current_record
 from ..storage.spreadsheets import write_csv
 from .grid import Sweep
-from .records import Record
+from .records import Record, with_noiseless_accuracy
 
 BROUGHT_ALONG = "brought_along"
 _LAST_COLUMNS = ["engine", "error", "cell"]
@@ -105,6 +105,7 @@ class SweepFolder:
             rows.append(row | dict(zip(_LAST_COLUMNS, last, strict=True)))
         columns = list(dict.fromkeys([*settings, *_LAST_COLUMNS]))
         table = pd.DataFrame(rows, columns=None if rows else columns)
+        table = with_noiseless_accuracy(table, (each.get("noise") for each in used))
         for name in settings:
             if table[name].dtype == object:  # Parquet wants one type in a column.
                 table[name] = table[name].map(str, na_action="ignore")

@@ -99,7 +99,9 @@ class Sweep:
                 raise InputError(f"the axis {name} must be a list of at least one value")
             if name in self.settings:
                 raise InputError(f"{name} is both fixed and an axis of the grid; keep one")
-            if len({json.dumps(value, default=str) for value in axis}) < len(axis):
+            # 8 and 8.0 are one value.
+            spelled = (json.dumps(value, default=str, sort_keys=True) for value in axis)
+            if len({repr(json.loads(text, parse_int=float)) for text in spelled}) < len(axis):
                 raise InputError(f"the axis {name} lists a value twice; remove one")
         check_size(math.prod(map(len, self.grid.values())), len(self.seeds))
         self._check_overlap()

@@ -9,6 +9,7 @@ from emcom.metrics.errors import InputError
 
 from .folder import SweepFolder
 from .grid import Cell, Sweep
+from .outside_inputs import refuse_changed_inputs
 from .records import Record
 from .stored_recipes import StoredRecipes
 
@@ -34,13 +35,16 @@ def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
     if not folder.sweep_file.exists():
         return Growth(sweep.cells_to_train())
     records, stored = folder.records(), folder.sweep().cells()
-    recipes = StoredRecipes(folder, _examples(stored, records, folder))
+    examples = _examples(stored, records, folder)
+    recipes = StoredRecipes(folder, examples)
     growth = Growth(_with_recipes(sweep, recipes, folder.path), stored=recipes)
     done = {cell for cell, record in records.items() if "error" not in record}
     finished = [cells for case in stored if (cells := [c for c in case if c.id in done])]
     wanted, known = _ids(growth.cases), _ids(stored)
     if _ids(finished) <= wanted <= done:
         return growth
+    if not wanted <= done:
+        refuse_changed_inputs((record for _, record in examples), folder)
 
     left_out = [cells for case in finished if (cells := [c for c in case if c.id not in wanted])]
     earlier = {cell: r["earlier"] for cell, r in records.items() if "earlier" in r}

@@ -30,6 +30,10 @@ class Job:
     scored: bool = True
     """Without it compiled cells get no score but `policy_mis`, which saves much of their time."""
 
+    @property
+    def is_on_gpu(self) -> bool:
+        return not self.compiled and self.cells[0].settings.get("device") == "cuda"
+
     def run(self, runs: Path, report: Callable[[Record], None] | None = None) -> list[Record]:
         """Train the cells, with their folders in `runs`. `report` gets each record as it comes."""
         records: list[Record] = []

@@ -39,13 +39,12 @@ def run_on_ray(
         pending = {}
 
         def submit(job: Job) -> None:
-            asks = not job.compiled and job.cells[0].settings.get("device") == "cuda"
             names = [c.earlier for c in job.cells if c.earlier]
             if job.batched:  # It comes back at intervals, so that a kill loses little.
                 job = replace(job, seconds=SECONDS_A_TURN)
                 names += [c.id for c in job.cells]
             begun = {name: _contents(runs / name) for name in names}
-            pending[(on_gpu if has_gpus and asks else on_cpu).remote(job, begun)] = job
+            pending[(on_gpu if has_gpus and job.is_on_gpu else on_cpu).remote(job, begun)] = job
 
         cores = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
         for job in spread(jobs, max(1, sum(cores)), max(1, *cores)):

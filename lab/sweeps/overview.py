@@ -22,11 +22,15 @@ _TITLES = {
     "converged": "Convergence rate",
     "accuracy_seen": "Seen accuracy",
     "accuracy_unseen": "Unseen accuracy",
+    "noiseless_accuracy_seen": "Seen accuracy without noise",
+    "noiseless_accuracy_unseen": "Unseen accuracy without noise",
     "policy_mis": "MIS of the policies",
     "synchronisation": "Synchronisation",
 }
 _HEADLINES = [
-    *("converged", "accuracy_seen", "accuracy_unseen", "topsim_distinct", "topsim_edit_distinct"),
+    *("converged", "accuracy_seen", "accuracy_unseen"),
+    *("noiseless_accuracy_seen", "noiseless_accuracy_unseen"),
+    *("topsim_distinct", "topsim_edit_distinct"),
     *("mis", "mis_chance", "ami", "synchronisation"),
 ]
 _POPULATION = "population_"
@@ -34,7 +38,7 @@ _NO_SCORES = {
     *_TITLES,
     *("synchronisation_chance", "seed", "steps_trained", "extended_from", "cell", "error"),
 }
-_ACCURACIES = ("accuracy_", "sampled_accuracy_")
+_ACCURACIES = ("accuracy_", "sampled_accuracy_", "noiseless_accuracy_")
 _MOST_ROWS, _MOST_SERIES, _MOST_CHARTS = 60, 8, 8
 
 

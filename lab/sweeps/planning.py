@@ -14,12 +14,17 @@ from .jobs import Job
 
 
 def plan_sweep(
-    cases: list[list[Cell]], done: Collection[str], measure: Measure | None, compiled: bool
+    cases: list[list[Cell]],
+    done: Collection[str],
+    measure: Measure | None,
+    compiled: bool,
+    device: str = "cpu",
 ) -> list[Job]:
     """Jobs for the cells that are not done.
 
     The engines draw different random numbers, so a cell's engine follows from its settings alone.
-    How many seeds and workers there are only decides how the cells are gathered.
+    How many seeds and workers there are only decides how the cells are gathered. `device` is what
+    `auto` stands for, and the cells are given it, so that no worker chooses otherwise.
     """
     jobs: list[Job] = []
     batches: dict[tuple[str, int], list[Cell]] = defaultdict(list)
@@ -28,6 +33,9 @@ def plan_sweep(
             continue
         config = cells[0].config()
         engine = config.engine(_why_not_compile(measure, compiled))
+        if engine != "compiled" and config.run.device == "auto":
+            cells = [replace(cell, settings=cell.settings | {"device": device}) for cell in cells]
+            config = cells[0].config()
         if engine == "batched" and (width := _width(config)):
             batches[config.batch_key(), width] += cells
             continue
@@ -58,7 +66,7 @@ def spread(jobs: list[Job], workers: int, a_machine: int | None = None) -> list[
     total, spread_out = sum(len(job.cells) for job in jobs), []
     for job in jobs:
         count, cells = 1, len(job.cells)
-        if job.batched and job.cells[0].settings.get("device") != "cuda":
+        if job.batched and not job.is_on_gpu:
             count = max(1, min(workers * cells // total, cells))
         spread_out += _pieces(job, count)
     sharers = min(a_machine or workers, len(spread_out))

@@ -1,7 +1,10 @@
 """What the journal of a sweep notes about each cell."""
 
+from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
+
+import pandas as pd
 
 from emcom.metrics import score_values
 from emcom.metrics.errors import InputError, explain_os_error
@@ -10,7 +13,9 @@ from ..runs.config import Config
 from .grid import Cell
 
 Record = dict[str, Any]
-"""`cell`, and then `error`, or else `results` (the table's columns), `details` and `settings`."""
+"""`cell`, and then `error`, or else `results` (the table's columns), `details`, `settings`, and
+digests of any `inputs` from outside."""
+NOISELESS = "noiseless_accuracy_"
 
 
 def finished_record(
@@ -35,10 +40,22 @@ def score_columns(summary: dict[str, Any]) -> Record:
         "converged": summary["converged"],
         "steps_trained": summary["steps"],
         **{f"accuracy_{group}": share for group, share in accuracy.items()},
+        **{f"{NOISELESS}{g}": s for g, s in summary.get("noiseless_accuracy", {}).items()},
         **{f"sampled_accuracy_{g}": s for g, s in summary.get("sampled_accuracy", {}).items()},
         **{k: v for k, v in score_values(summary["metrics"]).items() if k != "accuracy"},
     }
     return columns | population_columns(summary)
+
+
+def with_noiseless_accuracy(scores: pd.DataFrame, noise: Iterable[Any]) -> pd.DataFrame:
+    """Beside runs with noise, those without it have that accuracy too: their only one."""
+    is_quiet = pd.to_numeric(pd.Series(list(noise), scores.index), errors="coerce") == 0
+    filled = {
+        name: scores[name].mask(is_quiet, scores[name.removeprefix("noiseless_")])
+        for name in scores
+        if name.startswith(NOISELESS) and name.removeprefix("noiseless_") in scores
+    }
+    return scores.assign(**filled)
 
 
 def population_columns(summary: dict[str, Any]) -> dict[str, float]:

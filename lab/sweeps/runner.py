@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from emcom.agents.tensors.devices import pick_device
 from emcom.metrics.errors import InputError, unknown_name
 
 from ..analysis.terminal import progress_bar
@@ -25,6 +26,7 @@ from .parts import Parts
 from .planning import plan_sweep, spread
 
 BACKENDS = ("local", "ray")
+_WORKERS_ON_A_GPU = 2  # Each takes memory of its own there. One can score while the other trains.
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,15 @@ class Placement:
             raise InputError(f"cannot use {self.workers} workers; give 1 to 1,024")
 
     @property
-    def worker_count(self) -> int:
-        """A cluster's is known only once it is joined, so this machine's stands in for it."""
-        return self.workers or usable_cores()
+    def device(self) -> str:
+        """What `auto` stands for. On Ray a job gets a GPU only if it asks for one."""
+        return "cpu" if self.backend == "ray" else pick_device("auto")
 
     def run(self, jobs: list[Job], runs: Path) -> Any:
         if self.backend == "ray":
             return run_on_ray(jobs, runs, self.workers, self.address)
-        return run_locally(spread(jobs, self.worker_count), runs, self.workers)
+        workers = self.workers or (_WORKERS_ON_A_GPU if any(j.is_on_gpu for j in jobs) else None)
+        return run_locally(spread(jobs, workers or usable_cores()), runs, workers)
 
 
 def sweep(
@@ -88,7 +91,7 @@ def run_sweep(
     with locked(folder.path):
         growth = plan_growth(sweep, folder)
         done = folder.finished() | {record["cell"] for record in growth.reused}
-        planned = plan_sweep(growth.cases, done, measure, compiled)
+        planned = plan_sweep(growth.cases, done, measure, compiled, placement.device)
         jobs = [replace(job, parts=parts, scored=scored) for job in planned]
         unused = cautions.warn_of_unused(growth.cases)
         if jobs and growth.stored:

@@ -5,7 +5,11 @@ from math import inf
 
 # A scale, the keys of results and of sweeps' tables that are on it, and its ends.
 _SCALES = {
-    "accuracy": (r"(sampled_)?accuracy(_(seen|unseen|held_out|muted|colour_only|shape))?", 0, 1),
+    "accuracy": (
+        r"(sampled_|noiseless_)?accuracy(_(seen|unseen|held_out|muted|colour_only|shape))?",
+        0,
+        1,
+    ),
     "converged": ("converged", 0, 1),
     "rho": (
         r"(topsim|rho)(_edit|_edit_scaled|_hausdorff|_segments)?(_distinct|_with_self)?",

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable
@@ -10,6 +11,8 @@ from typing import Any, NoReturn, TextIO, cast
 
 from ..errors import InputError, explain_os_error
 from .printing import printable, tolerate_narrow_encodings
+
+_NO_MEMORY = re.compile("out of memory|can't allocate memory", re.IGNORECASE)
 
 
 class Parser(argparse.ArgumentParser):
@@ -28,7 +31,10 @@ def exit_code(action: Callable[[], None]) -> int:
             return _fail(str(error))
         except OSError as error:
             return _fail(explain_os_error(error))
-        except MemoryError:
+        except (MemoryError, RuntimeError) as error:
+            # torch raises a RuntimeError, and the metrics cannot import its kind.
+            if isinstance(error, RuntimeError) and not _NO_MEMORY.search(str(error)):
+                raise
             return _fail("out of memory; use a smaller game, channel, network, batch or file")
         except KeyboardInterrupt as interrupt:
             _say(f"interrupted. {interrupt}".strip())

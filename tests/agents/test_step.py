@@ -165,3 +165,12 @@ def test_a_run_repeats_an_independent_figure():
     settings = {"env": "RefGame-v0", "speaker_entropy": 0.15, "listener_entropy": 0.15}
     learner = learner_class("ratio-pg")(game, resolve(settings).learner, seed=1)
     assert sum(learner.step(number)["reward"] for number in range(50)) == -38.59375
+
+
+def test_noise_does_not_make_gumbel_merge_objects(tmp_path):
+    from emcom.lab import train
+
+    game = {"attributes": [5, 5], "vocab_size": 5, "message_length": 2, "noise": 0.1}
+    runs = (train(tmp_path / str(s), env="RefGame-v0", **game, seed=s) for s in range(3))
+    # A perfect code gets 84.6%, and one that merges two values of an attribute 68%.
+    assert np.median([summary["accuracy"]["seen"] for summary in runs]) > 0.78

@@ -2,8 +2,12 @@ import shutil
 import sys
 
 import pytest
+import torch
 
+from emcom import lab
+from emcom.agents import SpeakerNetwork, check_learner
 from emcom.lab import train
+from emcom.metrics import InputError
 
 REF = "train --env RefGame-v0"
 
@@ -112,3 +116,39 @@ def test_escape_codes_in_names_do_not_reach_the_terminal(emcom, photos, tiny, tm
     for command in (["train", "--resume", run], ["evaluate", run]):
         result = emcom(*command)
         assert "\\x1b[" in result.out and "\x1b" not in result.out + result.err
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda: lab.sweep({"env": "RefGame-v0", "grid": {"hidden": [8, 8.0]}}, "out"), "twice"),
+        (lambda: lab.train(env="RefGame-v0", speaker_speed=0, listener_speed=0), "every speed"),
+        (lambda: lab.train(env="RefGame-v0", losses="os:getcwd"), "takes a Trace"),
+        (lambda: lab.crossplay(["a", "b"]), "not the path of a run"),
+        (lambda: lab.load(None), "not the path of a run"),
+    ],
+)
+def test_a_slip_in_python_is_named(mistake, cause, emcom):
+    with pytest.raises(InputError, match=cause):
+        mistake()
+
+
+def test_weights_with_a_name_that_no_hub_has(emcom, photos):
+    flags = "--env", "BirdsRef-v1", "--data-dir", photos, "--targets", 1, "--distractors", 1
+    assert emcom("train", *flags, "--resnet-weights", "a/b/c").refused("a/b/c", "resnet_weights")
+
+
+def test_a_speaker_that_says_real_values_is_refused(emcom):
+    class Murmuring(SpeakerNetwork):
+        def build(self):
+            self.head = torch.nn.Linear(self.view_size, self.length * self.symbol_count)
+
+        def speak(self, seen, choose):
+            logits = self.head(seen).unflatten(1, (self.length, -1))
+            return logits, logits.tanh()
+
+    settings = {"speaker_network": Murmuring, "steps": 2}
+    with pytest.raises(InputError, match="Murmuring says real values"):
+        lab.train(env="RefGame-v0", learner="gumbel", **settings)
+    with pytest.raises(InputError, match="Murmuring says real values"):
+        check_learner("gumbel", **settings)

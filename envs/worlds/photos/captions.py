@@ -23,7 +23,7 @@ class CaptionSpeaker:
     """
 
     def __init__(self, game: Game, folder: Path) -> None:
-        captions = _read_captions(game, folder)
+        captions = read_captions(game, folder)
         words = [words for class_captions in captions for words in class_captions]
         counts = Counter(word for caption in words for word in caption)
         commonest = counts.most_common(game.vocab_size - 1)
@@ -46,14 +46,14 @@ class CaptionSpeaker:
 
 def copy_captions(game: Game, folder: Path, target: Path) -> None:
     """Write the words that a `CaptionSpeaker` takes from `folder`, in a file for each class."""
-    for name, captions in zip(game.concept_names, _read_captions(game, folder), strict=True):
+    for name, captions in zip(game.concept_names, read_captions(game, folder), strict=True):
         if Path(name).name != name or name == "..":  # CUB's names come from a text file.
             raise InputError(f"the class {name!r} cannot name a folder of captions; rename it")
         (target / name).mkdir(parents=True)
         write_text(target / name / "captions.txt", "\n".join(map(" ".join, captions)))
 
 
-def _read_captions(game: Game, folder: Path) -> list[list[list[str]]]:
+def read_captions(game: Game, folder: Path) -> list[list[list[str]]]:
     if not folder.is_dir():
         raise InputError(f"there is no folder of captions {folder}; check the path")
     folders = {normalized(path.name): path for path in folder.iterdir()}

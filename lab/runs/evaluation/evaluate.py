@@ -20,7 +20,7 @@ from emcom.metrics.errors import InputError
 from ..config import LEARNS, Config, load_game_id
 from ..config.parts import setting_names
 from ..folder import inputs
-from ..folder.novelty import Experience, regrouped, run_experience
+from ..folder.novelty import Experience, counting_init, regrouped, run_experience
 from ..folder.run_folder import CAPTIONS, RunFolder
 from ..tasks import playing
 from ..tasks.summary import accuracies, language_scores, score_functions
@@ -94,7 +94,9 @@ def evaluate(
             exam = dealt = playing.deal_exam(game, "test", count, by_attribute)
         else:
             exam = dealt = playing.deal_test(game, count, by_attribute)
-        if regroup and not is_own_game:
+        if regroup and is_own_game:
+            exam = counting_init(config, exam)
+        elif regroup:
             exam = regrouped(game, exam, _experience(folder, config, listener, game, parts))
         played = playing.play(game, pair, exam, sample)
         result: dict[str, Any] = {
@@ -102,7 +104,7 @@ def evaluate(
             "env": env,
             "listener": str(listener or run),
             "messages": "sampled" if sample else "likeliest",
-            **accuracies(game, played, own_groups=exam is dealt),
+            **accuracies(game, pair, played, own_groups=exam is dealt),
         }
         if is_own_game and summary and not (rounds or sample):
             _warn_if_changed(folder, summary["accuracy"], result["accuracy"])

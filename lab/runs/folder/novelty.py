@@ -65,6 +65,17 @@ def _experience_since_init(folder: RunFolder, game: Game, **parts: Any) -> Exper
     return replace(own, concepts=np.array([name in dealt for name in names]))
 
 
+def counting_init(config: Config, exam: list[Rounds]) -> list[Rounds]:
+    """The same rounds, with those seen on which the run's first weights were trained."""
+    if not config.run.init:
+        return exam
+    try:
+        earlier = run_experience(RunFolder(Path(config.run.init)), config.game)
+    except InputError:  # It trained on other data.
+        return exam
+    return regrouped(config.game, exam, own_experience(config.game) | earlier)
+
+
 def warn_if_partner_knows_more(config: Config) -> None:
     """A frozen agent, or the run that gives the first weights, may have had another split."""
     for role in (*ROLES, INIT):
@@ -76,12 +87,12 @@ def warn_if_partner_knows_more(config: Config) -> None:
         except InputError:  # It trained on other data, so there is nothing to compare.
             continue
         if count := int((known & ~own_experience(config.game).concepts).sum()):
-            who, meaning = f"the frozen {role}", "by the agent that learns"
+            who, outcome = f"the frozen {role}", '"unseen" means unseen by the agent that learns'
             if role == INIT:
-                who, meaning = "the run given as init", "since this run began"
+                who, outcome = "the run given as init", "they count as seen"
             warnings.warn(
                 f"{who} trained on {count:,} of the concepts that this run holds out, "
-                f'so here "unseen" means unseen {meaning}',
+                f"so here {outcome}",
                 stacklevel=1,
             )
 

@@ -12,6 +12,7 @@ from emcom.envs.log import episode_log
 from emcom.metrics import write_episodes
 
 from ..config import Config
+from ..folder.novelty import counting_init
 from . import playing
 from .advice import advise
 from .population import Population
@@ -53,13 +54,14 @@ class OneMessageTask(Task):
         self, learner: Learner, roster: Roster | None, progress: Progress, log_file: Path
     ) -> dict[str, Any]:
         config, game, validation = self.config, self.game, self.validation
-        exam = playing.deal_test(game, config.learner.test_rounds, playing.by_attribute(config))
+        dealt = playing.deal_test(game, config.learner.test_rounds, playing.by_attribute(config))
+        exam = counting_init(config, dealt)
         played = playing.play(game, learner.pair, exam)
         log = episode_log(game, config.run.env, played, progress.best_step)
         write_episodes(log_file, log)
         result = {
             "converged": self.is_converged(progress.best),
-            **accuracies(game, played),
+            **accuracies(game, learner.pair, played, own_groups=exam is dealt),
             "validation_accuracy": progress.best_accuracy,
             "validation": validation.rules(),
             "metrics": language_scores(game, learner.pair, log, self.scores),

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,15 +22,27 @@ from . import playing
 _OF_STRUCTURE = ["mis", "mis_chance", "speaker_mis", "speaker_mis_chance", "posdis", "bosdis"]
 
 
-def accuracies(game: Game, played: list[Played], own_groups: bool = True) -> dict[str, Any]:
+def accuracies(
+    game: Game, pair: Pair, played: list[Played], own_groups: bool = True
+) -> dict[str, Any]:
     """How a pair did, with what it takes to read that: the constant guess, and what was played."""
     exam = [batch.rounds for batch in played]
     return {
         "accuracy": playing.accuracy_by_group(game, played),
+        **noiseless_accuracy(game, pair, played),
         "accuracy_by_family": playing.accuracy_by_family(game, played),
         "constant_guess": playing.constant_accuracy(game, exam),
         "coverage": playing.coverage(game, exam, own_groups),
     }
+
+
+def noiseless_accuracy(game: Game, pair: Pair, played: list[Played]) -> dict[str, dict[str, float]]:
+    """Under noise, what the same messages win if they arrive as they were said."""
+    if not game.channel.noise:
+        return {}
+    exam, said = [batch.rounds for batch in played], [batch.messages for batch in played]
+    clean = playing.listen(game, pair, exam, said, replace(game.channel, noise=0.0).deliver)
+    return {"noiseless_accuracy": playing.accuracy_by_group(game, clean)}
 
 
 def sampled_accuracy(game: Game, pair: Pair, exam: list[Rounds], device: str) -> dict[str, float]:

@@ -13,6 +13,7 @@ from emcom.metrics import score_episodes, score_values
 from emcom.metrics.scoring.registry import registered_scores
 
 from ..config import Config
+from ..folder.novelty import counting_init
 from . import playing
 
 _TRACKED_SCORES = ["topsim_distinct", "topsim", "mis", "ami", "conditional_entropy", "posdis"]
@@ -33,8 +34,11 @@ class Validation:
     def __init__(self, config: Config, scores: Sequence[Callable[..., Any]] = ()) -> None:
         self.game, self.env, settings = config.game, config.run.env, config.learner
         self.scores, by_attribute = scores, playing.by_attribute(config)
-        self.exam = playing.deal_exam(self.game, "val", settings.eval_rounds, by_attribute)
-        self.held_out = _held_out_sample(self.game, self.exam, settings.eval_rounds, by_attribute)
+        dealt = playing.deal_exam(self.game, "val", settings.eval_rounds, by_attribute)
+        self.exam = counting_init(config, dealt)
+        test = counting_init(config, _test_sample(self.game, settings.eval_rounds, by_attribute))
+        self.held_out = playing.only_groups(test, set(GROUPS) - set(playing.groups_of(self.exam)))
+        """Test rounds of the groups that validation lacks."""
         apart = ["seen"]
         if _has_own_unseen_concepts(self.game, self.exam, settings.test_rounds):
             apart.append("unseen")
@@ -89,16 +93,11 @@ def required_accuracy(target: float, constant_guess: float) -> float:
     return max(target, constant_guess + share * (1 - constant_guess))
 
 
-def _held_out_sample(
-    game: Game, exam: list[Rounds], count: int, by_attribute: bool
-) -> list[Rounds]:
-    """Test rounds of the groups that validation lacks."""
+def _test_sample(game: Game, count: int, by_attribute: bool) -> list[Rounds]:
     rng = np.random.default_rng(count)
     if held_out := game.held_out_exam(rng, count):
-        test = playing.in_batches(game, held_out[0], rng, by_attribute)
-    else:
-        test = playing.deal_exam(game, "test", count, by_attribute)
-    return playing.only_groups(test, set(GROUPS) - set(playing.groups_of(exam)))
+        return playing.in_batches(game, held_out[0], rng, by_attribute)
+    return playing.deal_exam(game, "test", count, by_attribute)
 
 
 def _has_own_unseen_concepts(game: Game, exam: list[Rounds], test_rounds: int) -> bool:

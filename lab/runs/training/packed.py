@@ -52,6 +52,9 @@ def scripted_partners(config: Config) -> dict[Role, Any]:
 
 def open_run(run: str | PathLike[str]) -> RunFolder:
     """The folder of a run that a user names, unpacked if need be."""
+    if not isinstance(run, str | PathLike):
+        raise InputError(f"{run!r:.60} is not the path of a run; give each run's folder by itself")
+    run = Path(run).expanduser()
     if os.path.exists(Path(run, PACKED)):
         _unpack(Path(run))
     return RunFolder(Path(run))

@@ -9,6 +9,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from emcom.envs import Game
+from emcom.envs.checks import check_groups, check_guesses
 from emcom.metrics.errors import InputError
 
 from ..config import Config, resolve
@@ -62,9 +63,11 @@ def start_run(config: Config, folder: RunFolder, engine: str = "single") -> Trai
             f"the {config.run.engine} engine trains many seeds at once; it is for sweeps, so "
             "give engine single here"
         )
+    check_guesses(config.game)
     if engine == "single":  # A batch is measured once for all its seeds.
         check_memory(config)
     trainer = _trainer(config, folder, engine)
+    check_groups(config.game)
     start_from_init(config, trainer.learner)
     warn_of_seats_without_weights(config)
     _ = trainer.hooks, score_functions(config)  # Each refuses a part that is of no use.
