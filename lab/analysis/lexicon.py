@@ -14,6 +14,7 @@ from emcom.metrics.encoding.counting import first_rows
 from emcom.metrics.encoding.inputs import distinct_items
 from emcom.metrics.scores.encoded_log import Log
 from emcom.metrics.scoring.whole_log import MAX_GROUPS
+from emcom.metrics.shares import percent_text
 from emcom.metrics.terminal.text_tables import Table
 from emcom.metrics.undefined import Undefined
 
@@ -51,8 +52,8 @@ def language_table(log: pd.DataFrame, rows: int = 16) -> Table:
         if names_objects:
             guess = Counter(map(cell_text, log["guess"].iloc[entry.rows])).most_common(1)[0][0]
         else:
-            said += f" ({times / len(entry.rows):.0%} of rounds)"
-            guess = "" if entry.accuracy is None else f"{entry.accuracy:.0%} right"
+            said += f" ({percent_text(times / len(entry.rows), 0)} of rounds)"
+            guess = "" if entry.accuracy is None else f"{percent_text(entry.accuracy, 0)} right"
         split = [", ".join(sorted(entry.splits)).replace("_", "-")] if marked else []
         lines.append(
             [shortened(name, _LONGEST_CELL), said, shortened(guess, _LONGEST_CELL), *split]

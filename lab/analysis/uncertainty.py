@@ -9,6 +9,8 @@ from scipy import stats
 
 from emcom.metrics.scoring.intervals import mean_interval
 from emcom.metrics.scoring.ranges import score_range
+from emcom.metrics.shares import share_text
+from emcom.metrics.terminal.result_tables import score_text
 
 
 @dataclass(frozen=True)
@@ -24,16 +26,17 @@ class Estimate:
         low, high = np.clip([self.low, self.high], least, most).tolist()
         return Estimate(self.mean, low, high)
 
-    def text(self, percent: bool = False) -> str:
+    def text(self, percent: bool = False, score: str = "") -> str:
         top = min(self.high, 1) if percent else self.high
-        mean, low, high = (number_text(value, percent) for value in (self.mean, self.low, top))
+        mean, low, high = (number_text(each, percent, score) for each in (self.mean, self.low, top))
         return mean if math.isnan(self.low) else f"{mean} [{low}, {high}]"
 
 
-def number_text(value: float | None, percent: bool = False) -> str:
+def number_text(value: float | None, percent: bool = False, score: str = "") -> str:
+    """`score` is the key of what it measures, which tells whether it is a share."""
     if value is None or math.isnan(value):
         return "n/a"
-    return f"{100 * value:z.1f}" if percent else f"{value:z.3f}"
+    return share_text(value, 1, whole=100) if percent else score_text(score, value)
 
 
 def mean_of(values: Any, score: str = "") -> Estimate:

@@ -65,10 +65,11 @@ def _show(result: dict[str, Any], said: dict[str, list[int]]) -> None:
     from ..analysis.lexicon import message_text
     from ..analysis.results import Findings
     from ..analysis.terminal import findings_report
+    from ..analysis.uncertainty import number_text
     from ..studies.generalizations.acre import FIGURES, HEADINGS, LANGUAGES, NOTES
 
     rows = [
-        [name, *(f"{100 * result['languages'][key][group][score]:.1f}" for score, group in FIGURES)]
+        [name, *(number_text(result["languages"][key][g][s], percent=True) for s, g in FIGURES)]
         for key, name in LANGUAGES.items()
     ]
     table = Table("ACRe and its baselines", ["Message", *HEADINGS], rows)

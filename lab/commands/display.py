@@ -9,6 +9,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from emcom.agents.settings.part_names import part_title
+from emcom.metrics.shares import percent_text
 from emcom.metrics.terminal.printing import printable
 from emcom.metrics.terminal.text_tables import plain_table
 
@@ -130,11 +131,11 @@ def _verdict(config: Config, summary: dict[str, Any]) -> Text:
     whose = ""
     if "population" in summary:
         whose, reached = "the worst pair's ", summary["population"]["least_validation_accuracy"]
-    goal = f"the target {rules['target']:.1%}"
+    goal = f"the target {percent_text(rules['target'])}"
     if rules["target"] > config.learner.target_accuracy or reached >= rules["target"]:
-        goal += f", since the best constant guess gets {constant:.1%}"
+        goal += f", since the best constant guess gets {percent_text(constant)}"
     return Text(
-        f"Did not converge in {steps}: {whose}validation accuracy is {reached:.1%}, and "
+        f"Did not converge in {steps}: {whose}validation accuracy is {percent_text(reached)}, and "
         f"{goal}.{noisy}",
         "bold yellow",
     )
@@ -176,4 +177,6 @@ def _short(value: Any) -> str:
 
 
 def _shares(shares: dict[str, float]) -> str:
-    return ", ".join(f"{name.replace('_', ' ')} {share:.1%}" for name, share in shares.items())
+    return ", ".join(
+        f"{name.replace('_', ' ')} {percent_text(share)}" for name, share in shares.items()
+    )

@@ -8,6 +8,7 @@ from rich.console import RenderableType
 
 from emcom.agents.settings.society import SocietySettings
 from emcom.metrics.scoring.registry import SCORES
+from emcom.metrics.shares import percent_text
 from emcom.metrics.terminal.text_tables import Table, with_notes
 
 from ..analysis.results import Chart, HeatMap
@@ -64,7 +65,8 @@ def crossplay_report(result: dict[str, Any]) -> RenderableType:
     speakers, listeners = short_names(result["speakers"]), short_names(result["listeners"])
     tables, notes = _pairs(result, speakers, listeners, result["partners"])
     shares = (
-        f"{name.replace('_', '-')} {share:.1%}" for name, share in result["constant_guess"].items()
+        f"{name.replace('_', '-')} {percent_text(share)}"
+        for name, share in result["constant_guess"].items()
     )
     return with_notes(
         tables, [*notes, f"Best constant guess: {', '.join(shares)}.", *result["notes"]]
@@ -104,7 +106,7 @@ def _pairs(
                 [
                     name,
                     *(
-                        f"{100 * table[a][b]:.1f}{'*' * (has_strangers and (a, b) in met)}"
+                        number_text(table[a][b], True) + "*" * (has_strangers and (a, b) in met)
                         for b in shown
                     ),
                 ]
@@ -114,9 +116,10 @@ def _pairs(
                 Table(title, ["Speaker \\ listener", *(listeners[b] for b in shown)], rows)
             )
         cells = {(a, b): share for a, row in enumerate(table) for b, share in enumerate(row)}
-        means = f"{fmean(cells[pair] for pair in met):.1%} for partners"
+        means = f"{percent_text(fmean(cells[pair] for pair in met))} for partners"
         if has_strangers:
-            means += f", {fmean(cells[pair] for pair in cells.keys() - met):.1%} for the others"
+            others = fmean(cells[pair] for pair in cells.keys() - met)
+            means += f", {percent_text(others)} for the others"
         notes.append(f"Mean {group.replace('_', '-')} accuracy: {means}.")
     if "synchronisation" in found:
         notes.append(

@@ -9,6 +9,7 @@ from rich.console import Console, RenderableType
 
 from emcom.metrics.errors import unknown_name
 from emcom.metrics.scoring.registry import SCORES
+from emcom.metrics.shares import share_text
 from emcom.metrics.terminal.text_tables import Table, with_notes
 
 from ..analysis.markup import as_html, as_latex
@@ -95,7 +96,7 @@ def less_is_better(score: str) -> bool:
 def _cells(row: dict[Any, Any], most: tuple[int, int]) -> list[str]:
     """A mean over only some of the runs says so, since those may be no fair sample."""
     means = [
-        number_text(row[f"{side}_mean"])
+        number_text(row[f"{side}_mean"], score=row["score"])
         + f" ({row[f'{side}_runs']} runs)" * (row[f"{side}_runs"] < n)
         for side, n in zip("ab", most, strict=True)
     ]
@@ -104,6 +105,6 @@ def _cells(row: dict[Any, Any], most: tuple[int, int]) -> list[str]:
         column_title(row["score"]).replace("Topographic rho", "Rho"),  # To fit 80 columns.
         *means,
         Estimate(row["difference"], row["low"], row["high"]).text(),
-        f"{row['chance_of_improvement']:.2f}",
+        share_text(row["chance_of_improvement"], 2),
         p + " *" * row["differs"],
     ]

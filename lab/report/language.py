@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from emcom.metrics.shares import percent_text
+
 from ..analysis.lexicon import MAX_CONCEPTS, Entry, lexicon, message_text, shortened, symbol_gap
 
 # Shared evenly among the concepts, these keep a page under 15 MB whatever the log.
@@ -23,7 +25,7 @@ def language_data(log: pd.DataFrame, among: int = 1) -> list[dict[str, Any]]:
             "concept": shortened(name),
             "split": shortened(", ".join(sorted(entry.splits))),
             "rounds": len(entry.rows),
-            "accuracy": entry.accuracy,
+            "accuracy": None if entry.accuracy is None else percent_text(entry.accuracy, 0),
             "distinct": len(entry.messages),
             "messages": _commonest(entry, _MESSAGE_BYTES // (among * len(entries)), gap),
             "prefixes": prefix_tree(entry.messages, segments),
@@ -81,13 +83,14 @@ def prefix_tree(messages: Counter[tuple], most: int) -> list[tuple[int, str, int
     ]
 
 
-def _commonest(entry: Entry, budget: int, gap: str) -> list[tuple[str, int]]:
-    listed: list[tuple[str, int]] = []
+def _commonest(entry: Entry, budget: int, gap: str) -> list[tuple[str, str]]:
+    """Each message with its share of the concept's rounds."""
+    listed: list[tuple[str, str]] = []
     for message, count in entry.messages.most_common():
         text = shortened(message_text(message, gap), _LONGEST_MESSAGE)
         # In the page's JSON, a character that is not a plain letter or digit can take 12 bytes.
-        budget -= 10 + len(text) * (1 if text.isascii() and text.replace(" ", "").isalnum() else 12)
+        budget -= 15 + len(text) * (1 if text.isascii() and text.replace(" ", "").isalnum() else 12)
         if listed and budget < 0:
             break
-        listed.append((text, count))
+        listed.append((text, percent_text(count / len(entry.rows), 0)))
     return listed

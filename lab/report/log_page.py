@@ -10,6 +10,7 @@ from emcom.metrics import read_episodes, score_episodes, table_keys
 from emcom.metrics.errors import InputError
 from emcom.metrics.scoring.registry import SCORES
 from emcom.metrics.scoring.whole_log import MAX_ROWS_FOR_RHO, usual_groups
+from emcom.metrics.shares import percent_text
 
 from ..analysis.results import Chart
 from ..analysis.score_table import score_findings, with_stored_scores
@@ -81,7 +82,7 @@ def run_content(
         f"{summary['steps']:,} steps",
         **{f"Accuracy, {group}": _accuracy(summary, group) for group in summary["accuracy"]},
         **{
-            f"Without noise, {g}": f"{s:.1%}"
+            f"Without noise, {g}": percent_text(s)
             for g, s in summary.get("noiseless_accuracy", {}).items()
         },
     }
@@ -116,5 +117,5 @@ def _pictures(folder: RunFolder, summary: dict[str, Any], log: pd.DataFrame) -> 
 
 def _accuracy(summary: dict[str, Any], group: str) -> str:
     constant = summary["constant_guess"].get(group)
-    beside = "" if constant is None else f" (best constant guess {constant:.1%})"
-    return f"{summary['accuracy'][group]:.1%}{beside}"
+    beside = "" if constant is None else f" (best constant guess {percent_text(constant)})"
+    return f"{percent_text(summary['accuracy'][group])}{beside}"

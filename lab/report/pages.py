@@ -11,6 +11,7 @@ from emcom.metrics import read_episodes
 from emcom.metrics.command import SCORING
 from emcom.metrics.errors import InputError
 from emcom.metrics.io.atomic import write_text
+from emcom.metrics.shares import percent_text
 
 from ..analysis.figures import chart_svgs, save_charts
 from ..runs.folder.run_folder import RunFolder
@@ -87,7 +88,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.filters |= {"data_url": _data_url, "svgs": chart_svgs}
+    templates.filters |= {"data_url": _data_url, "svgs": chart_svgs, "percent": percent_text}
     return templates
 
 

@@ -68,4 +68,6 @@ def generations_chart(summary: dict[str, Any]) -> Chart | None:
 
 def _beside_chance(scores: dict[str, Any], key: str) -> str:
     chance = scores.get(f"{key}_chance")
-    return number_text(scores[key]) + ("" if chance is None else f" (chance {chance:z.2f})")
+    return number_text(scores[key], score=key) + (
+        "" if chance is None else f" (chance {chance:z.3f})"
+    )

@@ -124,7 +124,7 @@ def _cell(runs: pd.DataFrame, score: str, with_interval: bool) -> str:
     estimate = _estimate(runs, score)
     known = int(runs[score].notna().sum()) if score in runs else 0
     some = f" ({known} of {len(runs)})" if 0 < known < len(runs) else ""
-    return (estimate if with_interval else Estimate(estimate.mean)).text() + some
+    return (estimate if with_interval else Estimate(estimate.mean)).text(score=score) + some
 
 
 def _present(runs: pd.DataFrame, scores: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from ..shares import percent_text
 from ..undefined import Undefined
 from . import information
 from .encoded_log import Log
@@ -37,8 +38,8 @@ def about_the_log(log: Log) -> list[str]:
     notes, messages = list(log.info.get("notes", [])), log.messages
     if empty := int(messages.counts[messages.lengths == 0].sum()):
         notes.append(
-            f"{empty:,} of {len(messages):,} messages ({100 * empty / len(messages):.3g}%) are "
-            "empty, which is scored as one more message"
+            f"{empty:,} of {len(messages):,} messages ({percent_text(empty / len(messages), 0)}) "
+            "are empty, which is scored as one more message"
         )
     return notes
 

@@ -7,8 +7,10 @@ from rich.console import RenderableType
 
 from ..scores.cautions import ALSO
 from ..scores.mis_estimators import MIS_CAUTIONS
+from ..scoring.ranges import scale_of
 from ..scoring.registry import BUILT_IN, SCORES, score_title
 from ..scoring.selection import score_values
+from ..shares import percent_text, share_text
 from .text_tables import Table, with_notes
 
 _SPLITS_BESIDE_TOTAL = 3
@@ -91,13 +93,16 @@ def _from_columns(columns: list[tuple[str, list[str]]]) -> Table:
 
 def _total_columns(keys: list[str], scores: dict[str, Any]) -> list[tuple[str, list[str]]]:
     heading = "Mean" if "intervals" in scores else "All" if "splits" in scores else "Value"
-    columns = [(heading, [*(_number(scores[key]) for key in keys), f"{scores['rounds']:,}"])]
+    columns = [
+        (heading, [*(score_text(key, scores[key]) for key in keys), f"{scores['rounds']:,}"])
+    ]
     intervals = scores.get("intervals", {})
     optional = {
         "95% interval": {
-            k: f"{_number(v['low'])} to {_number(v['high'])}" for k, v in intervals.items()
+            k: f"{score_text(k, v['low'])} to {score_text(k, v['high'])}"
+            for k, v in intervals.items()
         },
-        "Chance": {k: _number(v) for k in keys if (v := _chance(scores, k)) is not None},
+        "Chance": {k: score_text(k, v) for k in keys if (v := _chance(scores, k)) is not None},
         "p": {key: p for key in keys if (p := _p(scores, key))},
     }
     for name, cells in optional.items():
@@ -114,15 +119,19 @@ def dictionary_table(words: list[dict[str, Any]], attributes: Sequence[str] = ()
     cut = f": the {len(kept)} commonest of {len(words):,} symbols" if len(kept) < len(words) else ""
     rows = [
         [*(str(word[name])[:60].strip() or "(space)" for name in ("symbol", "attribute", "value"))]
-        + [f"{word[name]:.0%}" for name in ("precision", "recall")]
+        + [percent_text(word[name], 0) for name in ("precision", "recall")]
         for word in words
         if word in kept
     ]
     return Table(f"Dictionary{cut}", ["Symbol", "Attribute", "Value", "Precision", "Recall"], rows)
 
 
-def _number(value: float | None, digits: int = 3) -> str:
-    return "n/a" if value is None else f"{value:z.{digits}f}"
+def score_text(key: str, value: float | None, digits: int = 3) -> str:
+    """A share of rounds or of runs gets more digits where these would round it to 0 or 1."""
+    if value is None:
+        return "n/a"
+    is_share = scale_of(key) in ("accuracy", "converged")
+    return share_text(value, digits) if is_share else f"{value:z.{digits}f}"
 
 
 def _chance(scores: dict[str, Any], key: str) -> float | None:
@@ -138,7 +147,8 @@ def _with_chance(scores: dict[str, Any], key: str, p: str = "") -> str:
     if key not in scores:
         return ""
     level, tested = _chance(scores, key), p and f", p {p}"
-    return _number(scores[key]) + ("" if level is None else f" ({_number(level, 2)}{tested})")
+    beside = "" if level is None else f" ({score_text(key, level, 2)}{tested})"
+    return score_text(key, scores[key]) + beside
 
 
 def _footnotes(keys: list[str], scores: dict[str, Any]) -> list[str]:

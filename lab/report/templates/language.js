@@ -10,29 +10,28 @@ function element(tag, text, parent, className = "") {
   return Object.assign(made, {textContent: text, className});
 }
 
-const percent = share => share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const folded = text => text.normalize("NFC").toLowerCase().replace(/\s+/g, " ");
 
 // Any part of a word matches. Otherwise only whole symbols do, so that "1 2" does not find "11 2".
 const holds = (text, query) => words ? folded(text).includes(query) : ` ${folded(text)} `.includes(` ${query} `);
 
-function listMessages(messages, entry, parent) {
-  for (const [text, count] of messages) {
+function listMessages(messages, parent) {
+  for (const [text, share] of messages) {
     const line = element("div", "", parent);
     element("code", text, line);
-    element("span", ` ${percent(count / entry.rounds)}`, line, "note");
+    element("span", ` ${share}`, line, "note");
   }
 }
 
 function showMessages(entry, found, cell) {
   const first = (found.length ? found : entry.messages).slice(0, MESSAGES_SHOWN);
-  listMessages(first, entry, cell);
+  listMessages(first, cell);
   if (entry.distinct === first.length) return;
   const more = element("details", "", cell, "more");
   element("summary", `and ${(entry.distinct - first.length).toLocaleString("en")} more`, more, "note");
   more.addEventListener("toggle", () => {
-    listMessages(entry.messages.filter(message => !first.includes(message)), entry, more);
+    listMessages(entry.messages.filter(message => !first.includes(message)), more);
     const absent = entry.distinct - entry.messages.length;
     if (absent) element("div", `This page leaves out ${counted(absent, "rarer message")}.`, more, "note");
   }, {once: true});
@@ -51,7 +50,7 @@ function showLexicon() {
     element("button", entry.concept, name).onclick = () => pick(index);
     element("div", [entry.split, counted(entry.rounds, "round")].filter(Boolean).join(", "), name, "note");
     showMessages(entry, found, element("td", "", row));
-    if (hasAccuracy) element("td", percent(entry.accuracy), row);
+    if (hasAccuracy) element("td", entry.accuracy ?? "n/a", row);
   });
   byId("found").textContent = `${body.children.length.toLocaleString("en")} of ${counted(lexicon.length, "concept")}` +
     (group ? ` in ${group.value}.` : ".");

@@ -16,6 +16,7 @@ from emcom.envs.log import Played, episode_log
 from emcom.envs.partners import MixedPair
 from emcom.envs.registry import game_spec
 from emcom.metrics.errors import InputError
+from emcom.metrics.shares import percent_text
 
 from ..config import LEARNS, Config, load_game_id
 from ..config.parts import setting_names
@@ -193,9 +194,9 @@ def _warn_if_changed(folder: RunFolder, then: dict[str, float], now: dict[str, f
     for group in then.keys() & now.keys():
         if abs(then[group] - now[group]) > _ROUNDING_ACROSS_MACHINES:
             warnings.warn(
-                f"{folder.path} gets {now[group]:.1%} on its {group} test rounds, and got "
-                f"{then[group]:.1%} when it finished; unless its agents play at random, its "
-                "config.toml, or code or data that it depends on, has changed",
+                f"{folder.path} gets {percent_text(now[group])} on its {group} test rounds, and "
+                f"got {percent_text(then[group])} when it finished; unless its agents play at "
+                "random, its config.toml, or code or data that it depends on, has changed",
                 stacklevel=3,
             )
             return

@@ -6,6 +6,7 @@ import numpy as np
 
 from emcom.agents.society.schedule import Schedule
 from emcom.envs.log import Played
+from emcom.metrics.shares import percent_text
 
 from ..config import LEARNS, Config
 from ..config.parts import setting_names
@@ -37,8 +38,8 @@ def advise(
     if not config.game.symbol_cost and curve.max() - curve[-2:].max() > _CLEAR_CHANGE:
         remedy = _remedies(config, lower=("learning_rate",), higher=("batch_size",))
         advice.append(
-            f"Training is unstable: accuracy reached {curve.max():.1%} and fell to "
-            f"{curve[-1]:.1%}. Try {remedy}."
+            f"Training is unstable: accuracy reached {percent_text(curve.max())} and fell to "
+            f"{percent_text(curve[-1])}. Try {remedy}."
         )
     return [*advice, _on_plateau(config, summary, played)]
 
@@ -110,8 +111,8 @@ def _on_handicaps(config: Config) -> list[str]:
         )
     if game.noise:
         advice.append(
-            f"Noise redraws {game.noise:.0%} of the symbols, so agents may keep to fewer messages "
-            "that lie far apart. Try a lower --noise, or a higher --message-length."
+            f"Noise redraws {percent_text(game.noise, 0)} of the symbols, so agents may keep to "
+            "fewer messages that lie far apart. Try a lower --noise, or a higher --message-length."
         )
     return advice
 
@@ -172,8 +173,9 @@ def _on_generalization(config: Config, summary: dict[str, Any]) -> list[str]:
     if reason := why_no_unseen_names(config):
         return [f"{reason.capitalize()}."]
     return [
-        f"The language does not carry over to unseen concepts ({unseen:.1%} against {seen:.1%}). "
-        "That is common where training has few concepts, since they can be learned by heart."
+        f"The language does not carry over to unseen concepts ({percent_text(unseen)} against "
+        f"{percent_text(seen)}). That is common where training has few concepts, since they can be "
+        "learned by heart."
     ]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from emcom.metrics.shares import share_text
 from emcom.metrics.terminal.text_tables import Table
 
 from ...analysis.results import Claim, Findings, Verdict, judge
@@ -118,12 +119,16 @@ def _any(verdicts: Iterable[Verdict]) -> Verdict:
 _FIGURES = [f"Converged, %, {_SIZES}", f"MIS, {_SIZES}", "MIS > 0.99, %", "Effect", "p", "Holm's p"]
 
 
+def _in_percent(share: Any) -> str:
+    return share_text(share, 0, whole=100)
+
+
 def _figures(test: Contrast) -> list[str]:
-    converged = " / ".join(f"{100 * share:.0f}" for share in test.converged.values())
+    converged = " / ".join(map(_in_percent, test.converged.values()))
     if not test.is_tested:
         return [converged, "too few runs", *["n/a"] * 4]
     means = " / ".join(number_text(test.mean(hidden).mean) for hidden in PUBLISHED)
-    high = " / ".join(f"{100 * (scores > 0.99).mean():.0f}" for scores in test.scores.values())
+    high = " / ".join(_in_percent((scores > 0.99).mean()) for scores in test.scores.values())
     return [converged, means, high, test.effect.text(), f"{test.p:.2g}", f"{test.corrected:.2g}"]
 
 
@@ -149,7 +154,7 @@ def _by_choice(first: Tests, again: Tests) -> Table:
         )
         if not (every := _of(own, "all runs")):
             return []
-        converged = (100 * np.mean([test.converged[h] for test in every]) for h in PUBLISHED)
+        converged = (np.mean([test.converged[h] for test in every]) for h in PUBLISHED)
         means = np.array([[test.mean(h).mean for h in PUBLISHED] for test in every])
         in_range = ((_RANGE[0] < means) & (means < _RANGE[1])).all(axis=1)
         counts = [
@@ -157,7 +162,7 @@ def _by_choice(first: Tests, again: Tests) -> Table:
             f"{sum(t.is_reversed for t in _of(own, runs))} / {len(_of(own, runs))}"
             for runs in POPULATIONS
         ]
-        texts = [map("{:.0f}".format, converged), map("{:.2f}".format, means.mean(axis=0))]
+        texts = [map(_in_percent, converged), map("{:.2f}".format, means.mean(axis=0))]
         return [level, *map(" / ".join, texts), str(in_range.sum()), *counts]
 
     rows = (row(choice, level) for choice, levels in design.CHOICES.items() for level in levels)
