@@ -53,6 +53,8 @@ def test_a_page_works_as_written(page, emcom, trained, photos, resnet_weights, t
         shutil.copytree(trained, tmp_path / "runs/demo")
     names = {}
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.S | re.M):
+        if "import supersuit" in block:
+            pytest.importorskip("supersuit")
         if language == "python":
             exec(block, names)
         elif language == "toml":

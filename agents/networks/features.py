@@ -5,8 +5,9 @@ The network is named by its `weights`: a ResNet-18's file, or the folder of an `
 
 import hashlib
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from emcom.envs.worlds.photos.images import read_photo
 from emcom.metrics.errors import InputError
 
 from ..settings.base import NetworkSettings
-from .image_model import ImageModel, model_files, model_folder
+from .image_model import ImageModel, model_files, model_folder, projecting_class
 from .resnet import ResNet18, resnet_weights_file
 
 # Raise this when `read_photo` or the network comes to give other values.
@@ -36,10 +37,12 @@ def frozen_weights(settings: NetworkSettings) -> Path:
     return model_folder(settings.encoder)
 
 
-def frozen_network(weights: Path, device: torch.device) -> nn.Module:
+def frozen_network(weights: Path, device: torch.device, projects: bool = True) -> nn.Module:
     # Building it draws random numbers. A run must not depend on a cold or warm cache.
     with torch.random.fork_rng(devices=[]):
-        network = ImageModel(weights) if weights.is_dir() else ResNet18.pretrained(weights)
+        network = (
+            ImageModel(weights, projects) if weights.is_dir() else ResNet18.pretrained(weights)
+        )
     return network.to(device).eval().requires_grad_(False)
 
 
@@ -49,7 +52,9 @@ def digest_weights(weights: Path) -> str:
     return hashlib.sha256("".join(map(_digest, model_files(weights))).encode()).hexdigest()
 
 
-def photo_features(paths: Sequence[Path], weights: Path, device: torch.device) -> np.ndarray:
+def photo_features(
+    paths: Sequence[Path], weights: Path, device: torch.device, projects: bool = True
+) -> np.ndarray:
     """A row of features a photograph.
 
     The cache is keyed by the content of the weights and of each image, so a changed file is
@@ -58,11 +63,13 @@ def photo_features(paths: Sequence[Path], weights: Path, device: torch.device) -
     """
     folder = cache_dir() / "features"
     folder.mkdir(parents=True, exist_ok=True)
-    database = folder / f"v{CACHE_FORMAT}-{digest_weights(weights)[:16]}.sqlite"
+    ending = "-projected" if projects and weights.is_dir() and projecting_class(weights) else ""
+    database = folder / f"v{CACHE_FORMAT}-{digest_weights(weights)[:16]}{ending}.sqlite"
     keys = [_digest(path) for path in paths]
+    build = partial(frozen_network, weights, device, projects)
     with FileLock(database.with_suffix(".lock")):
         try:
-            return _look_up(database, dict(zip(keys, paths, strict=True)), keys, weights, device)
+            return _look_up(database, dict(zip(keys, paths, strict=True)), keys, build, device)
         except sqlite3.OperationalError as error:
             raise InputError(
                 f"cannot use the feature cache {database} ({error}); free some space there, or "
@@ -70,17 +77,21 @@ def photo_features(paths: Sequence[Path], weights: Path, device: torch.device) -
             ) from None
         except sqlite3.DatabaseError:  # It is only a cache, so a damaged one is rebuilt.
             database.unlink()
-            return _look_up(database, dict(zip(keys, paths, strict=True)), keys, weights, device)
+            return _look_up(database, dict(zip(keys, paths, strict=True)), keys, build, device)
 
 
 def _look_up(
-    database: Path, paths: dict[str, Path], keys: list[str], weights: Path, device: torch.device
+    database: Path,
+    paths: dict[str, Path],
+    keys: list[str],
+    build: Callable[[], nn.Module],
+    device: torch.device,
 ) -> np.ndarray:
     with closing(sqlite3.connect(database)) as cache:
         cache.execute("CREATE TABLE IF NOT EXISTS features (image TEXT PRIMARY KEY, row BLOB)")
         known = {key for (key,) in cache.execute("SELECT image FROM features")}
         if missing := [key for key in paths if key not in known]:
-            _compute(cache, missing, paths, weights, device)
+            _compute(cache, missing, paths, build(), device)
         query = "SELECT row FROM features WHERE image = ?"
         rows = [cache.execute(query, [key]).fetchone()[0] for key in keys]
     return np.stack([np.frombuffer(row, dtype="<f4") for row in rows])
@@ -91,10 +102,9 @@ def _compute(
     cache: sqlite3.Connection,
     keys: list[str],
     paths: dict[str, Path],
-    weights: Path,
+    network: nn.Module,
     device: torch.device,
 ) -> None:
-    network = frozen_network(weights, device)
     starts = range(0, len(keys), _BATCH)
     title = f"Encoding {len(keys):,} photographs"
     for start in track(starts, title, console=Console(stderr=True), transient=True):

@@ -3,6 +3,7 @@
 Only settings and safetensors are fetched or read, so a model can bring no code and no pickle.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -41,10 +42,18 @@ def model_files(folder: Path) -> list[Path]:
     return [file for part in _PARTS for file in _files(folder, part)]
 
 
+def projecting_class(folder: Path) -> str | None:
+    """The name of the model's class, if it was saved as a vision tower with its projection."""
+    with suppress(ValueError, LookupError, TypeError):  # Loading the model says what is wrong.
+        name = str(json.loads((folder / "config.json").read_bytes())["architectures"][0])
+        return name if name.endswith("VisionModelWithProjection") else None
+    return None
+
+
 class ImageModel(nn.Module):
     """Maps pixels from 0 to 255, through the model's own processor, to its pooled output."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, projects: bool = True) -> None:
         super().__init__()
         try:
             import transformers
@@ -55,7 +64,7 @@ class ImageModel(nn.Module):
         self.folder = folder
         try:
             with _quiet(transformers.logging):
-                self.model, untrained = _load(transformers, folder)
+                self.model, untrained = _load(transformers, folder, projects)
                 self.processor = transformers.AutoImageProcessor.from_pretrained(
                     folder, trust_remote_code=False, backend="pil"
                 )
@@ -77,6 +86,8 @@ class ImageModel(nn.Module):
             raise self._refusal(error) from None
 
     def _pooled(self, output: Any) -> Tensor:
+        if output.get("image_embeds") is not None:
+            return output.image_embeds.flatten(1)
         if self.lacks_pooler:
             return output.last_hidden_state[:, 0]
         if output.get("pooler_output") is not None:
@@ -85,14 +96,19 @@ class ImageModel(nn.Module):
         return states.mean(dim=(2, 3) if states.ndim == 4 else 1)
 
     def _refusal(self, error: Exception) -> InputError:
-        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        if "torchvision" in str(error).lower():
+            return InputError(
+                f"the processor of the encoder {self.folder} needs torchvision; install the "
+                "release of torchvision that goes with your torch"
+            )
+        cause = " ".join(str(error).strip().split("\n\n")[0].split()) or type(error).__name__
         return InputError(
             f"cannot use {self.folder} as an encoder ({cause}); give an image model that "
             "transformers runs by itself, such as facebook/dinov2-small"
         )
 
 
-def _load(transformers: Any, folder: Path) -> tuple[nn.Module, list[str]]:
+def _load(transformers: Any, folder: Path, projects: bool) -> tuple[nn.Module, list[str]]:
     """The model, and the names of the weights that its files lack."""
     config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
     if getattr(config, "quantization_config", None):
@@ -103,7 +119,10 @@ def _load(transformers: Any, folder: Path) -> tuple[nn.Module, list[str]]:
     weights: dict[str, Tensor] = {}
     for file in _files(folder, "model.safetensors"):
         weights |= load_file(file)
-    model, report = transformers.MODEL_MAPPING[type(config)].from_pretrained(
+    # The mapping knows only the bare tower.
+    name = projects and projecting_class(folder)
+    kind = getattr(transformers, name) if name else transformers.MODEL_MAPPING[type(config)]
+    model, report = kind.from_pretrained(
         None,
         config=config,
         state_dict=weights,

@@ -50,7 +50,8 @@ class ObjectStore:
                     f"the {settings.encoder} encoder is for photographs; use cnn or conv4"
                 )
             self._weights = frozen_weights(settings)
-            features = photo_features(world.photographs, self._weights, device)
+            self._projects = settings.encoder_projection
+            features = photo_features(world.photographs, self._weights, device, self._projects)
             self._kept_ids, self._kept = np.arange(len(features)), self._to_device(features)
             self.input_space = spaces.Box(-np.inf, np.inf, features.shape[1:])
             if world.object_classes is not None:
@@ -123,7 +124,7 @@ class ObjectStore:
     @cached_property
     def _frozen(self) -> nn.Module:
         assert self._weights is not None
-        return frozen_network(self._weights, self.device)
+        return frozen_network(self._weights, self.device, self._projects)
 
     @cached_property
     def _invented(self) -> InventedClasses:

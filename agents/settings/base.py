@@ -106,6 +106,8 @@ class NetworkSettings(LearnerSettings):
     """linear, cnn, crop, conv4, resnet18, features, or a Hugging Face model's name or folder."""
     encoder_size: Width = 64
     """Size of an object's embedding, from any encoder but conv4 and resnet18."""
+    encoder_projection: bool = True
+    """An encoder saved as a vision tower with a projection, as CLIP's can be, ends in that."""
     he_normal: bool = False
     """conv4: draw the first weights from He's normal, by the number of outputs."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0

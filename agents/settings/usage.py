@@ -6,7 +6,7 @@ from typing import Any
 from emcom.envs import Game
 from emcom.envs.rounds import ROLES, Role
 
-from .encoder_names import is_frozen
+from .encoder_names import is_frozen, is_model
 from .network_names import NETWORKS, network_name, usual_network
 from .part_names import load_part, part_title
 
@@ -42,6 +42,8 @@ def idle_for_the_game(game: Game, settings: Any) -> dict[str, str]:
         idle |= because(f"the {settings.encoder} encoder has a size of its own", "encoder_size")
     if settings.encoder not in ("features", "resnet18"):
         idle |= because("only the features and resnet18 encoders use them", "resnet_weights")
+    if not is_model(settings.encoder):
+        idle |= because("it is for an encoder from Hugging Face", "encoder_projection")
     if settings.encoder != "conv4":
         idle |= because("it is for the conv4 encoder", "he_normal")
     if objects is None or not settings.dropout:

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
-from pettingzoo import ParallelEnv
-from pettingzoo.utils.wrappers import BaseParallelWrapper
+from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
 from emcom.metrics.errors import InputError, unknown_name
 
@@ -33,21 +33,15 @@ def flat_values(space: spaces.Space, values: Any) -> np.ndarray:
     return np.asarray(spaces.flatten(space, values), dtype=np.float32)
 
 
-class FlatSpaces(BaseParallelWrapper):
-    """A parallel game in the spaces that SuperSuit takes: `Box`, and `Discrete` or `Box`.
+class _Flattening:
+    """What the wrappers of both faces share."""
 
-    A discrete action numbers a whole message or guess, in row-major order. A continuous one has
-    a score from 0 to 1 for each value of each symbol, label or choice, and the highest counts.
-    """
+    env: Any
 
-    def __init__(
-        self, env: ParallelEnv, actions: Literal["discrete", "continuous"] = "discrete"
-    ) -> None:
-        if not isinstance(env, ParallelEnv):
-            raise InputError('FlatSpaces wraps a game from pettingzoo.make("parallel")')
+    def __init__(self, env: Any, actions: Literal["discrete", "continuous"] = "discrete") -> None:
         if actions not in ("discrete", "continuous"):
             raise unknown_name("kind of actions", str(actions), ["discrete", "continuous"])
-        super().__init__(env)
+        super().__init__(env)  # type: ignore[call-arg]
         agents = env.possible_agents
         self._sizes = {agent: _sizes(env.action_space(agent)) for agent in agents}
         self.observation_spaces = {a: flat_space(env.observation_space(a)) for a in agents}
@@ -64,6 +58,40 @@ class FlatSpaces(BaseParallelWrapper):
     def action_space(self, agent: Any) -> spaces.Space:
         return self.action_spaces[agent]
 
+    def _own(self, agent: str, action: Any) -> np.ndarray:
+        space, sizes = self.action_spaces[agent], self._sizes[agent]
+        if isinstance(space, spaces.Discrete):
+            number = checked_actions([action], space, agent, 1)[0]
+            values = np.array(np.unravel_index(number, sizes))
+        else:
+            scores = np.asarray(action)
+            is_numbers = scores.shape == space.shape and scores.dtype.kind in "biuf"
+            if not is_numbers or np.isnan(scores).any():
+                raise InputError(f"the {agent}'s action {action!r} is outside its space, {space}")
+            values = np.array([part.argmax() for part in np.split(scores, np.cumsum(sizes)[:-1])])
+        return values.reshape(self.env.action_space(agent).shape or ())
+
+
+class FlatSpaces(_Flattening, BaseParallelWrapper):
+    """A parallel or AEC game in the spaces that SuperSuit takes: `Box`, and `Discrete` or `Box`.
+
+    A discrete action numbers a whole message or guess, in row-major order. A continuous one has
+    a score from 0 to 1 for each value of each symbol, label or choice, and the highest counts.
+    """
+
+    def __new__(cls, env: Any = None, *arguments: Any, **named: Any) -> Any:
+        # Libraries tell the faces apart by their classes.
+        if isinstance(env, AECEnv):
+            return _FlatTurns(env, *arguments, **named)
+        return super().__new__(cls)
+
+    def __init__(
+        self, env: ParallelEnv | AECEnv, actions: Literal["discrete", "continuous"] = "discrete"
+    ) -> None:
+        if not isinstance(env, ParallelEnv):
+            raise InputError("FlatSpaces wraps a game from pettingzoo.make")
+        super().__init__(env, actions)
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         observations, infos = self.env.reset(seed=seed, options=options)
         return self._flat(observations), infos
@@ -77,18 +105,13 @@ class FlatSpaces(BaseParallelWrapper):
         space = self.env.observation_space
         return {agent: flat_values(space(agent), seen) for agent, seen in observations.items()}
 
-    def _own(self, agent: str, action: Any) -> np.ndarray:
-        space, sizes = self.action_spaces[agent], self._sizes[agent]
-        if isinstance(space, spaces.Discrete):
-            number = checked_actions([action], space, agent, 1)[0]
-            values = np.array(np.unravel_index(number, sizes))
-        else:
-            scores = np.asarray(action)
-            is_numbers = scores.shape == space.shape and scores.dtype.kind in "biuf"
-            if not is_numbers or np.isnan(scores).any():
-                raise InputError(f"the {agent}'s action {action!r} is outside its space, {space}")
-            values = np.array([part.argmax() for part in np.split(scores, np.cumsum(sizes)[:-1])])
-        return values.reshape(self.env.action_space(agent).shape or ())
+
+class _FlatTurns(_Flattening, BaseWrapper):
+    def observe(self, agent: Any) -> np.ndarray:
+        return flat_values(self.env.observation_space(agent), self.env.observe(agent))
+
+    def step(self, action: Any) -> None:
+        self.env.step(None if action is None else self._own(self.env.agent_selection, action))
 
 
 def _sizes(space: Any) -> list[int]:

@@ -131,7 +131,8 @@ class ParallelGameEnv(ParallelEnv):
             self.received = self.game.channel.deliver(actions, self.np_random)
             self._views["listener"]["message"] = self.received
             self.turn = "listener"
-            return 0.0, {role: {} for role in ROLES}
+            # Tianshou's buffer refuses text that only some steps have.
+            return 0.0, {role: {"concept": ""} for role in ROLES}
         self.guess, self.turn = actions, None
         reward = float(self.game.payoff(self.round, self.message, actions)[0])
         return reward, {role: final_info(self.game, self.round, actions) for role in ROLES}

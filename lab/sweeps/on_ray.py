@@ -93,7 +93,13 @@ def _connection(address: str | None, workers: int | None) -> Iterator[Any]:
             ray.init("local", num_cpus=workers, include_dashboard=False, **quiet)
     else:
         _check_reachable(address)
-        ray.init(address, **quiet)
+        try:
+            ray.init(address, **quiet)
+        except ConnectionError as error:
+            raise InputError(
+                f"cannot join the Ray cluster at {address} ({str(error).splitlines()[0]}); check "
+                "that it runs, and that this machine has the token of its head in ~/.ray/auth_token"
+            ) from None
     try:
         yield ray
     finally:

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -48,11 +49,16 @@ def paths(photos):
     return sorted(photos.glob("*/0.png"))
 
 
+def one_tower(transformers):
+    config = transformers.CLIPVisionConfig(**SIZES, projection_dim=5)
+    return transformers.CLIPVisionModelWithProjection(config)
+
+
 def edit(file, **changes):
     file.write_text(json.dumps(json.loads(file.read_text()) | changes))
 
 
-@pytest.mark.parametrize("kind", ["pooled", "classifier", "two towers"])
+@pytest.mark.parametrize("kind", ["pooled", "classifier", "one tower", "two towers"])
 def test_features_are_the_models_own(kind, transformers, paths, tmp_path):
     squares = (Image.fromarray(read_photo(path).transpose(1, 2, 0)) for path in paths)
     small = np.stack([square.resize((16, 16), Image.Resampling.BILINEAR) for square in squares])
@@ -63,6 +69,9 @@ def test_features_are_the_models_own(kind, transformers, paths, tmp_path):
     elif kind == "classifier":
         model = transformers.ViTForImageClassification(transformers.ViTConfig(**SIZES))
         expected = model.vit(pixels).last_hidden_state[:, 0]
+    elif kind == "one tower":
+        model = one_tower(transformers)
+        expected = model.visual_projection(model.vision_model(pixels).pooler_output)
     else:
         text = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
         model = transformers.CLIPModel(
@@ -147,3 +156,24 @@ def test_mistaken_encoders_are_refused():
         resolve({"env": "ShapeWorldRef-v1", "encoder": "conv5"})
     with pytest.raises(InputError, match="is for photographs"):
         build_learner(resolve({"env": "ShapeWorldRef-v1", "encoder": "facebook/dinov2-small"}))
+
+
+def test_a_run_stored_without_the_projection_goes_on_without_it(transformers, tiny, tmp_path):
+    settings = tiny("BirdsSetRef-v1", encoder=saved(one_tower(transformers), tmp_path / "model"))
+    assert build_learner(resolve(settings | {"learner": "sb3-ppo"})).features.input_space.shape == (
+        5,
+    )
+    summary = train(tmp_path / "run", **settings, encoder_projection=False)
+    config = tmp_path / "run/config.toml"
+    older = config.read_text().replace("encoder_projection = false\n", "")
+    assert older != config.read_text()
+    config.write_text(older)
+    again = evaluate(tmp_path / "run", controls=False, scores=False)
+    assert again["accuracy"] == summary["accuracy"]
+
+
+@pytest.mark.skipif(find_spec("torchvision") is not None, reason="torchvision is installed")
+def test_a_processor_that_needs_torchvision_says_so(folder, paths):
+    edit(folder / "preprocessor_config.json", image_processor_type="DINOv3ViTImageProcessorFast")
+    with pytest.raises(InputError, match="needs torchvision; install"):
+        features.photo_features(paths, folder, CPU)

@@ -77,7 +77,7 @@ def test_a_round_is_two_steps_with_every_observation_in_its_space(
                 assert env.observation_space(agent).contains(seen[agent])
                 assert seen[agent]["turn"] == (agent == role)
             if role:
-                assert infos == {"speaker": {}, "listener": {}}
+                assert infos == dict.fromkeys(ROLES, {"concept": ""} if role == "listener" else {})
                 seen, rewards, ended, _, infos = env.step({role: actions[role]})
         assert all(ended.values()) and not env.agents
         assert rewards["speaker"] == rewards["listener"]
@@ -157,8 +157,7 @@ def test_state_and_conversions(game_id, settings):
 
 
 def test_supersuit_pads_and_vectorises(game_id, settings):
-    import supersuit
-
+    supersuit = pytest.importorskip("supersuit")
     env = FlatSpaces(pettingzoo.make("parallel", game_id, **settings), "continuous")
     env = supersuit.pad_action_space_v0(supersuit.pad_observations_v0(env))
     envs = supersuit.pettingzoo_env_to_vec_env_v1(env)

@@ -93,8 +93,7 @@ def test_flat_actions_stand_for_messages_and_guesses():
 
 
 def through_supersuit(copies, **settings):
-    import supersuit
-
+    supersuit = pytest.importorskip("supersuit")
     env = supersuit.flatten_v0(emcom.envs.FlatSpaces(parallel(**settings)))
     env = supersuit.pad_action_space_v0(supersuit.pad_observations_v0(env))
     envs = supersuit.pettingzoo_env_to_vec_env_v1(supersuit.agent_indicator_v0(env))

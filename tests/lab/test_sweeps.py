@@ -122,6 +122,17 @@ def test_ray_gives_the_local_table_even_if_a_worker_dies(tmp_path):
     assert batched[["steps_trained", "engine"]].to_numpy().tolist() == [[6, "batched"]] * 2
 
 
+def test_a_cluster_started_as_the_manual_says_takes_only_its_own_token(tmp_path):
+    pytest.importorskip("ray", minversion="2.61")
+    if not (prefix := without_a_network()):
+        pytest.skip("`ray start` looks for a cloud, so this needs a network namespace")
+    write(tmp_path, 'env = "RefGame-v0"\nsteps = 2\nengine = "single"')
+    command = [*prefix, sys.executable, Path(__file__).with_name("token_cluster.py")]
+    done = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, check=True, timeout=300)
+    (code, _), (refusal, words) = json.loads(done.stdout.splitlines()[-1])
+    assert (code, refusal) == (0, 2) and "auth_token" in words and "Traceback" not in words
+
+
 def test_on_ray_only_a_cell_that_asks_sees_a_gpu_and_its_worker_then_ends(tmp_path):
     pytest.importorskip("ray")
     command = [*without_a_network(), sys.executable, Path(__file__).with_name("pretend_gpu.py")]

@@ -24,7 +24,7 @@ _OF_THE_LEARNER = {
 _IDLE = {
     *("embedding", "skip_connection", "match_objects", "encoder", "encoder_size", "dropout"),
     *("he_normal", "dropout_after_means", "listener_stops", "listener_bias", "augment_photos"),
-    "invented_classes",
+    *("invented_classes", "encoder_projection"),
     *("resnet_weights", "self_supervision", "share_encodings", "image_pool", "base_games"),
     *("label_credit", "cost_delay"),
 }

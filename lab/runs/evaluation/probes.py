@@ -23,7 +23,7 @@ TEACHING_STEPS = 300
 _LISTENERS, _CHECKS, _CHECK_ROUNDS = 3, 20, 1_000
 # Every run's language is taught in one way, so that the figures can be compared.
 _TEACHER = "reinforce"
-_KEPT_SETTINGS = ("encoder", "resnet_weights")
+_KEPT_SETTINGS = ("encoder", "encoder_projection", "resnet_weights")
 _MOST_WORDS = 100_000
 _FORCED_MESSAGES, _CONTEXTS = 64, 100
 
