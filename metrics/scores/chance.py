@@ -9,7 +9,7 @@ import numpy as np
 from ..encoding.counting import count_pairs
 from ..undefined import Undefined
 from .encoded_log import Log
-from .many_draws import Draws, draws_at_once
+from .many_draws import Draws, dealings_at_once, draws_at_once
 from .rounds import Rounds
 from .topography import TooLarge
 
@@ -54,11 +54,21 @@ def chance_level(values: np.ndarray, observed: float, direction: int | None) -> 
 
 
 def mean_by_chance(compute: Compute, at_once: AtOnce, rounds: Rounds) -> float:
-    """For a score that must never be shown alone, even when no permutations are asked for."""
+    """For MIS, which must never be shown alone, even when no permutations are asked for."""
     compute(rounds)
+    draws = range(draws_for_a_mean(rounds))
+    if step := dealings_at_once(rounds):
+        parts = (Draws(rounds, draws[start : start + step]) for start in draws[::step])
+        return float(np.hstack(list(map(at_once, parts))).mean())
+    return float(permuted_values(rounds, {"": (compute, at_once)}, len(draws))[""].mean())
+
+
+def draws_for_a_mean(rounds: Rounds) -> int:
+    """It depends on the log alone, so that a summary and a table give one level."""
+    if dealings_at_once(rounds):
+        return MOST_DRAWS
     work = 300 * len(rounds.log.frame) + _table_work(rounds.log)
-    draws = int(np.clip(_BUDGET // 20 // work, 1, _DRAWS_FOR_A_MEAN))
-    return float(permuted_values(rounds, {"": (compute, at_once)}, draws)[""].mean())
+    return int(np.clip(_BUDGET // 20 // work, 1, _DRAWS_FOR_A_MEAN))
 
 
 def affordable_draws(log: Log, groups: int, rhos: int, others: int) -> int:

@@ -22,7 +22,7 @@ from .rounds import Rounds
 from .topography import PAIRS
 
 MOST_ROUNDS, MOST_MEANINGS, MOST_SYMBOLS = 1_000, 200, 20_000
-_MOST_CELLS_A_DRAW, _CELLS_AT_ONCE = 100_000, 400_000
+_MOST_CELLS_A_DRAW, _MOST_CELLS_A_DEALING, _CELLS_AT_ONCE = 100_000, 4_000, 400_000
 
 
 def draws_at_once(rounds: Rounds) -> int:
@@ -39,6 +39,18 @@ def draws_at_once(rounds: Rounds) -> int:
         cells = max(cells, count**2 // 2, int(values) * min(len(messages.flat), 300))
     is_small = count <= MOST_MEANINGS and len(messages.flat) <= MOST_SYMBOLS
     return _CELLS_AT_ONCE // cells if is_small and cells <= _MOST_CELLS_A_DRAW else 0
+
+
+def dealings_at_once(rounds: Rounds) -> int:
+    """As `draws_at_once`, for MIS alone. Its tables count meanings, and not rounds."""
+    log, rows = rounds.log, rounds.rows
+    if log.attributes is None or len(log.frame) > 10**5:
+        return 0
+    messages, count = rounds.said(), len(np.unique(log.attributes.index[rows]))
+    values = int(np.minimum(log.attributes.codes.max(axis=1, initial=0) + 1, count).sum())
+    codes = min(len(messages.flat), int(messages.lengths.max()) * (len(messages.symbols) + 1))
+    cells = values * max(count, codes, len(messages.lengths))
+    return _CELLS_AT_ONCE // cells if 0 < cells <= _MOST_CELLS_A_DEALING else 0
 
 
 @dataclass(frozen=True)

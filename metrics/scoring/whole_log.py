@@ -19,6 +19,7 @@ from ..scores.chance import (
     MOST_DRAWS,
     affordable_draws,
     chance_level,
+    draws_for_a_mean,
     permuted_values,
 )
 from ..scores.distances import MEANING_DISTANCES, MESSAGE_DISTANCES, DistanceSpec
@@ -93,11 +94,14 @@ def score_episodes(
 
     def score(rows: np.ndarray) -> dict[str, Any]:
         rounds = Rounds(log, rows)
+        return _score(rounds, chosen, draws_for(rounds), own_levels=permutations in (0, "auto"))
+
+    def draws_for(rounds: Rounds) -> int:
         if are_quick and draws_at_once(rounds):
-            return _score(rounds, chosen, MOST_DRAWS)
+            return MOST_DRAWS
         # With labels alone a draw takes linear time, so each group can have enough for a p.
-        is_cheap = are_quick and not log.has("meaning") and len(rows) <= _MOST_CHEAP_ROUNDS
-        return _score(rounds, chosen, max(draws, _FEWEST_FOR_A_P) if is_cheap else draws)
+        is_cheap = are_quick and not log.has("meaning") and len(rounds.rows) <= _MOST_CHEAP_ROUNDS
+        return max(draws, _FEWEST_FOR_A_P) if is_cheap else draws
 
     result = score(np.arange(len(bare)))
     if log_notes := cautions.about_the_log(log):
@@ -173,7 +177,10 @@ def _automatic_draws(log: Log, groups: int, chosen: dict[str, Score]) -> int:
     return min(draws, _FEWEST_FOR_A_P) if permuted - BUILT_IN else draws
 
 
-def _score(rounds: Rounds, chosen: dict[str, Score], draws: int) -> dict[str, Any]:
+def _score(
+    rounds: Rounds, chosen: dict[str, Score], draws: int, own_levels: bool
+) -> dict[str, Any]:
+    """With `own_levels`, MIS has the chance level that a result without permutations gives it."""
     values: dict[str, Any] = {}
     notes: dict[str, str] = {}
 
@@ -203,10 +210,16 @@ def _score(rounds: Rounds, chosen: dict[str, Score], draws: int) -> dict[str, An
         for key, drawn in permuted_values(rounds, permuted, draws).items()
     }
     for key in levels:
-        if level := chance.get(key.removesuffix("_chance")):
+        level = chance.get(score := key.removesuffix("_chance"))
+        if level and not own_levels:
             values[key] = level["mean"]
-        else:
-            compute(key)
+            continue
+        compute(key)
+        if level:
+            level["mean"] = values[key]
+            if (count := draws_for_a_mean(rounds)) != draws:
+                note = f"its chance level is over {count} permutations"
+                notes[score] = cautions.ALSO.join(filter(None, [notes.get(score), note]))
 
     result = {"rounds": len(rounds.rows)} | {key: values[key] for key in chosen}
     if values.get("concept_best_match") is not None and len(rounds.rows) == len(rounds.log.frame):
