@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
-from .labels import inches_of, plain_number, short_names, wrapped
+from .labels import POINTS, inches_of, plain_number, short_names, wrapped
 from .results import HeatMap, Panel, Series
 from .scales import name_the_x_axis, number_the_x_axis, on_shared_scales
 
@@ -18,6 +18,7 @@ _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _SHAPES = "os^vPX<>p"
 _REFERENCE_DASHES = ["--", ":", "-."]
 _MARK_DASHES = [(0, (2, 2)), "-", "-."]
+_STAR: Any = (6, 2, 0)  # Matplotlib's code for an asterisk
 _MOST_MARKERS = 25
 _MOST_VECTOR_CELLS = 2_500
 
@@ -37,13 +38,14 @@ def draw_panel(axes: Axes, panel: Panel | HeatMap, order: Sequence[str] = ()) ->
     if isinstance(panel, Panel) and not (y_label or panel.y_names):
         title, y_label = "", title
     axes.set_title(wrapped(title, width), parse_math=False)
-    axes.set_xlabel(wrapped(panel.x_label, width), parse_math=False)
     axes.set_ylabel(wrapped(y_label, height), parse_math=False)
     if isinstance(panel, HeatMap):
-        _draw_heat_map(axes, panel, width, height)
-        return {}
+        axes.set_xlabel(wrapped(panel.x_label, width), parse_math=False)
+        return _draw_heat_map(axes, panel, width, height)
     (scaled,) = on_shared_scales([panel])
     assert isinstance(scaled, Panel)
+    x_label = scaled.x_label + " (not to scale)" * (scaled.x_scale == "even")
+    axes.set_xlabel(wrapped(x_label, width), parse_math=False)
     return _draw_series(axes, scaled, list(dict.fromkeys([*order, *result_labels([panel])])), width)
 
 
@@ -127,7 +129,7 @@ def _draw_one(axes: Axes, series: Series, at: Any, style: dict[str, Any]) -> Lin
     return axes.plot(x, y, label=series.label, **style)[0]
 
 
-def _draw_heat_map(axes: Axes, heat: HeatMap, width: float, height: float) -> None:
+def _draw_heat_map(axes: Axes, heat: HeatMap, width: float, height: float) -> Legend:
     values = np.array(heat.values, dtype=float).reshape(len(heat.rows), len(heat.columns))
     (rows, columns), (least, most) = values.shape, heat.limits
     edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
@@ -144,9 +146,25 @@ def _draw_heat_map(axes: Axes, heat: HeatMap, width: float, height: float) -> No
     axes.set_yticks(shown, [names[row] for row in shown], parse_math=False)
     width = max(0.5, 0.92 * width - max(map(inches_of, names)))
     name_the_x_axis(axes, short_names(heat.columns, 20), width)
-    if width / columns < 0.27 or height / rows < 0.12:
-        return  # The numbers would run into each other.
-    for (row, column), value in np.ndenumerate(values):
-        ink = "white" if value > least + 0.6 * (most - least) else "black"
-        text = f"{value:z.2f}" if np.isfinite(value) else "n/a"
-        axes.text(column, row, text, ha="center", va="center", color=ink, size=7, in_layout=False)
+    inks = np.where(values > least + 0.6 * (most - least), "white", "black")
+    if width / columns >= 0.27 and height / rows >= 0.12:
+        _write_values(axes, heat, inks, width / columns)
+    elif heat.starred:  # The numbers would run into each other, so the stars stand alone.
+        down, across = np.array(heat.starred).T
+        size = min(5, 50 * min(width / columns, height / rows))
+        axes.scatter(across, down, size**2, inks[down, across], marker=_STAR, linewidths=size / 8)
+    key = Line2D([], [], marker=_STAR, linestyle="", color="black", markersize=4, mew=0.6)
+    return {heat.star_note: key} if heat.starred else {}
+
+
+def _write_values(axes: Axes, heat: HeatMap, inks: np.ndarray, inches: float) -> None:
+    """In type that is small enough for the longest to fit a cell of this width."""
+    starred = set(heat.starred)
+    texts = {
+        (row, column): heat.cell_text(heat.values[row][column]) + "*" * ((row, column) in starred)
+        for row, column in np.ndindex(inks.shape)
+    }
+    size = min(7, 0.92 * POINTS * inches / max(map(inches_of, texts.values())))
+    look: Any = {"ha": "center", "va": "center", "size": size, "in_layout": False}
+    for (row, column), text in texts.items():
+        axes.text(column, row, text, color=inks[row, column], **look)

@@ -84,7 +84,11 @@ def chart_data(chart: Chart) -> pd.DataFrame:
             rows += [(panel.title, s.label, *point, s.reference) for point in points]
         for event, places in panel.marks.items():
             rows += [(panel.title, event, x, None, None, None, True) for x in places]
-    return pd.DataFrame(rows, columns=["panel", "series", "x", "y", "low", "high", "reference"])
+    data = pd.DataFrame(rows, columns=["panel", "series", "x", "y", "low", "high", "reference"])
+    maps = [panel for panel in chart.panels if isinstance(panel, HeatMap)]
+    if stars := {(h.title, h.rows[row], h.columns[at]) for h in maps for row, at in h.starred}:
+        data["starred"] = [row[:3] in stars for row in rows]
+    return data
 
 
 def save_charts(charts: list[Chart], folder: str | PathLike[str]) -> list[list[Path]]:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
+from emcom.metrics.terminal.result_tables import score_text
 from emcom.metrics.terminal.text_tables import Table
 
 from .uncertainty import Estimate
@@ -60,7 +61,8 @@ class Panel:
     """The ends of the axis, if they are not to follow the data."""
     x_limits: tuple[float, float] | None = None
     """Numbers that the x axis must reach. A chart's panels with one `x_label` share theirs."""
-    x_scale: Literal["auto", "linear", "log"] = "auto"
+    x_scale: Literal["auto", "linear", "log", "even"] = "auto"
+    """With "even" the `x_ticks` stand at equal distances, whatever their values."""
     marks: dict[str, list[float]] = field(default_factory=dict)
     """Events, such as resets, and the places along x at which each is marked by a line."""
     dots: bool = False
@@ -69,6 +71,8 @@ class Panel:
     """Names for y = 0, 1, 2 and so on, from the top."""
     width: float = 1.0
     """In columns of a paper, up to the two of a page."""
+    x_ticks: list[float] = field(default_factory=list)
+    """The values of a setting that were tested. Each gets a tick, on a scale that parts them."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,14 @@ class HeatMap:
     """A list for each row."""
     value_label: str = ""
     limits: tuple[float, float] = (0.0, 1.0)
+    starred: list[tuple[int, int]] = field(default_factory=list)
+    """The row and the column of each cell that has a star."""
+    star_note: str = ""
+    """What a star means."""
+
+    def cell_text(self, value: float | None) -> str:
+        is_known = value is not None and math.isfinite(value)
+        return score_text(self.value_label, value if is_known else None, digits=2)
 
 
 @dataclass(frozen=True)

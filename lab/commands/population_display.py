@@ -1,5 +1,6 @@
 """What populations, resets, generations and cross-play show in a terminal, or in a heat map."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -11,6 +12,7 @@ from emcom.metrics.scoring.registry import SCORES
 from emcom.metrics.shares import percent_text
 from emcom.metrics.terminal.text_tables import Table, with_notes
 
+from ..analysis.pairs import STAR_NOTE, pair_maps, population_maps
 from ..analysis.results import Chart, HeatMap
 from ..analysis.uncertainty import number_text
 
@@ -46,12 +48,10 @@ def society_report(summary: dict[str, Any]) -> RenderableType:
         last = f", the last after step {summary['resets'][-1]:,}" if summary["resets"] else ""
         notes.append(f"Resets: {len(summary['resets']):,}{last}.")
     if population := summary.get("population"):
-        table = population["accuracy"]
-        speakers, listeners = (list(map(str, range(n))) for n in (len(table), len(table[0])))
-        pairs, notes_on_pairs = _pairs(population, speakers, listeners, population["meetings"])
+        pairs, notes_on_pairs = _pairs(population, population_maps(population))
         rows = [
-            [name, number_text(own["accuracy"], True), *_scores(own)]
-            for name, own in zip(speakers, population["speakers"], strict=True)
+            [str(number), number_text(own["accuracy"], True), *_scores(own)]
+            for number, own in enumerate(population["speakers"])
         ]
         tables += [
             *pairs,
@@ -62,8 +62,7 @@ def society_report(summary: dict[str, Any]) -> RenderableType:
 
 
 def crossplay_report(result: dict[str, Any]) -> RenderableType:
-    speakers, listeners = short_names(result["speakers"]), short_names(result["listeners"])
-    tables, notes = _pairs(result, speakers, listeners, result["partners"])
+    tables, notes = _pairs(result, _crossplay_maps(result))
     shares = (
         f"{name.replace('_', '-')} {percent_text(share)}"
         for name, share in result["constant_guess"].items()
@@ -75,11 +74,7 @@ def crossplay_report(result: dict[str, Any]) -> RenderableType:
 
 def crossplay_chart(result: dict[str, Any]) -> Chart:
     """A heat map for each group of rounds."""
-    columns, rows = (short_names(result[seat]) for seat in ("listeners", "speakers"))
-    maps = [
-        HeatMap(group.replace("_", "-"), "listener", "speaker", columns, rows, table, "accuracy")
-        for group, table in result["accuracy_by_group"].items()
-    ]
+    maps = list(_crossplay_maps(result).values())
     return Chart("crossplay", "Accuracy of each speaker with each listener", maps)
 
 
@@ -92,34 +87,21 @@ def short_names(names: list[str]) -> list[str]:
     return [str(Path(*each[shared:])) for each in parts]
 
 
-def _pairs(
-    found: dict[str, Any], speakers: list[str], listeners: list[str], partners: list[list[int]]
-) -> tuple[list[Table], list[str]]:
-    met, tables = {(a, b) for a, b in partners}, []
-    has_strangers = len(met) < len(speakers) * len(listeners)
-    notes = ["* These two trained together."] * has_strangers
-    for group, table in found["accuracy_by_group"].items():
-        title = f"{group.replace('_', '-').capitalize()} accuracy, %"
-        for start in range(0, len(listeners), _MOST_COLUMNS):
-            shown = range(start, min(start + _MOST_COLUMNS, len(listeners)))
-            rows = [
-                [
-                    name,
-                    *(
-                        number_text(table[a][b], True) + "*" * (has_strangers and (a, b) in met)
-                        for b in shown
-                    ),
-                ]
-                for a, name in enumerate(speakers)
-            ]
-            tables.append(
-                Table(title, ["Speaker \\ listener", *(listeners[b] for b in shown)], rows)
-            )
+def _crossplay_maps(result: dict[str, Any]) -> dict[str, HeatMap]:
+    speakers, listeners = short_names(result["speakers"]), short_names(result["listeners"])
+    return pair_maps(result, speakers, listeners, result["partners"])
+
+
+def _pairs(found: dict[str, Any], maps: dict[str, HeatMap]) -> tuple[list[Table], list[str]]:
+    tables = [table for heat in maps.values() for table in _in_percent(heat)]
+    notes = [f"* {STAR_NOTE}"] * any(heat.starred for heat in maps.values())
+    for group, heat in maps.items():
+        table = found["accuracy_by_group"][group]
         cells = {(a, b): share for a, row in enumerate(table) for b, share in enumerate(row)}
+        met = set(heat.starred or cells)
         means = f"{percent_text(fmean(cells[pair] for pair in met))} for partners"
-        if has_strangers:
-            others = fmean(cells[pair] for pair in cells.keys() - met)
-            means += f", {percent_text(others)} for the others"
+        if others := cells.keys() - met:
+            means += f", {percent_text(fmean(cells[pair] for pair in others))} for the others"
         notes.append(f"Mean {group.replace('_', '-')} accuracy: {means}.")
     if "synchronisation" in found:
         notes.append(
@@ -127,6 +109,19 @@ def _pairs(
             f"(chance {found['synchronisation_chance']:.3f})."
         )
     return tables, notes
+
+
+def _in_percent(heat: HeatMap) -> Iterator[Table]:
+    """In as many tables as it takes to fit a terminal."""
+    starred = set(heat.starred)
+    cells = [
+        [number_text(share, True) + "*" * ((a, b) in starred) for b, share in enumerate(row)]
+        for a, row in enumerate(heat.values)
+    ]
+    for start in range(0, len(heat.columns), _MOST_COLUMNS):
+        shown = slice(start, start + _MOST_COLUMNS)
+        rows = [[name, *row[shown]] for name, row in zip(heat.rows, cells, strict=True)]
+        yield Table(f"{heat.title}, %", ["Speaker \\ listener", *heat.columns[shown]], rows)
 
 
 def _generations(generations: list[dict[str, Any]]) -> Table:

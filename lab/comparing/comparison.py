@@ -1,6 +1,7 @@
 """The result of `compare`, and the forms in which it is shown."""
 
 import json
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -50,13 +51,19 @@ class Comparison:
         rows = self.table[self.table["score"] == score]
         if rows.empty:
             raise unknown_name("score of this comparison:", score, self.table["score"])
-        points: dict[str, dict[str, Estimate]] = {}
+        setting, values = _along_one_setting([*rows["a"], *rows["b"]])
+        points: dict[str, dict[Any, Estimate]] = {}
         for row in rows.to_dict("records"):
             for side in "ab":
                 ends = (row[f"{side}_{name}"] for name in ("mean", "low", "high"))
-                points.setdefault(row["within"], {})[row[side]] = Estimate(*ends)
-        series = [Series.of(within, means) for within, means in points.items()]
-        return panel_figure(Panel("", "", column_title(score), series, score=score))
+                x = values.get(row[side], row[side])
+                points.setdefault(row["within"], {})[x] = Estimate(*ends)
+        series = [
+            Series.of(within, dict(sorted(means.items())) if values else means)
+            for within, means in points.items()
+        ]
+        ticks = list(values.values())
+        return panel_figure(Panel("", setting, column_title(score), series, score, x_ticks=ticks))
 
     def __rich__(self) -> RenderableType:
         return with_notes(self._tables(), self._notes())
@@ -91,6 +98,17 @@ class Comparison:
 def less_is_better(score: str) -> bool:
     score = score.removeprefix(POPULATION)
     return score == STEPS or (score in SCORES and SCORES[score].direction == -1)
+
+
+def _along_one_setting(conditions: list[str]) -> tuple[str, dict[str, float]]:
+    """If all are like "hidden=8": the setting, and each condition's value of it."""
+    setting = conditions[0].partition("=")[0]
+    try:
+        values = {name: float(name.removeprefix(f"{setting}=")) for name in conditions}
+    except ValueError:
+        return "", {}
+    are_numbers = all("=" in name and math.isfinite(value) for name, value in values.items())
+    return (setting, values) if are_numbers else ("", {})
 
 
 def _cells(row: dict[Any, Any], most: tuple[int, int]) -> list[str]:

@@ -76,8 +76,10 @@ def axis_charts(table: pd.DataFrame, sweep: Sweep, unused: Collection[str] = ())
         if labels.nunique() > _MOST_SERIES:
             pooled = f", pooled over runs that differ in {', '.join(others)}"
             labels[:], title, x_label = "", title + pooled, axis + pooled
+        is_number = pd.api.types.is_numeric_dtype(runs[column])
+        ticks = runs[column].unique().tolist() if is_number else []
         panels = [
-            Panel(column_title(s), x_label, "", _series(runs, labels, column, s), score=s)
+            Panel(column_title(s), x_label, "", _series(runs, labels, column, s), s, x_ticks=ticks)
             for s in scores
         ]
         name = "by-" + re.sub(r"\W+", "-", column.removeprefix("axis "))
@@ -158,7 +160,8 @@ def _series(runs: pd.DataFrame, labels: pd.Series, column: str, score: str) -> l
         series.append(Series.of(name, {x: _estimate(c, score) for x, c in points.items()}))
         if has_chance:
             levels = {x: Estimate(_estimate(c, _chance_of(score)).mean) for x, c in points.items()}
-            series.append(Series.of(f"{name}: chance", levels, reference=True))
+            kind = "chance of the likeliest messages" if score == "policy_mis" else "chance"
+            series.append(Series.of(f"{name}: {kind}", levels, reference=True))
     return series
 
 
