@@ -1,5 +1,6 @@
 """The result of `score_episodes` or `summarize_runs`, as findings for a report."""
 
+from math import isclose
 from typing import Any
 
 from emcom.metrics.scores.cautions import ALSO
@@ -35,6 +36,29 @@ def with_stored_scores(scores: dict[str, Any], stored: dict[str, Any]) -> dict[s
         theirs = stored.get("splits", {})
         merged["splits"] = {
             name: with_stored_scores(split, theirs.get(name, {}))
+            for name, split in scores["splits"].items()
+        }
+    return merged
+
+
+def with_stored_levels(scores: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
+    """With the chance levels of a summary that took them from other permutations.
+
+    A page then agrees with the summary of its run, whichever version of emcom wrote that.
+    """
+    merged = scores | {"chance": dict(scores.get("chance", {})), "notes": dict(scores["notes"])}
+    for key, level in scores.get("chance", {}).items():
+        value, mean = stored.get(key), stored.get(f"{key}_chance")
+        if value is None or mean is None or isclose(mean, level["mean"]):
+            continue
+        if isclose(value, scores[key], abs_tol=1e-6):  # Or it is the level of another measure.
+            merged["chance"][key] = level | {"mean": mean}
+            said = [scores["notes"].get(key), "its chance level is the one in the run's summary"]
+            merged["notes"][key] = ALSO.join(filter(None, said))
+    if "splits" in scores:
+        theirs = stored.get("splits", {})
+        merged["splits"] = {
+            name: with_stored_levels(split, theirs.get(name, {}))
             for name, split in scores["splits"].items()
         }
     return merged

@@ -13,7 +13,7 @@ from emcom.metrics.scoring.whole_log import MAX_ROWS_FOR_RHO, usual_groups
 from emcom.metrics.shares import percent_text
 
 from ..analysis.results import Chart
-from ..analysis.score_table import score_findings, with_stored_scores
+from ..analysis.score_table import score_findings, with_stored_levels, with_stored_scores
 from ..runs.folder.inputs import checked
 from ..runs.folder.run_folder import RunFolder
 from ..runs.tasks.playing import deal_test
@@ -46,6 +46,8 @@ def log_content(
     further = score_episodes(log, only=rest, **options)
     for shown_elsewhere in ("log_notes", "dictionary"):
         further.pop(shown_elsewhere, None)
+    if stored and not scoring:
+        scores = with_stored_levels(scores, stored)
     notes = [f"Note: {note.removesuffix('.')}." for note in scores.pop("log_notes", [])]
     group_by = scoring.get("group_by") or usual_groups(log)
     charts = list(filter(None, [chain_chart(log, scoring), dialogue_chart(log)]))
@@ -61,7 +63,6 @@ def log_content(
         "languages": shown,
         "groups": len(scores.get("splits", [scores])) if group_by else 0,
         "words": bool(log.attrs.get("emcom", {}).get("chars")),
-        "mis_chance": scores.get("mis_chance"),
         "changed": changed_in_transit(log),
         "courses": charts,
         "figures": charts + [Chart("mis-matrix", "The MIS matrix", matrices)] * bool(matrices),
@@ -80,17 +81,16 @@ def run_content(
         "Seed": summary["seed"],
         "Training": f"{'converged' if summary['converged'] else 'did not converge'}, "
         f"{summary['steps']:,} steps",
-        **{f"Accuracy, {group}": _accuracy(summary, group) for group in summary["accuracy"]},
+        **{f"Accuracy, {g.replace('_', '-')}": _accuracy(summary, g) for g in summary["accuracy"]},
         **{
-            f"Without noise, {g}": percent_text(s)
+            f"Without noise, {g.replace('_', '-')}": percent_text(s)
             for g, s in summary.get("noiseless_accuracy", {}).items()
         },
     }
     population, changes = population_content(summary), snapshot_chart(folder)
     content["notes"] += [_WHOLE_RUN] * bool(reading) + [_FIRST_PAIR] * bool(population)
     content["notes"] += summary["advice"]
-    curves = learning_curves(folder, None if reading else content["mis_chance"])
-    charts = list(filter(None, [generations_chart(summary), curves]))
+    charts = list(filter(None, [generations_chart(summary), learning_curves(folder)]))
     content["figures"] += filter(None, [*charts, changes, population and population["chart"]])
     is_as_played = not (reading or scoring.get("group_by"))
     return content | {

@@ -12,6 +12,7 @@ from emcom.metrics.command import SCORING
 from emcom.metrics.errors import InputError
 from emcom.metrics.io.atomic import write_text
 from emcom.metrics.shares import percent_text
+from emcom.metrics.terminal.text_tables import Table
 
 from ..analysis.figures import chart_svgs, save_charts
 from ..runs.folder.run_folder import RunFolder
@@ -89,7 +90,15 @@ def _templates() -> jinja2.Environment:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     templates.filters |= {"data_url": _data_url, "svgs": chart_svgs, "percent": percent_text}
+    templates.filters["name_columns"] = _name_columns
     return templates
+
+
+def _name_columns(table: Table) -> int:
+    """How many of its first columns name a row: the fewest that tell the rows apart, or else 1."""
+    counts = range(1, len(table.headings))
+    rows = len(table.rows)
+    return next((n for n in counts if len({tuple(row[:n]) for row in table.rows}) == rows), 1)
 
 
 def _data_url(content: bytes, kind: str = "svg+xml") -> str:

@@ -1,33 +1,21 @@
 """What a run's summary says of its population and its generations."""
 
+import math
 from typing import Any
 
 from emcom.metrics.scoring.registry import BUILT_IN, SCORES, score_title
 from emcom.metrics.terminal.text_tables import Table
 
-from ..analysis.results import Chart, HeatMap, Panel, Series
-from ..analysis.uncertainty import Estimate, number_text
-
-
-def pairs_chart(summary: dict[str, Any]) -> Chart | None:
-    """The test accuracy of each speaker with each listener, on each group of concepts."""
-    if "population" not in summary:
-        return None
-    maps = []
-    for group, table in summary["population"]["accuracy_by_group"].items():
-        speakers, listeners = ([str(n) for n in range(len(side))] for side in (table, table[0]))
-        title = f"{group.replace('_', '-').capitalize()} accuracy"
-        maps.append(HeatMap(title, "listener", "speaker", listeners, speakers, table, "accuracy"))
-    return Chart("pairs", "The population's pairs", maps, columns=2)
+from ..analysis.pairs import population_maps
+from ..analysis.results import Chart, Panel, Series
+from ..analysis.uncertainty import number_text
+from .curves import accuracy_label, language_lines, line
 
 
 def population_content(summary: dict[str, Any]) -> dict[str, Any] | None:
-    if (chart := pairs_chart(summary)) is None:
+    if (population := summary.get("population")) is None:
         return None
-    population = summary["population"]
-    speakers = population["speakers"]
-    met = {tuple(pair) for pair in population["meetings"]}
-    everyone = {(a, b) for a in range(len(speakers)) for b in range(len(population["accuracy"][0]))}
+    speakers, maps = population["speakers"], list(population_maps(population).values())
     shown = [key for key in speakers[0] if key not in BUILT_IN or SCORES[key].brief]
     shown = [key for key in shown if any(scores[key] is not None for scores in speakers)]
     rows = [
@@ -35,8 +23,7 @@ def population_content(summary: dict[str, Any]) -> dict[str, Any] | None:
         for number, scores in enumerate(speakers)
     ]
     return {
-        "chart": chart,
-        "strangers": everyone - met,
+        "chart": Chart("pairs", "The population's pairs", maps, columns=2),
         "speakers": Table("", ["Speaker", *map(score_title, shown)], rows),
         "synchronisation": "synchronisation" in population
         and _beside_chance(population, "synchronisation"),
@@ -49,17 +36,23 @@ def generations_chart(summary: dict[str, Any]) -> Chart | None:
     if not generations:
         return None
 
-    def series(label: str, part: str, key: str) -> Series:
-        values = (generation[part].get(key, float("nan")) for generation in generations)
-        return Series.of(label, dict(enumerate(map(Estimate, values), start=1)))
+    def values(part: str, key: str) -> dict[int, float]:
+        ends = enumerate(generations, start=1)
+        return {number: end[part].get(key, math.nan) for number, end in ends}
 
     def keys(part: str) -> list[str]:
         return list(dict.fromkeys(key for generation in generations for key in generation[part]))
 
-    accuracy = [series(group, "accuracy", group) for group in keys("accuracy")]
+    def lines(key: str) -> list[Series]:
+        return language_lines(summary, values("metrics", key), values("metrics", f"{key}_chance"))
+
+    accuracy = [
+        line(accuracy_label(summary, group), values("accuracy", group))
+        for group in keys("accuracy")
+    ]
     panels = [Panel("Validation accuracy", "generation", "", accuracy, score="accuracy")]
     panels += [
-        Panel(score_title(key), "generation", "", [series("", "metrics", key)], score=key)
+        Panel(score_title(key), "generation", "", lines(key), score=key)
         for key in keys("metrics")
         if key not in BUILT_IN or SCORES[key].brief
     ]

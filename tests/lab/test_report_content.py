@@ -193,12 +193,14 @@ def test_a_population_shows_each_pair_and_its_resets(tiny, tmp_path):
     RunFolder(tmp_path).write_summary(summary)
     page = text_of(write_report(tmp_path, permutations=0).read_text("utf-8"))
     rows = [
-        f"{speaker} {first:.2f}{'*' * (speaker == 2)} {second:.2f}"
+        f"{speaker} {first:.2f}{'*' * (speaker != 2)} {second:.2f}*"
         for speaker, (first, second) in enumerate(summary["population"]["accuracy"])
     ]
     assert f"Listener Speaker 0 1 {' '.join(rows)}" in page and "speaker 0 with listener 0" in page
     panels = learning_curves(RunFolder(tmp_path)).panels
-    assert [series.label for series in panels[1].series] == ["mean", "worst pair"]
+    assert [series.label.split(", ") for series in panels[1].series] == [
+        [pair, "seen validation rounds"] for pair in ("mean", "worst pair")
+    ]
     assert all(panel.marks == {"reset": [2, 4]} for panel in panels)
 
 

@@ -103,7 +103,8 @@ def test_a_runs_report_has_further_scores_groups_and_the_users_own(trained, tmp_
     main, further = page.split("<summary>Further scores")
     assert "Topographic rho (distinct)" in main and "(all pairs)" not in main
     assert (
-        "<td>gone_with_the_notebook</td><td>0.432</td>" in main and "concept=(0, 0), step=" in main
+        "gone_with_the_notebook</span></th><td>0.432</td>" in main
+        and "concept=(0, 0), step=" in main
     )
     assert "Topographic rho (all pairs)" in further and "Dictionary" in main
 

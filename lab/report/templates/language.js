@@ -1,7 +1,7 @@
 const byId = id => document.getElementById(id);
 const {words, languages} = JSON.parse(byId("languages").textContent);
 const search = byId("search"), picker = byId("picker"), group = byId("group");
-const MESSAGES_SHOWN = 3;
+const MESSAGES_SHOWN = 3, GROUPS_NAMED = 10;
 const ALL_CONCEPTS = -1;
 let lexicon, whole;
 
@@ -15,6 +15,20 @@ const folded = text => text.normalize("NFC").toLowerCase().replace(/\s+/g, " ");
 
 // Any part of a word matches. Otherwise only whole symbols do, so that "1 2" does not find "11 2".
 const holds = (text, query) => words ? folded(text).includes(query) : ` ${folded(text)} `.includes(` ${query} `);
+
+// One spelling for a list of values, in which a number has marks at its ends.
+const asList = text => text.replace(/ ?, ?| /g, ",").replaceAll("[", "(").replaceAll("]", ")").replace(/\d+(\.\d+)?/g, "<$&>");
+
+// With a comma the query lists values, so "1,2" finds "(1, 2)" and not "(11, 2)" or "(1, 20)".
+const isNamed = (concept, query) =>
+  query.includes(",") ? asList(`(${folded(concept)})`).includes(asList(query)) : folded(concept).includes(query);
+
+// Each concept that the query finds, with its place in the lexicon and its messages that match.
+function matches(entries, query) {
+  return entries
+    .map((entry, index) => ({entry, index, found: query ? entry.messages.filter(([text]) => holds(text, query)) : []}))
+    .filter(({entry, found}) => found.length || isNamed(entry.concept, query));
+}
 
 function listMessages(messages, parent) {
   for (const [text, share] of messages) {
@@ -42,18 +56,35 @@ function showLexicon() {
   const hasAccuracy = lexicon.some(entry => entry.accuracy !== null);
   byId("accuracy").hidden = !hasAccuracy;
   body.replaceChildren();
-  lexicon.forEach((entry, index) => {
-    const found = query ? entry.messages.filter(([text]) => holds(text, query)) : [];
-    if (!found.length && !folded(entry.concept).includes(query)) return;
+  for (const {entry, index, found} of matches(lexicon, query)) {
     const row = element("tr", "", body);
     const name = element("td", "", row);
     element("button", entry.concept, name).onclick = () => pick(index);
     element("div", [entry.split, counted(entry.rounds, "round")].filter(Boolean).join(", "), name, "note");
     showMessages(entry, found, element("td", "", row));
     if (hasAccuracy) element("td", entry.accuracy ?? "n/a", row);
-  });
+  }
   byId("found").textContent = `${body.children.length.toLocaleString("en")} of ${counted(lexicon.length, "concept")}` +
     (group ? ` in ${group.value}.` : ".");
+  pointToOtherGroups(query, body.children.length > 0);
+}
+
+function pointToOtherGroups(query, isFoundHere) {
+  // Most concepts are in every group, so one that is here too is no news.
+  const isNews = ({found}) => found.length || !isFoundHere;
+  const others = [...languages.keys()].filter(number =>
+    query && group && number !== group.selectedIndex && matches(languages[number].entries, query).some(isNews));
+  const line = byId("elsewhere");
+  line.hidden = !others.length;
+  line.replaceChildren(isFoundHere ? "Also found in " : "Not in this group, but found in ");
+  others.slice(0, GROUPS_NAMED).forEach((number, place) => {
+    if (place) line.append("; ");
+    element("button", group.options[number].text, line).onclick = () => {
+      group.selectedIndex = number;
+      showGroup();
+    };
+  });
+  line.append(others.length > GROUPS_NAMED ? ` and ${others.length - GROUPS_NAMED} more.` : ".");
 }
 
 function pick(index) {
@@ -76,4 +107,6 @@ function showGroup() {
 picker.onchange = () => pick(picker.value);
 search.oninput = showLexicon;
 if (group) group.onchange = showGroup;
+// On the way back to a page, a browser may set its menus after this script has run, and tell no one.
+addEventListener("pageshow", showGroup);
 showGroup();

@@ -16,7 +16,10 @@ from ..config import Config
 from ..folder.novelty import counting_init
 from . import playing
 
-_TRACKED_SCORES = ["topsim_distinct", "topsim", "mis", "ami", "conditional_entropy", "posdis"]
+_TRACKED_SCORES = [
+    *("topsim_distinct", "topsim", "mis", "mis_chance"),
+    *("ami", "conditional_entropy", "posdis"),
+]
 # Rho costs the square of the number of distinct rounds, and the curve needs only its trend.
 _MOST_CONCEPTS_FOR_RHO = 500
 _ROUNDS_TO_FIND_TESTED_CONCEPTS = 2_000
@@ -75,6 +78,7 @@ class Validation:
 
     def rules(self) -> dict[str, Any]:
         return {
+            "groups": playing.groups_of(self.exam),
             "target": self.target,
             "constant_guess": self.constant_guess,
             "selects_on": self.selects_on,
