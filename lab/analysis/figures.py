@@ -52,6 +52,13 @@ class PrintFigure(Figure):
         with _styled():
             super().savefig(*args, **kwargs)
 
+    def show(self, warn: bool = True) -> None:
+        """Open it in a window, as `pyplot.show` does. Matplotlib's own needs a pyplot figure."""
+        from matplotlib import pyplot
+
+        pyplot.figure(FigureClass=lambda *_, **__: self)  # type: ignore[arg-type]
+        pyplot.show()
+
     def _repr_png_(self) -> bytes:
         return _rendered(self, "png", dpi=150)
 

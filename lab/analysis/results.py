@@ -25,16 +25,25 @@ class Claim:
 
 @dataclass(frozen=True)
 class Series:
+    """One line or set of points, with an interval at each point."""
+
     label: str
+    """Its name in the legend."""
     x: list[float | str]
+    """Each point's place: a number, or a name."""
     y: list[float | None]
+    """Each point's value, or None where it has none."""
     low: list[float | None]
+    """The lower end of each interval."""
     high: list[float | None]
+    """The upper end of each interval."""
     reference: bool = False
     """A published figure or a chance level, drawn so that it cannot pass for a result."""
 
     @classmethod
     def of(cls, label: str, points: dict[Any, Estimate], reference: bool = False) -> "Series":
+        """A series from an estimate at each x, such as `mean_of` gives."""
+
         def column(name: str) -> list[float | None]:
             values = (float(getattr(estimate, name)) for estimate in points.values())
             return [None if math.isnan(value) else value for value in values]
@@ -48,10 +57,13 @@ class Panel:
     """Numbers along x give lines with bands, and names give points with bars."""
 
     title: str
+    """What stands above it."""
     x_label: str
+    """What the horizontal axis measures."""
     y_label: str
     """If it is empty, the title stands in its place."""
     series: list[Series]
+    """Its lines, or its sets of points."""
     score: str = ""
     """The key of what y measures, such as `accuracy_seen`; by default `y_label`. Intervals stop at
     the ends of its range, and a chart's panels of like scores share a scale."""
@@ -77,32 +89,47 @@ class Panel:
 
 @dataclass(frozen=True)
 class HeatMap:
+    """A panel that shows a table of numbers as coloured cells."""
+
     title: str
+    """What stands above it."""
     x_label: str
+    """What the columns are."""
     y_label: str
+    """What the rows are."""
     columns: list[str]
+    """The name of each column."""
     rows: list[str]
+    """The name of each row."""
     values: list[list[float | None]]
     """A list for each row."""
     value_label: str = ""
+    """What the numbers measure."""
     limits: tuple[float, float] = (0.0, 1.0)
+    """The values at the two ends of the scale of colours."""
     starred: list[tuple[int, int]] = field(default_factory=list)
     """The row and the column of each cell that has a star."""
     star_note: str = ""
     """What a star means."""
 
     def cell_text(self, value: float | None) -> str:
+        """A value as its cell shows it."""
         is_known = value is not None and math.isfinite(value)
         return score_text(self.value_label, value if is_known else None, digits=2)
 
 
 @dataclass(frozen=True)
 class Chart:
+    """Panels that are drawn together, as one figure."""
+
     name: str
     """The stem of its files."""
     title: str
+    """What stands above the panels."""
     panels: Sequence[Panel | HeatMap]
+    """The panels, row by row."""
     columns: int = 3
+    """The most panels in a row."""
 
 
 @dataclass(frozen=True)

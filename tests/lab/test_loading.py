@@ -1,5 +1,9 @@
 """`emcom.lab.load`: what a loaded pair says and hears must be what the run's own log holds."""
 
+import os
+import subprocess
+import sys
+import textwrap
 from itertools import cycle
 
 import numpy as np
@@ -235,3 +239,23 @@ def test_a_released_run_talks(root):
     for row in run.log.head(9).itertuples():
         assert run.say(row.meaning) == list(row.message)
         assert run.hear(row.message) == tuple(row.guess)
+
+
+def test_a_plot_shows_in_plain_python(trained, tmp_path):
+    backend = """
+        from matplotlib.backend_bases import FigureManagerBase
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+        class Window(FigureManagerBase):
+            def show(self):
+                self.canvas.draw()
+                print(self.canvas.figure.axes[0].get_xlabel())
+
+        class FigureCanvas(FigureCanvasAgg):
+            manager_class = Window
+    """
+    (tmp_path / "window.py").write_text(textwrap.dedent(backend))
+    code = f"from emcom import lab; lab.load({str(trained)!r}).plot('accuracy/seen').show()"
+    environment = os.environ | {"MPLBACKEND": "module://window"}
+    command = [sys.executable, "-c", code]
+    assert subprocess.check_output(command, cwd=tmp_path, env=environment).split() == [b"step"]
