@@ -1,8 +1,7 @@
-"""Does each learner, engine and `paper` preset train on CUDA as on the CPU, and how much faster?
+"""Does each learner, engine, network and `paper` preset train on CUDA as on the CPU? How fast?
 
-It is sized for five minutes, and exits 1 if a check fails. With --rehearse the CPU stands in for
-the GPU at small sizes, which tests this script and says nothing of CUDA. The compiled engine runs
-only on the CPU.
+It exits 1 if a check fails. With --rehearse the CPU stands in for the GPU at small sizes, which
+tests this script and says nothing of CUDA. The compiled engine runs only on the CPU.
 """
 
 import argparse
@@ -13,6 +12,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
@@ -24,11 +24,14 @@ from batching import LSTMS, SMALL, learner_of, stack_of
 from PIL import Image
 from safetensors.torch import save_file
 
-from emcom.agents import LEARNERS
+from emcom.agents import LEARNERS, NETWORKS
 from emcom.agents.learners.updating import Update
 from emcom.agents.networks.resnet import ResNet18
+from emcom.agents.settings.network_names import ON_EVERY_GAME
 from emcom.envs.rounds import ROLES
-from emcom.lab import sweep, train
+from emcom.lab import reproduce, sweep, train
+from emcom.lab.runs.folder.run_folder import RunFolder
+from emcom.lab.sweeps.folder import SweepFolder
 
 ESTIMATORS = ("gumbel", "ratio-pg", "reinforce")
 # Rounding may tip a few sampled symbols the other way, and convolutions use TensorFloat-32.
@@ -86,6 +89,24 @@ class Checks:
         passed = here >= LEAST_ACCURACY and abs(here - there) <= MOST_ACCURACY_GAP
         return passed, f"accuracy {here:.2f}, and {there:.2f} on the CPU"
 
+    def sweeps(self, engine: str, network: str) -> tuple[bool, str]:
+        """A whole cell, since validating, saving and testing call the networks in other ways."""
+        settings = game_for(network) | {"engine": engine, "device": self.device, "seeds": 2}
+        settings |= {"steps": 4, "eval_every": 2, "eval_rounds": 50, "test_rounds": 50}
+        table = sweep(settings, self.scratch / f"{engine}-{network}", workers=1)
+        errors = table["error"].dropna().tolist()
+        passed = not errors and (table["engine"] == engine).all()
+        return passed, errors[0] if errors else f"trained by the {table['engine'][0]} engine"
+
+    def reproduces(self, study: str) -> tuple[bool, str]:
+        """With no device named, as a user would run it."""
+        out = self.scratch / study
+        reproduce(study, out, quick=True, **({"device": "cpu"} if self.is_rehearsal else {}))
+        table = SweepFolder(out).table()
+        devices = {RunFolder(out / run).summary()["device"] for run in table["run"].dropna()}
+        passed = table["error"].isna().all() and devices == {self.device}
+        return passed, f"{table['error'].isna().sum()} of {len(table)} cells, on {devices}"
+
     def stays_on_the_device(self, learner: str) -> tuple[bool, str]:
         stack = stack_of(SMALL | {"learner": learner}, 4, self.device)
         stack.step(0)  # This deals ahead, and makes the stacks.
@@ -131,6 +152,11 @@ def engine_of(settings: dict[str, Any], seeds: int, device: str) -> Any:
     return stack_of(settings, seeds, device) if seeds else learner_of(settings, 0, device)
 
 
+def game_for(network: str) -> dict[str, Any]:
+    game = {} if network in ON_EVERY_GAME else {"env": "SetRefGame-v1"}
+    return SMALL | game | {"network": network}
+
+
 def paper_presets(scratch: Path) -> dict[str, dict[str, Any]]:
     """With random photographs and an untrained ResNet, so that nothing is downloaded."""
     rng, photos, weights = np.random.default_rng(0), scratch / "photos", scratch / "w.safetensors"
@@ -150,11 +176,14 @@ def paper_presets(scratch: Path) -> dict[str, dict[str, Any]]:
 
 def check_all(checks: Checks) -> None:
     for learner in ESTIMATORS:
-        for network in ("mlp", "gru", "lstm", "transformer"):
-            settings = SMALL | {"learner": learner, "network": network, "batch_size": 256}
+        for network in NETWORKS:
+            settings = game_for(network) | {"learner": learner, "batch_size": 256}
             checks.report(f"{learner}, {network}, single", checks.agrees, settings)
             checks.report(f"{learner}, {network}, batched", checks.agrees, settings, 4)
         checks.report(f"{learner}, batched", checks.stays_on_the_device, learner)
+    for engine, network in product(("single", "batched"), NETWORKS):
+        checks.report(f"{network}, a {engine} sweep", checks.sweeps, engine, network)
+    checks.report("a study", checks.reproduces, "iterated-learning")
     for learner in LEARNERS:
         checks.report(f"{learner}, a run", checks.learns, learner, "single")
     checks.report("gumbel, a batched sweep", checks.learns, "gumbel", "batched")
