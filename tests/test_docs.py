@@ -5,12 +5,12 @@ import re
 import runpy
 import shlex
 import shutil
+import textwrap
 import tomllib
 from pathlib import Path
 
 import pytest
 
-from emcom import lab
 from emcom.agents import LEARNERS
 from emcom.envs import GAMES
 from emcom.lab.runs.config import resolve
@@ -19,6 +19,7 @@ from emcom.lab.sweeps.grid import read_sweep
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 TUTORIAL = ROOT / "docs/tutorial.md"
+NOTEBOOK = ROOT / "examples/tutorial.ipynb"
 TINY = "--steps 2 --batch-size 16 --hidden 8 --eval-rounds 20 --test-rounds 20"
 
 
@@ -84,7 +85,7 @@ def test_the_reference_has_every_setting(game_settings):
     runs += [{"env": "RefGame-v0", "learner": learner} for learner in LEARNERS]
     runs += [{"env": "RefGame-v0", "variable_length": True, "losses": ["lazy", "impatient"]}]
     flags = {flag for run in runs for part in resolve(run).flags.values() for flag in part.values()}
-    assert not {flag for flag in flags if f"| `{flag}` |" not in page}
+    assert not {flag for flag in flags if f"\n`{flag}`: " not in page}
 
 
 def test_the_index_of_results_lists_every_page():
@@ -93,24 +94,27 @@ def test_the_index_of_results_lists_every_page():
     assert not {page for page in pages if f"]({page})" not in index}
 
 
-@pytest.mark.usefixtures("cells_in_process")
-def test_the_tutorial_and_its_notebook_are_one_and_run(tmp_path, monkeypatch):
-    notebook = json.loads((ROOT / "examples/tutorial.ipynb").read_text("utf-8"))
+def test_the_tutorial_and_its_notebook_are_one():
+    notebook = json.loads(NOTEBOOK.read_text("utf-8"))
     made = runpy.run_path(str(ROOT / "docs/site/notebook.py"))["notebook"]()
     assert notebook == made, "run docs/site/notebook.py"
     cells = ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code"]
     assert cells == re.findall(r"^```python\n(.*?)\n```", TUTORIAL.read_text("utf-8"), re.S | re.M)
 
-    train, sweep, small = lab.train, lab.sweep, {"eval_rounds": 36, "test_rounds": 36}
-    few = small | {"seeds": 2, "steps": 50}
-    monkeypatch.setattr(
-        lab, "train", lambda out, **given: train(out, **given | small | {"steps": 200})
-    )
-    monkeypatch.setattr(lab, "sweep", lambda given, out: sweep(given | few, out))
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for cell in cells:
-        exec(cell, names)
-    assert names["summary"]["accuracy"]["seen"] > 0.9 and len(names["result"].table) == 3
-    assert names["run"]._repr_html_() and names["figure"]._repr_png_()
+
+def test_the_notebook_runs_at_full_size_in_a_kernel_and_finds_what_it_says(tmp_path):
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    notebook = nbformat.read(NOTEBOOK, 4)
+    checks = """
+        assert result.table["differs"].tolist() == [False, True, True]
+        assert (result.table["difference"][1:] > 0).all()
+        curve = run.history["language/topsim_distinct"].dropna()
+        assert len(curve) > 20 and curve.iloc[-1] > curve.iloc[0] + 0.1
+    """
+    notebook.cells.append(nbformat.v4.new_code_cell(textwrap.dedent(checks)))
+    nbclient.execute(notebook, cwd=tmp_path)
+    shown = [
+        kind for c in notebook.cells for o in c.get("outputs", ()) for kind in o.get("data", ())
+    ]
+    assert shown.count("image/png") == 2 and "text/html" in shown
     assert (tmp_path / "rho.pdf").read_bytes().startswith(b"%PDF")
