@@ -11,12 +11,16 @@ UNTOUCHED = -1
 
 @dataclass(frozen=True)
 class Channel:
-    """`vocab_size` and `length` count content symbols. With `has_end`, symbol 0 ends a message."""
+    """What a message can be, and the noise that it meets on its way."""
 
     vocab_size: int
+    """How many content symbols there are."""
     length: int
+    """The most content symbols in a message."""
     has_end: bool = False
+    """Whether symbol 0 ends a message, so that the content symbols count from 1."""
     noise: float = 0.0
+    """The chance that a content symbol is redrawn at random."""
 
     @property
     def symbols(self) -> int:
@@ -31,6 +35,7 @@ class Channel:
         return self.vocab_size**self.length
 
     def space(self) -> spaces.MultiDiscrete:
+        """The speaker's action space."""
         return spaces.MultiDiscrete([self.symbols] * self.length)
 
     def content(self, messages: np.ndarray) -> np.ndarray:
@@ -40,6 +45,7 @@ class Channel:
         return np.logical_and.accumulate(messages != END, axis=-1)
 
     def lengths(self, messages: np.ndarray) -> np.ndarray:
+        """How many content symbols each message has."""
         return self.content(messages).sum(axis=-1)
 
     def heard(self, messages: np.ndarray) -> np.ndarray:
@@ -72,6 +78,7 @@ class Channel:
         return np.stack(digits, axis=-1)
 
     def text(self, message: np.ndarray) -> str:
+        """One message, as it is printed."""
         return " ".join(map(str, message[self.content(message)])) or "(empty)"
 
     def __str__(self) -> str:

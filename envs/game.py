@@ -38,6 +38,7 @@ class Game(Settings):
     """Taken from the reward for each content symbol, where messages can end early."""
 
     has_end_symbol: ClassVar[bool] = False
+    """Whether a message can end early."""
 
     @model_validator(mode="after")
     def _check_length_cost(self) -> Self:
@@ -63,10 +64,12 @@ class Game(Settings):
         """What the agent sees of a round, apart from the message and the turn."""
 
     @abstractmethod
-    def guess_space(self) -> spaces.Discrete | spaces.MultiBinary: ...
+    def guess_space(self) -> spaces.Discrete | spaces.MultiBinary:
+        """The listener's action space: one choice, or a label for each object."""
 
     @abstractmethod
-    def deal(self, rng: np.random.Generator, count: int, split: Split = "train") -> Rounds: ...
+    def deal(self, rng: np.random.Generator, count: int, split: Split = "train") -> Rounds:
+        """`count` new rounds of that split."""
 
     def declare(self) -> Declaration:
         """What each seat sees and how the listener answers. By default the spaces tell."""
@@ -157,16 +160,20 @@ class Game(Settings):
 
     @cached_property
     def channel(self) -> Channel:
+        """What a message can be, and the noise that it meets."""
         return Channel(self.vocab_size, self.message_length, self.has_end_symbol, self.noise)
 
     def observation_space(self, role: Role) -> spaces.Dict:
+        """The agent's view, with the message and the turn."""
         message = {"message": self.channel.space()} if role == "listener" else {}
         return spaces.Dict({**self.view_spaces(role), **message, "turn": spaces.Discrete(2)})
 
     def action_space(self, role: Role) -> spaces.Space:
+        """The space of the speaker's messages, or of the listener's guesses."""
         return self.channel.space() if role == "speaker" else self.guess_space()
 
     def warn_if_channel_is_narrow(self) -> None:
+        """Warn if there are fewer messages than concepts."""
         concepts, messages = len(self.concept_names), self.channel.capacity
         if messages < concepts:
             warnings.warn(
@@ -200,6 +207,7 @@ class Game(Settings):
         return {}
 
     def guess_text(self, guess: np.ndarray) -> str:
+        """One guess, as it is printed."""
         return " ".join(map(str, np.ravel(guess)))
 
     @classmethod

@@ -30,7 +30,9 @@ class Rounds:
     answer: np.ndarray
     """The listener's right action."""
     speaker: View
+    """What the speaker sees, by the keys of the game's `view_spaces`."""
     listener: View = field(default_factory=dict)
+    """What the listener sees, apart from the message."""
     group: np.ndarray | None = None
     """Index into `GROUPS`; None means that every round is "seen"."""
 
@@ -50,5 +52,6 @@ class Rounds:
 
     @property
     def group_names(self) -> np.ndarray:
+        """Each round's group: seen, unseen or held_out."""
         group = np.full(len(self), SEEN) if self.group is None else self.group
         return np.array(GROUPS, dtype=object)[group]

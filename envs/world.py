@@ -25,8 +25,11 @@ class World(ABC):
     """Concepts and their objects. An object is an integer id until an agent looks at it."""
 
     concept_names: Sequence[str]
+    """The name of each concept."""
     object_space: spaces.Box
+    """The space of one object, as agents see it."""
     meanings: np.ndarray | None
+    """A row of attributes for each concept, if concepts have any."""
     fixed_objects: int | None = None
     """How many objects there are, if their ids count from 0 over a fixed data set."""
     photographs: Sequence[Path] | None = None
@@ -63,7 +66,8 @@ class World(ABC):
         """The objects as people see them: RGB, channels first."""
 
     @abstractmethod
-    def describe(self, object_id: int) -> str: ...
+    def describe(self, object_id: int) -> str:
+        """One object's name."""
 
     def check(self, split: Split, targets: int, distractors: int) -> None:  # noqa: B027
         """Raise an `InputError` if `draw` could not fill such a hand."""
@@ -74,13 +78,17 @@ class World(ABC):
 
     @property
     def can_pool(self) -> bool:
+        """Whether the world overrides `pooled`."""
         return type(self).pooled is not World.pooled
 
     def ideal_messages(self, concepts: np.ndarray, channel: Channel) -> np.ndarray:
+        """A true language. By default it spells out each concept's number."""
         return channel.spell(concepts)
 
     def log_info(self) -> dict[str, Any]:
+        """What `emcom.metrics` needs to know of this world in order to score a log."""
         return {}
 
     def concept_families(self) -> dict[str, np.ndarray]:
+        """Masks over the concepts whose accuracy is worth reporting apart."""
         return {}

@@ -99,6 +99,7 @@ class SpeakerNetwork(_Seated, Speaker):
     """Define `build` and `speak`, from `view_size`, `hidden`, `length` and `symbol_count`."""
 
     role = "speaker"
+    """The seat that it fills."""
     hears_itself: ClassVar[bool] = True
     """Whether a position's logits depend on the symbols before it."""
 
@@ -144,6 +145,7 @@ class ListenerNetwork(_Seated, Listener):
     """Define `build` and `listen`, from the speaker's sizes and `answer_size`."""
 
     role = "listener"
+    """The seat that it fills."""
     answer_size: int
     """Numbers that `listen` returns: logits, or a query to match against each object."""
 
@@ -226,4 +228,6 @@ class Network:
     """A speaker and a listener under one name, for the setting `network`."""
 
     speaker: ClassVar[type[Speaker]]
+    """The speaker's class."""
     listener: ClassVar[type[Listener]]
+    """The listener's class."""

@@ -19,7 +19,9 @@ class Training:
     """What a hook is shown of the run."""
 
     learner: Learner
+    """It holds the agents, as `speaker` and `listener`."""
     folder: Path
+    """Where the run is stored."""
     step: int = 0
     """Steps done so far."""
     figures: Figures = field(default_factory=dict)
@@ -45,18 +47,22 @@ class Hook:
         """Before the first step, also of a resumed run, whose saved attributes come back next."""
 
     def after_step(self, run: Training) -> Figures | None:
+        """After each step of training."""
         return None
 
     def after_validation(self, run: Training) -> Figures | None:
+        """After each validation, and before its checkpoint is written."""
         return None
 
     def end(self, run: Training) -> None:
         """After the last step, and before the learner goes back to its best checkpoint."""
 
     def state_dict(self) -> dict[str, Any]:
+        """What a checkpoint keeps of the hook."""
         return own_state(self, borrowed=(Learner, Training))
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Take back what `state_dict` gave."""
         restore_state(self, state, grows=True)
 
 

@@ -82,6 +82,7 @@ class Learner(ABC):
         return {"rng": self.rng.bit_generator.state} | found
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Take back what `state_dict` gave."""
         if "rng" in state:
             self.rng.bit_generator.state = state["rng"]
         restore_state(self, {name: saved for name, saved in state.items() if name != "rng"})
@@ -101,4 +102,5 @@ class Learner(ABC):
                 raise InputError(self.why_not_fixable(role))
 
     def why_not_fixable(self, role: Role) -> str:
+        """What a user is told who gives this learner a fixed partner that it cannot take."""
         return f"{type(self).__name__} cannot train against a fixed {role}; use ratio-pg or sb3-ppo"

@@ -30,18 +30,23 @@ class Trace:
     received: Tensor
     """(rounds, positions): the symbols that arrived, after any noise."""
     guess: Tensor
+    """The listener's action: an index a round, or a 0 or 1 for each label."""
     answer: Tensor
-    """The listener's action and the right one: an index a round, or a 0 or 1 for each label."""
+    """The right action, in the same form."""
     reward: Tensor
     """(rounds,): what the game paid, less any cost of length."""
     concept: Tensor
     """(rounds,): an index into the game's `concept_names`."""
     speaker: nn.Module
+    """The network that spoke."""
     listener: nn.Module
+    """The network that guessed."""
     step: int
+    """The number of this step, from 0."""
     settings: Any
     """The learner's settings, and those that the term declares in its `Settings`."""
     game: Game | None = None
+    """The game that dealt the rounds."""
     listener_error: Callable[[Tensor], Tensor] | None = None
     """From other symbols than `received` to the listener's cross-entropy in each round."""
 

@@ -48,6 +48,7 @@ class RecordEpisodes(BaseParallelWrapper):
         return result
 
     def save(self) -> None:
+        """Write the log of the rounds so far."""
         if self._played:
             table = self.env.unwrapped
             steps = np.arange(self._count - len(self._played), self._count)

@@ -94,6 +94,7 @@ class ReconstructionGame(Game):
 
     @property
     def object_count(self) -> int:
+        """How many objects there are, held out or not."""
         return math.prod(self.attributes)
 
     @cached_property
@@ -103,11 +104,13 @@ class ReconstructionGame(Game):
 
     @cached_property
     def unseen_objects(self) -> np.ndarray:
+        """The indices of the held-out objects."""
         order = np.random.default_rng(self.data_seed).permutation(self.object_count)
         return np.sort(order[: round(self.holdout * self.object_count)])
 
     @cached_property
     def seen_objects(self) -> np.ndarray:
+        """The indices of the objects that training deals."""
         return np.flatnonzero(self._groups == SEEN)
 
     @cached_property

@@ -63,7 +63,8 @@ class SetGame(Game):
 
     @property
     @abstractmethod
-    def world(self) -> World: ...
+    def world(self) -> World:
+        """The objects and the concepts that the game is played over."""
 
     @property
     def concept_names(self) -> Sequence[str]:
@@ -71,6 +72,7 @@ class SetGame(Game):
 
     @property
     def set_size(self) -> int:
+        """How many objects each agent sees."""
         return self.targets + self.distractors
 
     @property

@@ -42,7 +42,7 @@ def compare(
     """Each score's difference between the runs `a` and `b`, or among those of `a` by a setting.
 
     Args:
-        a: a sweep's folder, a folder of runs, a pattern such as "runs/small-*", a list of runs,
+        a: a sweep's folder, a folder of runs, a pattern such as `runs/small-*`, a list of runs,
             or a data frame with a row for each run.
         b: the same. Differences are `b` less `a`.
         by: in place of `b`, a setting or an axis. Each value is compared with `baseline`.

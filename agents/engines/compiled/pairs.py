@@ -113,6 +113,7 @@ class PairTrainer:
             return list(pool.map(self.train, seeds))
 
     def networks(self, rng: np.random.Generator) -> tuple[Network, Network]:
+        """An untrained speaker and listener."""
         return self.makers[0].make(rng), self.makers[1].make(rng)
 
     def train(self, seed: int, file: Path | None = None) -> TrainedPair:
