@@ -165,10 +165,10 @@ def paper_presets(scratch: Path) -> dict[str, dict[str, Any]]:
         pixels = rng.integers(256, size=(32, 32, 3), dtype=np.uint8)
         Image.fromarray(pixels).save(photos / str(kind) / f"{number}.png")
     save_file(ResNet18().state_dict(), weights)
-    birds = {"env": "BirdsConcept-v0", "data_dir": photos, "resnet_weights": str(weights)}
+    birds = {"env": "BirdsConcept-v1", "data_dir": photos, "resnet_weights": str(weights)}
     games = {
         "RefGame": {"env": "RefGame-v0"},
-        "ShapeWorld": {"env": "ShapeWorldConcept-v0", "base_games": 512},
+        "ShapeWorld": {"env": "ShapeWorldConcept-v1", "base_games": 512},
         "Birds": birds,
     }
     return {name: game | {"preset": "paper"} for name, game in games.items()}

@@ -11,7 +11,7 @@ from timing import compare, rate
 from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
 
-PAPER = {"env": "ShapeWorldConcept-v0", "preset": "paper", "device": "cpu"}
+PAPER = {"env": "ShapeWorldConcept-v1", "preset": "paper", "device": "cpu"}
 POOLED = {"image_pool": 4, "share_encodings": True, "cpu_micro_batch": 0}
 
 

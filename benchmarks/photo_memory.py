@@ -23,7 +23,7 @@ def peak_gigabytes(photos: int) -> float:
             folder.mkdir(parents=True, exist_ok=True)
             blotches = Image.fromarray(rng.integers(256, size=(6, 8, 3), dtype=np.uint8))
             blotches.resize((500, 375), Image.Resampling.NEAREST).save(folder / f"{number}.jpg")
-        command = [sys.executable, "-m", "emcom.lab", "train", "--env", "BirdsConcept-v0", "--json"]
+        command = [sys.executable, "-m", "emcom.lab", "train", "--env", "BirdsConcept-v1", "--json"]
         process = subprocess.Popen(
             [*command, "--data-dir", "photos"],
             cwd=scratch,

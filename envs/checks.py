@@ -16,6 +16,7 @@ from .rounds import ROLES, SPLITS, Role, Rounds, Split
 # Odd, so that an axis of rounds is not taken for another by chance.
 _ROUNDS = 37
 _A_BATCH, _FEWEST_TO_COMPARE, _MOST_TO_COMPARE = 500, 2_000, 50_000
+_MOST_TO_SEARCH = 200_000
 
 
 def check_game(game: Game | str, **settings: Any) -> None:
@@ -48,13 +49,20 @@ def check_groups(game: Game) -> None:
         batches = range(0, count, _A_BATCH)
         return np.concatenate([game.deal(rng, _A_BATCH, split).concept for _ in batches])
 
-    # A sample of training misses some concepts by chance, and a second one shows how many.
-    trained = concepts("train")
-    by_chance, new = (np.isin(concepts(s), trained, invert=True).sum() for s in ("train", "test"))
+    tested, trained = concepts("test"), game.trained_concepts()
+    if trained is None:
+        trained = np.zeros(len(game.concept_names), dtype=bool)
+        # Training may deal some concepts very rarely. A second sample shows how many one misses.
+        for _ in range(0, _MOST_TO_SEARCH, count):
+            trained[concepts("train")] = True
+            by_chance = (~trained[concepts("train")]).sum()
+            if (~trained[tested]).sum() <= by_chance + 6 * np.sqrt(by_chance + 1):
+                return
     require(
-        new <= by_chance + 6 * np.sqrt(by_chance + 1),
-        "the test deals concepts that training never does, and they would count as seen; give "
-        "Rounds.group a 1 for each such round, and a 0 for the others",
+        trained[tested].all(),
+        "the test deals concepts that training does not, and they would count as seen; give "
+        "Rounds.group a 1 for each such round and a 0 for the others, or, if training does deal "
+        "them, say so in trained_concepts",
     )
 
 

@@ -3,6 +3,8 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from emcom.metrics.shares import percent_text
+
 from .game import Game
 from .games.set_game import SetGame
 from .rounds import Rounds
@@ -74,7 +76,8 @@ def _captions(
     said = "..." if message is None else game.channel.text(message[0])
     guessed = "..."
     if guess is not None:
-        guessed = f"{game.guess_text(guess[0])} ({game.accuracy(round_, guess)[0]:.0%} right)"
+        right = percent_text(game.accuracy(round_, guess)[0], digits=0)
+        guessed = f"{game.guess_text(guess[0])} ({right} right)"
     concept = game.concept_names[round_.concept[0]]
     return f"concept: {concept}", f"message: {said}", f"guess: {guessed}"
 

@@ -3,6 +3,8 @@
 import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
 
 _NO_ROOM = {errno.ENOSPC: "the disk is full", errno.EDQUOT: "your disk quota is used up"}
 
@@ -18,6 +20,13 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     if nearest:
         return InputError(f"unknown {kind} {name!r}; did you mean {by_folded[nearest[0]]!r}?")
     return InputError(f"unknown {kind} {name!r}; choose from {', '.join(by_folded.values())}")
+
+
+def as_path(value: object, what: str) -> Path:
+    """`what` is the thing that the path should lead to, as in "run"."""
+    if not isinstance(value, str | PathLike):
+        raise InputError(f"{value!r:.60} is not the path of a {what}; give one, as text or a Path")
+    return Path(value).expanduser()
 
 
 def lack_of_room(error: OSError) -> str | None:

@@ -70,7 +70,7 @@ class GumbelStep(Step):
         large gradient would drown that of whole messages, so that objects come to share one. With
         no part at all, a speaker would learn less well to use spare symbols against the noise.
         """
-        if noise is None:
+        if noise is None or self.settings.garbled_gradient:
             return 1.0
         is_kept = (noise == UNTOUCHED) | ~self.rules.content(symbols)
         return is_kept * torch.where(is_kept.all(dim=1, keepdim=True), 1.0, _SHARE_IF_GARBLED)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from emcom.metrics.errors import InputError
 
-from ..settings.part_names import load_part, part_title
+from ..settings.part_names import load_part, part_title, takes_one_argument
 from .learner import Learner
 from .state import own_state, restore_state
 
@@ -120,6 +120,8 @@ def _make(name: str) -> Hook:
         return found
     if isinstance(found, type) and issubclass(found, Hook):
         return found()
-    if callable(found) and not isinstance(found, type):
+    if takes_one_argument(found) and not isinstance(found, type):
         return _AfterStep(found)
-    raise InputError(f"the hook {name} must be a subclass of emcom.agents.Hook, or a function")
+    raise InputError(
+        f"the hook {name} must be a subclass of emcom.agents.Hook, or a function that takes the run"
+    )

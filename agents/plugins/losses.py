@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from emcom.envs import Game
 from emcom.metrics.errors import InputError
 
-from ..settings.part_names import load_part, part_title
+from ..settings.part_names import load_part, part_title, takes_one_argument
 from .state import own_state, restore_state
 
 
@@ -96,7 +96,7 @@ class LossTerms:
 def _make(name: str) -> Callable[[Trace], Tensor]:
     found = load_part(name, "losses")
     term = found() if isinstance(found, type) else found
-    if not (callable(term) and _takes_one_argument(term)):
+    if not takes_one_argument(term):
         raise InputError(f"the loss {name} must be a function that takes a Trace")
     if isinstance(term, nn.Module) and any(p.requires_grad for p in term.parameters()):
         raise InputError(
@@ -104,16 +104,6 @@ def _make(name: str) -> Callable[[Trace], Tensor]:
             "network, and reach them as trace.speaker or trace.listener"
         )
     return term
-
-
-def _takes_one_argument(term: Any) -> bool:
-    try:
-        inspect.signature(term).bind(None)
-    except TypeError:
-        return False
-    except ValueError:  # It does not say.
-        pass
-    return True
 
 
 def _owner(term: Any) -> Any:

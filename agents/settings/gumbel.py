@@ -24,6 +24,8 @@ class GumbelSettings(EstimatorSettings):
     """In training, the weight of a uniform distribution mixed into the speaker's."""
     ending_gradient: bool = False
     """After cost_delay, the speaker also learns where to end a message by policy gradient."""
+    garbled_gradient: bool = False
+    """The speaker takes the whole gradient of a message that noise garbled, as if it had not."""
     micro_batch: CountOrOff = 0
     """Sum gradients over this many rounds at a time, which batch normalisation sees; 0 does not."""
     cpu_micro_batch: CountOrOff = 0
@@ -51,5 +53,7 @@ class GumbelSettings(EstimatorSettings):
             idle |= because("no speaker learns where to end a message", "ending_gradient")
         elif self.ending_gradient:
             idle.pop("cost_delay", None)
+        if "speaker" not in learning or not game.channel.noise:
+            idle |= because("no speaker learns under noise", "garbled_gradient")
         idle |= because("gumbel learns from cross-entropy, not from the reward", "partial_reward")
         return idle

@@ -5,6 +5,7 @@ that is passed itself gets such a name. If no import could find it, this process
 """
 
 import importlib
+import inspect
 import os
 import sys
 import uuid
@@ -106,6 +107,17 @@ def load_part(name: str, setting: str) -> Any:
 def part_title(name: str) -> str:
     """A part's own short name."""
     return name.rpartition(":")[2].partition("#")[0].rpartition(".")[2].strip("<>")
+
+
+def takes_one_argument(part: Any) -> bool:
+    """Python's built-in functions, such as `math.sqrt`, know none of emcom's objects."""
+    try:
+        inspect.signature(part).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # It does not say.
+        pass
+    return not inspect.isbuiltin(part)
 
 
 def overrides(part: object, *methods: str) -> bool:

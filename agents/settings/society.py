@@ -72,8 +72,6 @@ class SocietySettings(Settings):
                     f"{role}_speed has {len(speeds)} values, and {role}s is {self.size(role)}; "
                     "give one for all, or one for each"
                 )
-        if not any(np.max(getattr(self, f"{role}_speed")) for role in ROLES):
-            raise ValueError("every speed is 0, so nobody would learn; give one above 0")
         self._check_graph()
         if self.generations > 1 and self.is_population:
             raise ValueError(
@@ -171,6 +169,12 @@ class SocietySettings(Settings):
             )
         if self.generations > 1:
             self._check_generation(settings.steps // self.generations)
+
+    def check_anyone_learns(self, fixed: Collection[Role]) -> None:
+        learning = [role for role in ROLES if role not in fixed]
+        if learning and not any(self.speeds(role).any() for role in learning):
+            names = " or ".join(f"{role}_speed" for role in learning)
+            raise InputError(f"every speed is 0, so nobody would learn; raise {names}")
 
     def idle_settings(self, steps: int, fixed: Collection[Role]) -> dict[str, str]:
         idle = {f"{role}_speed": f"the {role} is a fixed partner" for role in fixed}

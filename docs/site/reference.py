@@ -32,6 +32,9 @@ USUAL_RUNS = {
     "a large game": {"env": "RefGame-v0", "attributes": [10, 10], "vocab_size": 20},
     "variable length": {"env": "RefGame-v0", "variable_length": True},
     "ShapeWorld": {"env": "ShapeWorldConcept-v1"},
+    "vectors": {"env": "ConceptGame-v1"},
+    "photographs": {"env": "BirdsConcept-v1"},
+    "a table": {"env": "TableRef-v0"},
     "`sb3-ppo`": {"env": "RefGame-v0", "learner": "sb3-ppo"},
 }
 

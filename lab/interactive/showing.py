@@ -6,6 +6,7 @@ import pandas as pd
 
 from emcom.metrics import read_episodes
 from emcom.metrics.errors import InputError, unknown_name
+from emcom.metrics.shares import percent_text
 from emcom.metrics.terminal.text_tables import Table
 
 from ..analysis.lexicon import language_table
@@ -45,8 +46,10 @@ def as_page(folder: RunFolder, step: int) -> str:
         )
         for group, share in summary["accuracy"].items():
             constant = summary["constant_guess"].get(group)
-            beside = "" if constant is None else f" (best constant guess {constant:.1%})"
-            facts[f"Test accuracy, {group.replace('_', '-')}"] = f"{share:.1%}{beside}"
+            beside = "" if constant is None else f" (best constant guess {percent_text(constant)})"
+            facts[f"Test accuracy, {group.replace('_', '-')}"] = percent_text(share) + beside
+        for group, share in summary.get("noiseless_accuracy", {}).items():
+            facts[f"Without the channel's noise, {group.replace('_', '-')}"] = percent_text(share)
         notes = summary["advice"]
     elif not folder.is_snapshot:
         notes = ["The run is not finished, and these are its best weights so far."]

@@ -9,7 +9,7 @@ import jinja2
 
 from emcom.metrics import read_episodes
 from emcom.metrics.command import SCORING
-from emcom.metrics.errors import InputError
+from emcom.metrics.errors import InputError, as_path
 from emcom.metrics.io.atomic import write_text
 from emcom.metrics.shares import percent_text
 from emcom.metrics.terminal.text_tables import Table
@@ -35,14 +35,14 @@ def write_report(
     `group_by`, `scores` and the other options of `score_episodes` go to it, and the rest of
     `reading` to `read_episodes`.
     """
-    path = Path(source)
+    path = as_path(source, "run, a sweep, a study or a log")
     default = path / "report.html" if path.is_dir() else path.with_suffix(".report.html")
-    page = Path(out) if out else default
+    page = as_path(out, "page") if out else default
     if page.is_dir():
         page /= default.name
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"cannot write the report to {page}; give a name that ends in .html")
-    folder = Path(figures) if figures else None
+    folder = as_path(figures, "folder for figures") if figures else None
     if folder and folder.exists() and not folder.is_dir():
         raise InputError(f"cannot save the figures in {folder}, which is a file; name a folder")
     given = {k: v for k, v in reading.items() if v is not None and v != []}

@@ -15,7 +15,12 @@ RHO_OVER_ALL_PAIRS = {"topsim_distinct": "topsim", "topsim_edit_distinct": "tops
 """What tables show in place of rho over distinct rounds, for runs that stored only this."""
 # A setting that a stored config lacks is newer than the run. It gets its default, which is how
 # emcom behaved without it, unless it stands here.
-_AS_WITHOUT_THE_SETTING = {"select_on": "all", "max_memory_gb": 0.0, "encoder_projection": False}
+_AS_WITHOUT_THE_SETTING = {
+    "select_on": "all",
+    "max_memory_gb": 0.0,
+    "encoder_projection": False,
+    "garbled_gradient": True,
+}
 _NOT_TEXT = (".parquet", ".npy", ".npz", ".xlsx", ".xls", ".ods")
 # A built-in part that was passed as a class is stored under the name that it had then.
 _MOVED_PARTS = {

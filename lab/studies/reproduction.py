@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from emcom.agents.settings.presets import Preset
-from emcom.metrics.errors import InputError
+from emcom.metrics.errors import InputError, as_path
 
 from ..analysis.results import Findings
 from ..runs.folder.run_folder import is_free, locked
@@ -67,10 +67,10 @@ def reproduce(
 
     if preset not in get_args(Preset):
         raise InputError(f"preset cannot be {preset!r}; give fast, plain or paper")
-    plan, placement = find_study(study), Placement(backend, address, workers)
+    plan, placement = find_study(str(study)), Placement(backend, address, workers)
     plain = {k: str(v) if isinstance(v, PathLike) else v for k, v in settings.items()}
     options = Options(quick, preset, seeds, data, str(captions) if captions else None, plain)
-    folder = StudyFolder(Path(out))
+    folder = StudyFolder(as_path(out, "folder to write to"))
     begun = folder.stored()["options"] if folder.study_file.exists() else None
     if begun and (quick or not begun["quick"]):
         options = replace(options, game_version=current_study_options(begun)["game_version"])

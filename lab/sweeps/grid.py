@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -99,19 +100,27 @@ class Sweep:
                 raise InputError(f"the axis {name} must be a list of at least one value")
             if name in self.settings:
                 raise InputError(f"{name} is both fixed and an axis of the grid; keep one")
-            # 8 and 8.0 are one value.
-            spelled = (json.dumps(value, default=str, sort_keys=True) for value in axis)
-            if len({repr(json.loads(text, parse_int=float)) for text in spelled}) < len(axis):
-                raise InputError(f"the axis {name} lists a value twice; remove one")
+            _check_distinct(name, axis)
         check_size(math.prod(map(len, self.grid.values())), len(self.seeds))
         self._check_overlap()
         for seed in self.seeds:
             RunSettings(env="", seed=seed)
-        for case in self.cases:
+        read: dict[str, dict[int, Any]] = defaultdict(dict)
+        places = product(*(range(len(axis)) for axis in self.grid.values()))
+        for case, place in zip(self.cases, places, strict=True):
             config = resolve(self.settings | case)
+            values = config.values()
+            for name, at in zip(self.grid, place, strict=True):
+                if (
+                    name in values.keys() - config.overruled
+                    and case.get(name) is self.grid[name][at]
+                ):
+                    read[name].setdefault(at, values[name])
             config.engine()
             if with_data:
                 config.game.check_split("test")
+        for name, found in read.items():
+            _check_distinct(name, list(found.values()))
 
     def check_together(self, cases: list[list[Cell]], remedy: str) -> None:
         """Refuse cells that their recipe does not serve, or that would stop by different rules."""
@@ -195,6 +204,14 @@ def check_size(cases: int, seeds: int) -> None:
             f"the grid has {cases:,} points by {seeds:,} seeds, past the limit of {MAX_CASES:,} "
             f"points and {MAX_CELLS:,} cells; split the sweep"
         )
+
+
+def _check_distinct(axis: str, values: list[Any]) -> None:
+    """8, 8.0 and [8] are one value."""
+    alone = (v[0] if isinstance(v, list) and len(v) == 1 else v for v in values)
+    spelled = (json.dumps(value, default=str, sort_keys=True) for value in alone)
+    if len({repr(json.loads(text, parse_int=float)) for text in spelled}) < len(values):
+        raise InputError(f"the axis {axis} lists a value twice; remove one")
 
 
 def _plain(value: Any, name: str = "") -> Any:

@@ -9,7 +9,7 @@ from emcom.metrics.errors import InputError
 
 from .folder import SweepFolder
 from .grid import Cell, Sweep
-from .outside_inputs import refuse_changed_inputs
+from .outside_inputs import OutsideInputs
 from .records import Record
 from .stored_recipes import StoredRecipes
 
@@ -44,7 +44,7 @@ def plan_growth(sweep: Sweep, folder: SweepFolder) -> Growth:
     if _ids(finished) <= wanted <= done:
         return growth
     if not wanted <= done:
-        refuse_changed_inputs((record for _, record in examples), folder)
+        OutsideInputs(folder).refuse_changes(record for _, record in examples)
 
     left_out = [cells for case in finished if (cells := [c for c in case if c.id not in wanted])]
     earlier = {cell: r["earlier"] for cell, r in records.items() if "earlier" in r}

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,12 @@ from emcom.metrics.errors import InputError
 
 from ..runs.config import Config, resolve_stored
 from ..runs.folder.inputs import WEIGHTS, is_stored, weights_digest
+from ..runs.folder.novelty import init_knows_more
 from ..runs.folder.run_folder import CAPTIONS, INIT, RunFolder
 from ..runs.training.packed import open_run
 from ..storage.checkpoints import load_checkpoint
 from .folder import SweepFolder
+from .grid import Cell
 from .records import Record
 
 _TITLES = {"data": "data", WEIGHTS: "encoder's weights", INIT: "run given as init"}
@@ -34,26 +37,70 @@ def digests_of_run(folder: RunFolder) -> dict[str, str]:
     return _digests(found)
 
 
-def refuse_changed_inputs(begun: Iterable[Record], folder: SweepFolder) -> None:
-    """`begun` has a record for each point of the grid that has been trained."""
-    present: dict[str, dict[str, str]] = {}
-    for record in begun:
-        run = RunFolder(folder.path / record["results"].get("run", "gone"))
-        has_run = run.config_file.exists()
-        then = record.get("inputs") or (digests_of_run(run) if has_run else {})
-        if not then:
-            continue
-        try:
-            config = resolve_stored(record.get("settings") or run.settings())
-            key = json.dumps([config.game.model_dump_json(), _places(config), [*then]])
-            now = present[key] = present.get(key) or _digests_now(config)
-        except InputError:  # They are gone, so no new cell can be trained on them either.
-            continue
-        if changed := [name for name in then if now.get(name) != then[name]]:
-            raise InputError(
-                f"the {_TITLES[changed[0]]} changed after cells of {folder.path} were trained, so "
-                "its table would mix the old and the new; restore that, or choose a new --out"
-            )
+class OutsideInputs:
+    """What a sweep's cells take from outside, as it is when the sweep starts or goes on."""
+
+    def __init__(self, folder: SweepFolder) -> None:
+        self._folder = folder
+        self._by_place: dict[str, dict[str, str]] = {}
+        self._by_cell: dict[str, dict[str, str]] = {}
+
+    def refuse_changes(self, begun: Iterable[Record]) -> None:
+        """`begun` has a record for each point of the grid that has been trained."""
+        path = self._folder.path
+        for record in begun:
+            run = RunFolder(path / record["results"].get("run", "gone"))
+            has_run = run.config_file.exists()
+            then = record.get("inputs") or (digests_of_run(run) if has_run else {})
+            if not then:
+                continue
+            try:
+                config = resolve_stored(record.get("settings") or run.settings())
+                now = self._digests(config)
+            except InputError:  # They are gone, so no new cell can be trained on them either.
+                continue
+            if changed := _changed(then, now):
+                raise InputError(
+                    f"the {changed} changed after cells of {path} were trained, so its table "
+                    "would mix the old and the new; restore that, or choose a new --out"
+                )
+            if "cell" in record and "inputs" not in record and init_knows_more(config):
+                raise InputError(
+                    f"the cells of {path} call objects unseen on which their init had trained, "
+                    "and new cells would not; choose a new --out"
+                )
+
+    def expect(self, cells: Iterable[Cell]) -> None:
+        """Note what these are to be trained on."""
+        by_point: dict[str, dict[str, str]] = {}
+        for cell in cells:
+            if cell.point not in by_point:
+                by_point[cell.point] = {}
+                with suppress(InputError):  # Only a cluster has them, and its first cell will tell.
+                    by_point[cell.point] |= self._digests(cell.config())
+            self._by_cell[cell.id] = by_point[cell.point]
+
+    def checked(self, record: Record) -> Record:
+        """The record of a cell that has just ended, or a failure if its inputs were others."""
+        if not (used := record.get("inputs")):
+            return record
+        expected = self._by_cell[record["cell"]]
+        expected |= used | expected
+        if not (changed := _changed(used, expected)):
+            return record
+        run = self._folder.path / record["results"]["run"]
+        reason = f"the {changed} changed while the sweep ran; restore that and delete {run}"
+        return {"cell": record["cell"], "error": f"{reason}, or choose a new --out"}
+
+    def _digests(self, config: Config) -> dict[str, str]:
+        key = json.dumps([config.run.env, config.game.model_dump_json(), _places(config)])
+        if key not in self._by_place:
+            self._by_place[key] = _digests_now(config)
+        return self._by_place[key]
+
+
+def _changed(then: dict[str, str], now: dict[str, str]) -> str | None:
+    return next((_TITLES[name] for name in then if now.get(name) != then[name]), None)
 
 
 def _places(config: Config) -> dict[str, str]:

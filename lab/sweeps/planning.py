@@ -22,9 +22,9 @@ def plan_sweep(
 ) -> list[Job]:
     """Jobs for the cells that are not done.
 
-    The engines draw different random numbers, so a cell's engine follows from its settings alone.
-    How many seeds and workers there are only decides how the cells are gathered. `device` is what
-    `auto` stands for, and the cells are given it, so that no worker chooses otherwise.
+    The engines draw different random numbers, so a cell's engine follows from its settings and
+    its device alone. How many seeds and workers there are only decides how the cells are gathered.
+    `device` is what `auto` stands for. The cells are given it, so that no worker chooses otherwise.
     """
     jobs: list[Job] = []
     batches: dict[tuple[str, int], list[Cell]] = defaultdict(list)

@@ -50,11 +50,8 @@ def score_columns(summary: dict[str, Any]) -> Record:
 def with_noiseless_accuracy(scores: pd.DataFrame, noise: Iterable[Any]) -> pd.DataFrame:
     """Beside runs with noise, those without it have that accuracy too: their only one."""
     is_quiet = pd.to_numeric(pd.Series(list(noise), scores.index), errors="coerce") == 0
-    filled = {
-        name: scores[name].mask(is_quiet, scores[name.removeprefix("noiseless_")])
-        for name in scores
-        if name.startswith(NOISELESS) and name.removeprefix("noiseless_") in scores
-    }
+    plain = {name: name.replace(NOISELESS, "accuracy_") for name in scores if NOISELESS in name}
+    filled = {n: scores[n].mask(is_quiet, scores[own]) for n, own in plain.items() if own in scores}
     return scores.assign(**filled)
 
 
@@ -63,9 +60,10 @@ def population_columns(summary: dict[str, Any]) -> dict[str, float]:
     if not (population := summary.get("population")):
         return {}
     columns = {}
-    for group, table in population["accuracy_by_group"].items():
-        shares = [table[speaker][listener] for speaker, listener in population["meetings"]]
-        columns[f"population_accuracy_{group}"] = fmean(shares)
+    for kind in ("accuracy_", NOISELESS):
+        for group, table in population.get(f"{kind}by_group", {}).items():
+            shares = [table[speaker][listener] for speaker, listener in population["meetings"]]
+            columns[f"population_{kind}{group}"] = fmean(shares)
     for name in population["speakers"][0].keys() - {"accuracy"}:
         scores = [speaker.get(name) for speaker in population["speakers"]]
         if None not in scores:

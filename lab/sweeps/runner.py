@@ -1,6 +1,6 @@
 """Run a sweep's unfinished cells, and write its tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from emcom.agents.tensors.devices import pick_device
-from emcom.metrics.errors import InputError, unknown_name
+from emcom.metrics.errors import InputError, as_path, unknown_name
 
 from ..analysis.terminal import progress_bar
 from ..runs.folder.run_folder import locked
@@ -22,8 +22,10 @@ from .growing import plan_growth
 from .jobs import Job
 from .local import run_locally, usable_cores
 from .on_ray import run_on_ray
+from .outside_inputs import OutsideInputs
 from .parts import Parts
 from .planning import plan_sweep, spread
+from .records import Record
 
 BACKENDS = ("local", "ray")
 _WORKERS_ON_A_GPU = 2  # Each takes memory of its own there. One can score while the other trains.
@@ -53,8 +55,14 @@ class Placement:
     def run(self, jobs: list[Job], runs: Path) -> Any:
         if self.backend == "ray":
             return run_on_ray(jobs, runs, self.workers, self.address)
-        workers = self.workers or (_WORKERS_ON_A_GPU if any(j.is_on_gpu for j in jobs) else None)
-        return run_locally(spread(jobs, workers or usable_cores()), runs, workers)
+        return self._run_here(jobs, runs)
+
+    def _run_here(self, jobs: list[Job], runs: Path) -> Iterator[list[Record]]:
+        """Jobs for the GPU come first, so that their few workers do not hold back the others."""
+        for on_gpu, usual in ((True, _WORKERS_ON_A_GPU), (False, None)):
+            if some := [job for job in jobs if job.is_on_gpu == on_gpu]:
+                workers = self.workers or usual
+                yield from run_locally(spread(some, workers or usable_cores()), runs, workers)
 
 
 def sweep(
@@ -71,8 +79,14 @@ def sweep(
     network, a loss, a hook or a score may be the class or the function itself.
     """
     placement = Placement(backend, address, workers)
-    wanted = parse_sweep(file) if isinstance(file, Mapping) else read_sweep(Path(file))
-    return run_sweep(wanted, SweepFolder(Path(out)), placement, compiled=compiled)
+    wanted = (
+        parse_sweep(file)
+        if isinstance(file, Mapping)
+        else read_sweep(as_path(file, "sweep's file"))
+    )
+    return run_sweep(
+        wanted, SweepFolder(as_path(out, "folder to write to")), placement, compiled=compiled
+    )
 
 
 def run_sweep(
@@ -132,12 +146,15 @@ def _check_any_raised(raised: set[str], folder: SweepFolder) -> None:
 def _run(jobs: list[Job], total: int, folder: SweepFolder, placement: Placement) -> None:
     done, failed = total - sum(len(job.cells) for job in jobs), 0
     not_batched: list[str] = []
+    inputs = OutsideInputs(folder)
+    inputs.expect(cell for job in jobs if not job.compiled for cell in job.cells)
     with (
         progress_bar("Sweeping", total) as update,
         closing(placement.run(jobs, folder.runs)) as outcomes,
     ):
         update(done, "")
-        for records in outcomes:
+        for outcome in outcomes:
+            records = list(map(inputs.checked, outcome))
             folder.append(records)
             done += len(records)
             failed += sum("error" in record for record in records)

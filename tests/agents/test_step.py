@@ -174,3 +174,19 @@ def test_noise_does_not_make_gumbel_merge_objects(tmp_path):
     runs = (train(tmp_path / str(s), env="RefGame-v0", **game, seed=s) for s in range(3))
     # A perfect code gets 84.6%, and one that merges two values of an attribute 68%.
     assert np.median([summary["accuracy"]["seen"] for summary in runs]) > 0.78
+
+
+def test_a_run_stored_without_garbled_gradient_goes_on_as_it_began(tmp_path):
+    from emcom.lab import resume, train
+
+    def losses(name):
+        return (tmp_path / name / "history.csv").read_text()
+
+    settings = {"env": "RefGame-v0", "learner": "gumbel", "noise": 0.3, "eval_every": 2}
+    train(tmp_path / "today", **settings, steps=6)
+    train(tmp_path / "whole", **settings, steps=6, garbled_gradient=True)
+    train(tmp_path / "stored", **settings, steps=2, garbled_gradient=True)
+    config = tmp_path / "stored/config.toml"
+    config.write_text(config.read_text().replace("garbled_gradient = true\n", ""))
+    resume(tmp_path / "stored", steps=6)
+    assert losses("stored") == losses("whole") != losses("today")

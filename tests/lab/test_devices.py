@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 import torch
 
+from emcom.agents.engines.batched.agents import AgentStack
+from emcom.agents.learners.optimizers import Trainee
 from emcom.agents.tensors.devices import to_device
-from emcom.lab import sweep, train
+from emcom.lab import resolve, sweep, train
+from emcom.lab.runs.training.players import build_learner
 from emcom.lab.sweeps import runner
 from emcom.metrics.terminal.shell import exit_code
 
@@ -35,6 +38,15 @@ def test_a_sweep_is_planned_for_the_device_that_it_gets(monkeypatch, tmp_path):
             {"env": "RefGame-v0", "learner": "reinforce", "network": "gru", "seeds": 128}, tmp_path
         )
     assert planned == [(128, "cuda", 2)]
+
+
+@pytest.mark.parametrize(("device", "is_in_order"), [("cpu", False), ("cuda", True)])
+def test_weights_that_cudnn_reads_are_not_transposed(device, is_in_order):
+    given = {"env": "RefGame-v0", "learner": "reinforce", "network": "gru", "max_grad_norm": 0}
+    learners = [build_learner(resolve(given | {"seed": seed})) for seed in range(2)]
+    trainees = [Trainee(e.listener, e.listener_optimizer, e.settings) for e in learners]
+    AgentStack(trainees, [0, 0], torch.device(device))
+    assert all(w.is_contiguous() for w in learners[1].listener.parameters()) == is_in_order
 
 
 def test_a_fixed_partner_of_stable_baselines_answers_under_autocast(in_bfloat16, tiny, tmp_path):

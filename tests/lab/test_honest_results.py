@@ -1,5 +1,6 @@
 """What a run or a sweep reports is what it says: seen and unseen, one set of data, and noise."""
 
+import json
 import shutil
 
 import numpy as np
@@ -32,9 +33,56 @@ def test_objects_that_the_first_weights_trained_on_are_seen(tmp_path, before, st
     assert [*found, "accuracy/unseen" in history] == [bool(still_unseen)] * 4
 
 
+def table_of(rows, path):
+    frame = pd.DataFrame(np.c_[np.sin(rows), np.cos(rows)], columns=["a", "b"])
+    frame.assign(c=np.where(rows % 2, "odd", "even")).to_csv(path, index=False)
+    return SHORT | {"env": "TableRef-v0", "data": str(path), "distractors": 2, "holdout": 0.3}
+
+
+@pytest.mark.parametrize("rows", [np.arange(60)[::-1], np.arange(90), np.arange(60) + 30])
+def test_rows_of_another_table_are_told_by_their_values(tmp_path, rows):
+    def unseen(log, values):
+        names = set(log["concept"][log["split"] == "unseen"])
+        return {values[int(str(name).removeprefix("row "))] for name in names}
+
+    first = np.arange(60)
+    train(tmp_path / "first", **table_of(first, tmp_path / "first.csv"))
+    trained = set(first) - unseen(read_episodes(tmp_path / "first"), first)
+    later = table_of(rows, tmp_path / "later.csv")
+    train(tmp_path / "fresh", **later)
+    expected = unseen(read_episodes(tmp_path / "fresh"), rows) - trained
+    summary = train(tmp_path / "later", **later, init=tmp_path / "first")
+    assert unseen(read_episodes(tmp_path / "later"), rows) == expected != set()
+
+    (tmp_path / "first.csv").unlink()
+    assert evaluate(tmp_path / "later", scores=False)["coverage"] == summary["coverage"]
+    train(tmp_path / "third", **later, init=tmp_path / "later")
+    assert unseen(read_episodes(tmp_path / "third"), rows) == expected
+
+
+def test_init_is_refused_where_its_table_was_written_over(tmp_path):
+    train(tmp_path / "first", **table_of(np.arange(60), tmp_path / "t.csv"))
+    later = table_of(np.arange(90), tmp_path / "t.csv") | {"init": tmp_path / "first"}
+    with pytest.raises(InputError, match="could pass for unseen"):
+        train(tmp_path / "later", **later)
+    assert list(train(tmp_path / "later", **later | {"holdout": 0})["accuracy"]) == ["seen"]
+
+
+def test_a_sweep_that_miscounted_its_init_takes_no_new_cells(tmp_path):
+    train(tmp_path / "first", **OBJECTS)
+    settings, out = OBJECTS | {"holdout": 0.2, "init": str(tmp_path / "first")}, tmp_path / "sweep"
+    sweep(settings | {"seeds": 1}, out)
+    record = json.loads((out / "cells.jsonl").read_text())
+    del record["inputs"]  # As in every record of 0.1.0.
+    (out / "cells.jsonl").write_text(json.dumps(record))
+    with pytest.raises(InputError, match="call objects unseen"):
+        sweep(settings | {"seeds": 2}, out)
+
+
 class Items(Game):
     marked: bool = False
     rare: bool = False
+    even_test: bool = False
 
     @property
     def concept_names(self):
@@ -48,7 +96,8 @@ class Items(Game):
 
     def deal(self, rng, count, split="train"):
         items = rng.integers(400 if split == "test" else 360, size=count)
-        items = rng.zipf(1.3, count) % 400 if self.rare else items
+        if self.rare and not (self.even_test and split == "test"):
+            items = rng.zipf(1.3, count) % 400
         group = (items >= 360).astype(int) if self.marked else None
         return Rounds(items, items, {"item": items}, group=group)
 
@@ -73,6 +122,7 @@ def test_a_game_must_mark_the_concepts_that_only_its_test_deals(tmp_path, own_ga
         with pytest.raises(InputError, match=r"Rounds\.group"):
             attempt("OtherItems-v0")
     check_game("OtherItems-v0", rare=True)
+    check_game("OtherItems-v0", rare=True, even_test=True)
     assert (
         "unseen" in train(tmp_path / "run", env="OtherItems-v0", marked=True, **SHORT)["accuracy"]
     )
@@ -130,6 +180,21 @@ def test_a_sweep_does_not_mix_cells_from_before_and_after_a_change(
     assert len(sweep(settings | {"seeds": 1}, out)) == 1
     write(0)
     assert sweep(settings | {"seeds": 2}, out)["error"].isna().sum() == 2
+
+
+def test_cells_that_meet_a_change_while_the_sweep_runs_fail(tmp_path):
+    settings, write = changing_table(tmp_path)
+    write(0)
+    grid = {"seeds": 1, "grid": {"noise": [0.0, 0.1]}, "hooks": [lambda run: write(1)]}
+    table = sweep(settings | grid, tmp_path / "sweep")
+    assert table["error"].fillna("").str.contains("changed while").tolist() == [False, True]
+
+
+def test_a_population_has_its_accuracy_without_noise(tmp_path):
+    grid = {"env": "RefGame-v0", "seeds": 1, "grid": {"noise": [0.0, 0.4]}, "speaker": "scripted"}
+    table = sweep(grid | {"learner": "gumbel", "steps": 800, "listeners": 2}, tmp_path)
+    assert table["population_noiseless_accuracy_seen"].tolist() == [1, 1]
+    assert table["population_accuracy_seen"].tolist() == pytest.approx([1, 0.55], abs=0.12)
 
 
 def test_noise_is_told_from_a_failure_to_learn(tmp_path, emcom):

@@ -46,6 +46,18 @@ def first_copies(columns: list["Column"]) -> np.ndarray:
     return np.unique(kinds, return_index=True)[1][kinds]
 
 
+def row_hashes(columns: list["Column"]) -> np.ndarray:
+    """Equal for rows with the same values, whatever table or kind of file they are from."""
+    import pandas as pd
+
+    parts = [
+        column.texts()[:, None] if column.categories else column.values.astype(np.float32) + 0
+        for column in columns
+    ]
+    frame = pd.concat(map(pd.DataFrame, parts), axis=1, ignore_index=True)
+    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
+
+
 def _standardised(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     # A constant's computed deviation may be a rounding error, and not 0.
     deviation = np.where((known != known[0]).any(axis=0), known.std(axis=0, dtype=float), 1)

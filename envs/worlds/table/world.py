@@ -13,7 +13,7 @@ from emcom.metrics.errors import InputError
 
 from ...world import Hand, World
 from ..by_class import Shelf, draw_in_turns
-from .features import encode, first_copies
+from .features import encode, first_copies, row_hashes
 from .split import FEWEST_CLASSES, held_out_classes, held_out_rows
 
 if TYPE_CHECKING:
@@ -118,6 +118,24 @@ class TableWorld(World):
         if label := self.table.label:
             found["label"] = _digest(label.values.astype(np.int32), label.categories)
         return found | {"split": _digest(self.trained_objects)}
+
+    def has_rows_of(self, other: "TableWorld") -> bool:
+        """Whether the two tables are one, however each is split."""
+        return self.fingerprint() | {"split": ""} == other.fingerprint() | {"split": ""}
+
+    def trained_by(self, other: "TableWorld") -> tuple[np.ndarray, np.ndarray]:
+        """Masks of the concepts and rows here that training on another table dealt."""
+        assert other.trained_objects is not None and other.trained_concepts is not None
+        ours, theirs = self.table.features, other.table.features
+        by_name = {column.name: column for column in theirs}
+        if by_name.keys() == {column.name for column in ours}:
+            theirs = [by_name[column.name] for column in ours]
+        rows = np.isin(row_hashes(ours), row_hashes(theirs)[other.trained_objects])
+        concepts = np.bincount(self.classes, rows) > 0
+        if self.table.label and other.table.label:
+            dealt = np.array(other.concept_names)[other.trained_concepts]
+            concepts |= np.isin(self.concept_names, dealt)
+        return concepts, rows
 
     @cached_property
     def _ranges(self) -> tuple[np.ndarray, np.ndarray]:

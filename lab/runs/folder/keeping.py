@@ -1,6 +1,7 @@
 """Make a run folder, with a copy or else a fingerprint of all that the run takes from outside."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,14 @@ from typing import Any
 from emcom.envs import Game
 from emcom.envs.rounds import ROLES
 from emcom.envs.worlds.photos.captions import copy_captions
+from emcom.envs.worlds.table.game import TableGame
+from emcom.metrics.errors import InputError
 from emcom.metrics.io.atomic import move_into_place, write_text, writing_to
 
 from ...storage.checkpoints import load_checkpoint, save_checkpoint
 from ...storage.json_files import write_json
 from ..config import LEARNS, Config
-from .inputs import WEIGHTS, is_stored, weights_digest
+from .inputs import WEIGHTS, config_beside, is_stored, weights_digest
 from .run_folder import CAPTIONS, INIT, INPUTS, INPUTS_FORMAT, RECORD, RunFolder
 
 
@@ -30,6 +33,7 @@ def create_run(folder: RunFolder, config: Config) -> Config:
         copies = saved | _keep_partners(config.run.model_dump(), config.game, staging)
         if config.run.init:
             _copy_pair(RunFolder(Path(config.run.init)), RunFolder(staging / INIT), config.game)
+            _keep_other_table(RunFolder(staging / INIT), config.game)
             copies[config.flags["run"][INIT]] = INIT
         record = {
             "kept": copies,
@@ -82,3 +86,17 @@ def _copy_pair(source: RunFolder, target: RunFolder, game: Game) -> None:
             shutil.copytree(source.home.path / INPUTS, inputs, copy_function=shutil.copyfile)
     elif kept := _keep_partners(source.settings(), game, inputs):
         write_json(target.path / RECORD, {"kept": kept}, INPUTS_FORMAT)
+
+
+def _keep_other_table(init: RunFolder, game: Game) -> None:
+    """Only the table that the first weights trained on can say which rows are new to them."""
+    if not isinstance(game, TableGame) or "data" in init.kept():
+        return
+    with suppress(InputError):  # It is gone, and then the run holds nothing out.
+        trained = config_beside(init, game).game
+        if isinstance(trained, TableGame) and not trained.world.has_rows_of(game.world):
+            file, record = Path(str(trained.data)), init.record()
+            (init.path / INPUTS / "data").mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, init.path / INPUTS / "data" / file.name)
+            kept = record.get("kept", {}) | {"data": f"data/{file.name}"}
+            write_json(init.path / RECORD, record | {"kept": kept}, INPUTS_FORMAT)

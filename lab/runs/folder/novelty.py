@@ -10,6 +10,8 @@ import numpy as np
 
 from emcom.envs import Game, Rounds
 from emcom.envs.rounds import HELD_OUT, ROLES, SEEN, UNSEEN
+from emcom.envs.worlds.table.game import TableGame
+from emcom.envs.worlds.table.world import TableWorld
 from emcom.metrics.errors import InputError
 
 from ..config import Config
@@ -42,27 +44,56 @@ def own_experience(game: Game) -> Experience:
     return Experience(_concepts_dealt(game) if concepts is None else concepts, objects)
 
 
-def run_experience(folder: RunFolder, game: Game, **parts: Any) -> Experience:
-    """What a run trained on, among the concepts and objects of `game`. Its `init` counts too."""
-    own = _experience_since_init(folder, game, **parts)
+def run_experience(
+    folder: RunFolder, game: Game, beside: Game | None = None, **parts: Any
+) -> Experience:
+    """What a run trained on, among the concepts and objects of `game`. Its `init` counts too.
+
+    Where the run's data have moved, those of `beside`, or else of `game`, may stand in for them.
+    """
+    fingerprint, trained = folder.record().get("fingerprint"), beside or game
+    recognize = getattr(game.declare().world, "trained_in", None)
+    if fingerprint and recognize and (masks := recognize(fingerprint)):
+        own = own_experience(game) if fingerprint == game.fingerprint() else Experience(*masks)
+    else:
+        trained = inputs.config_beside(folder, trained, **parts).game
+        own = _experience_of_game(trained, game)
     if folder.record().get("kept", {}).get(INIT) == INIT:
-        with suppress(InputError):  # It trained on other data.
-            return own | run_experience(RunFolder(Path(folder.kept()[INIT])), game)
+        with suppress(InputError):  # Its data are gone.
+            return own | run_experience(RunFolder(Path(folder.kept()[INIT])), game, trained)
     return own
 
 
-def _experience_since_init(folder: RunFolder, game: Game, **parts: Any) -> Experience:
-    world, fingerprint = game.declare().world, folder.record().get("fingerprint")
-    recognize = getattr(world, "trained_in", None)
-    if fingerprint and recognize and (masks := recognize(fingerprint)):
-        return own_experience(game) if fingerprint == game.fingerprint() else Experience(*masks)
-    trained = inputs.config_beside(folder, game, **parts).game
+def _experience_of_game(trained: Game, game: Game) -> Experience:
+    ours, theirs = game.declare().world, trained.declare().world
+    if (
+        isinstance(ours, TableWorld)
+        and isinstance(theirs, TableWorld)
+        and not ours.has_rows_of(theirs)
+    ):
+        return Experience(*ours.trained_by(theirs))
     own = own_experience(trained)
+    if type(ours) is not type(theirs):
+        own = replace(own, objects=None)
     names, known = game.concept_names, trained.concept_names
     if len(names) == len(known) and _have_same_names(game, trained):
         return own
     dealt = {known[concept] for concept in np.flatnonzero(own.concepts).tolist()}
     return replace(own, concepts=np.array([name in dealt for name in names]))
+
+
+def check_init_is_known(config: Config) -> None:
+    """Refuse to hold rows out, if there is no telling which the first weights trained on."""
+    if not (config.run.init and isinstance(config.game, TableGame) and config.game.holdout):
+        return
+    try:
+        run_experience(RunFolder(Path(config.run.init)), config.game)
+    except InputError:
+        raise InputError(
+            f"the table that {config.run.init} trained on has changed or is gone, so its rows "
+            "could pass for unseen; put it back as it was and give the new table another name, "
+            "or set holdout to 0"
+        ) from None
 
 
 def counting_init(config: Config, exam: list[Rounds]) -> list[Rounds]:
@@ -71,9 +102,19 @@ def counting_init(config: Config, exam: list[Rounds]) -> list[Rounds]:
         return exam
     try:
         earlier = run_experience(RunFolder(Path(config.run.init)), config.game)
-    except InputError:  # It trained on other data.
+    except InputError:  # Its data are gone, which a new run would have been refused for.
         return exam
     return regrouped(config.game, exam, own_experience(config.game) | earlier)
+
+
+def init_knows_more(config: Config) -> bool:
+    """Whether the run's first weights trained on anything that the run holds out."""
+    if not config.run.init:
+        return False
+    own = own_experience(config.game)
+    with suppress(InputError):
+        return not own.equals(own | run_experience(RunFolder(Path(config.run.init)), config.game))
+    return True
 
 
 def warn_if_partner_knows_more(config: Config) -> None:

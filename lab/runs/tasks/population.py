@@ -62,6 +62,7 @@ class Population:
         return {
             "meetings": [list(pair) for pair in settings.meetings],
             **accuracy_of_pairs(game, self.listeners, test, said),
+            **self._without_noise(test, said),
             "least_validation_accuracy": min(
                 self._validate(validation, checked, settings.meetings)
             ),
@@ -69,6 +70,14 @@ class Population:
             **agreement(game, said),
             "speeds": {role: settings.speeds(role).tolist() for role in ROLES},
         }
+
+    def _without_noise(self, test: list[Rounds], said: list[list[np.ndarray]]) -> dict[str, Any]:
+        game = self.config.game
+        if not game.channel.noise:
+            return {}
+        noiseless = replace(game.channel, noise=0.0).deliver
+        tables = accuracy_of_pairs(game, self.listeners, test, said, noiseless)
+        return {"noiseless_accuracy_by_group": tables["accuracy_by_group"]}
 
     def _validate(
         self, exam: list[Rounds], said: list[list[np.ndarray]], pairs: list[tuple[int, int]]
@@ -86,7 +95,11 @@ def messages_of(speakers: Sequence[Pair], exam: list[Rounds]) -> list[list[np.nd
 
 
 def accuracy_of_pairs(
-    game: Game, listeners: Sequence[Pair], exam: list[Rounds], said: list[list[np.ndarray]]
+    game: Game,
+    listeners: Sequence[Pair],
+    exam: list[Rounds],
+    said: list[list[np.ndarray]],
+    tamper: playing.Tamper | None = None,
 ) -> dict[str, Any]:
     """Tables with a row for each speaker and a column for each listener.
 
@@ -94,7 +107,7 @@ def accuracy_of_pairs(
     """
     shares = [
         [
-            playing.accuracy_by_group(game, playing.listen(game, listener, exam, messages))
+            playing.accuracy_by_group(game, playing.listen(game, listener, exam, messages, tamper))
             for listener in listeners
         ]
         for messages in said

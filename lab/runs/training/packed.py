@@ -18,7 +18,7 @@ from safetensors.numpy import save
 
 from emcom.envs.partners import scripted_pair
 from emcom.envs.rounds import Role
-from emcom.metrics.errors import InputError
+from emcom.metrics.errors import InputError, as_path
 from emcom.metrics.io.atomic import move_into_place, writing_to
 
 from ...storage.tensor_files import TensorFile
@@ -52,12 +52,10 @@ def scripted_partners(config: Config) -> dict[Role, Any]:
 
 def open_run(run: str | PathLike[str]) -> RunFolder:
     """The folder of a run that a user names, unpacked if need be."""
-    if not isinstance(run, str | PathLike):
-        raise InputError(f"{run!r:.60} is not the path of a run; give each run's folder by itself")
-    run = Path(run).expanduser()
-    if os.path.exists(Path(run, PACKED)):
-        _unpack(Path(run))
-    return RunFolder(Path(run))
+    path = as_path(run, "run")
+    if os.path.exists(path / PACKED):
+        _unpack(path)
+    return RunFolder(path)
 
 
 def _unpack(path: Path) -> None:

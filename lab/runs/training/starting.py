@@ -4,18 +4,17 @@ import sys
 import warnings
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
 from emcom.envs import Game
 from emcom.envs.checks import check_groups, check_guesses
-from emcom.metrics.errors import InputError
+from emcom.metrics.errors import InputError, as_path
 
 from ..config import Config, resolve
 from ..folder import inputs
 from ..folder.keeping import create_run
-from ..folder.novelty import warn_if_partner_knows_more
+from ..folder.novelty import check_init_is_known, warn_if_partner_knows_more
 from ..folder.resuming import plan_resumption
 from ..folder.run_folder import RunFolder
 from ..tasks.advice import why_no_unseen_names
@@ -34,7 +33,8 @@ _GAMES: WeakValueDictionary[tuple[str, str], Game] = WeakValueDictionary()
 def train(out: str | PathLike[str] | None = None, **settings: Any) -> dict[str, Any]:
     """Train a new run, and return its summary. The settings are those of `emcom train`."""
     config = resolve(settings)
-    trainer = start_run(config, RunFolder.for_new_run(Path(out) if out else None, config))
+    path = as_path(out, "folder to write to") if out else None
+    trainer = start_run(config, RunFolder.for_new_run(path, config))
     for note in config.notes:
         print(note, file=sys.stderr)
     return train_alone(trainer)
@@ -64,11 +64,13 @@ def start_run(config: Config, folder: RunFolder, engine: str = "single") -> Trai
             "give engine single here"
         )
     check_guesses(config.game)
+    config.society.check_anyone_learns(config.run.fixed_seats)
     if engine == "single":  # A batch is measured once for all its seeds.
         check_memory(config)
     trainer = _trainer(config, folder, engine)
     check_groups(config.game)
     start_from_init(config, trainer.learner)
+    check_init_is_known(config)
     warn_of_seats_without_weights(config)
     _ = trainer.hooks, score_functions(config)  # Each refuses a part that is of no use.
     config.warn_of_unused()
