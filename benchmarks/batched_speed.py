@@ -12,8 +12,8 @@ import torch
 from batching import LSTMS, SMALL, cost_of_sweep, learner_of, stack_of
 from timing import compare
 
-STEPS, TURNS = 200, 4
-SWEEP, SEEDS, SEEDS_ALONE = SMALL | {"steps": 500}, 128, 6
+STEPS, TURNS, SEEDS = 200, 4, 128
+SWEEP = SMALL | {"steps": 500, "seeds": SEEDS}
 
 
 def step_rates(settings: dict, seeds: int) -> tuple[float, float]:
@@ -30,14 +30,9 @@ def step_rates(settings: dict, seeds: int) -> tuple[float, float]:
 
 
 def sweep_rates() -> list[tuple[float, float]]:
-    """Cells a minute, by the clock and by CPU time.
-
-    The single engine's cells each cost the same, so two short sweeps tell what a long one takes.
-    """
-    batched = cost_of_sweep(SWEEP | {"engine": "batched", "seeds": SEEDS})
-    one, more = (cost_of_sweep(SWEEP | {"engine": "single", "seeds": n}) for n in (1, SEEDS_ALONE))
-    alone = [a + (b - a) * (SEEDS - 1) / (SEEDS_ALONE - 1) for a, b in zip(one, more, strict=True)]
-    return [(60 * SEEDS / batched[clock], 60 * SEEDS / alone[clock]) for clock in range(2)]
+    """Cells a minute, by the clock and by CPU time, of the same whole command on each engine."""
+    costs = [cost_of_sweep(SWEEP | {"engine": engine}) for engine in ("batched", "single")]
+    return [(60 * SEEDS / costs[0][clock], 60 * SEEDS / costs[1][clock]) for clock in range(2)]
 
 
 if __name__ == "__main__":
@@ -46,6 +41,6 @@ if __name__ == "__main__":
     met = compare("Pair-steps a second, 128 GRU pairs of 16", *step_rates(SMALL, 128), 10)
     met &= compare("Pair-steps a second, 32 LSTM pairs of 100", *step_rates(LSTMS, 32), 3)
     by_clock, by_cpu = sweep_rates()
-    met &= compare(f"Cells a minute, a whole sweep of {SEEDS} GRU pairs", *by_clock, 6)
-    met &= compare("The same in CPU time", *by_cpu, 6)
+    met &= compare(f"Cells a minute, a whole sweep of {SEEDS} GRU pairs", *by_clock, 15)
+    met &= compare("The same in CPU time", *by_cpu, 15)
     sys.exit(not met)

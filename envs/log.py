@@ -33,7 +33,9 @@ def episode_log(
         return np.concatenate(parts)
 
     def ragged(messages: np.ndarray) -> list[np.ndarray]:
-        lengths = game.channel.lengths(messages)
+        if not game.channel.has_end:
+            return list(messages)
+        lengths = game.channel.lengths(messages).tolist()
         return [message[:length] for message, length in zip(messages, lengths, strict=True)]
 
     concepts = joined([batch.rounds.concept for batch in batches])

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from emcom.envs import Rounds
 from emcom.envs.games.base_games import BaseGames
 from emcom.envs.rounds import ROLES, Role
+from emcom.metrics.encoding.counting import first_rows, row_codes
 from emcom.metrics.errors import InputError
 
 from ..networks.base import Listener, Speaker, choose_at_random, choose_likeliest, frozen, one_hot
@@ -22,6 +23,9 @@ from ..settings.sizes import check_batch
 from ..tensors.memory import ParameterLimit
 from .optimizers import OptimizerMaker, Trainee
 from .rules import TensorRules
+
+_ALL = slice(None), slice(None)
+_MOST_VALUES_TO_COMPARE = 16
 
 
 class GradientLearner(Learner):
@@ -101,9 +105,11 @@ class GradientLearner(Learner):
         return rounds
 
     def speak(self, rounds: Rounds, sample: bool = False) -> np.ndarray:
+        rows, back = _ALL if sample else _distinct(self.speaker, *rounds.speaker.values())
+        view = {key: values[rows] for key, values in rounds.speaker.items()}
         with frozen(self.speaker, self.device):
             choose = choose_at_random if sample else choose_likeliest
-            _, symbols = self.speaker(self.speaker.perceive(rounds.speaker), choose)
+            _, symbols = self.speaker(self.speaker.perceive(view), choose)
         if not torch.allclose(
             symbols, one_hot(symbols.argmax(dim=2), symbols.shape[2]).to(symbols)
         ):
@@ -111,13 +117,17 @@ class GradientLearner(Learner):
                 f"{type(self.speaker).__name__} says real values, and the channel carries only "
                 "symbols; return the one-hot vectors that `choose` gives"
             )
-        return self.game.channel.trim(symbols.argmax(dim=2).cpu().numpy())
+        return self.game.channel.trim(symbols.argmax(dim=2).cpu().numpy())[back]
 
     def guess(self, rounds: Rounds, messages: np.ndarray) -> np.ndarray:
-        heard = one_hot(self.tensor(messages, torch.int64), self.game.channel.symbols)
+        rows, back = _distinct(
+            self.listener, messages := np.asarray(messages), *rounds.listener.values()
+        )
+        view = {key: values[rows] for key, values in rounds.listener.items()}
+        heard = one_hot(self.tensor(messages[rows], torch.int64), self.game.channel.symbols)
         with frozen(self.listener, self.device):
-            logits = self.listener.guess_logits(self.listener.perceive(rounds.listener), heard)
-        return self.rules.guess(logits).cpu().numpy()
+            logits = self.listener.guess_logits(self.listener.perceive(view), heard)
+        return self.rules.guess(logits).cpu().numpy()[back]
 
     def tensor(self, array: np.ndarray, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.as_tensor(array, dtype=dtype, device=self.device)
@@ -148,3 +158,20 @@ class GradientLearner(Learner):
             elif self.base_games:
                 store.keep(self.base_games.objects, half_of_free)
         return store
+
+
+def _distinct(agent: nn.Module, *inputs: np.ndarray) -> tuple[Any, Any]:
+    """One round of each kind, and each round's place among those. An exam repeats its objects.
+
+    A user's agent gets every round, since it may draw lots or count.
+    """
+    is_small = sum(each[:1].size for each in inputs) <= _MOST_VALUES_TO_COMPARE
+    are_codes = inputs and all(each.dtype.kind in "iu" and each.size for each in inputs)
+    if not (is_small and are_codes) or any(map(_is_users, agent.modules())):
+        return _ALL
+    kinds = row_codes(np.hstack([each.reshape(len(each), -1) for each in inputs]))
+    return first_rows(kinds), kinds
+
+
+def _is_users(module: nn.Module) -> bool:
+    return not type(module).__module__.startswith(("emcom.", "torch."))

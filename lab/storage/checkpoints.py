@@ -1,6 +1,8 @@
 """Nested state in one safetensors file: arrays as tensors, the rest as JSON, and no pickle."""
 
+import copy
 import json
+from collections import OrderedDict
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,19 @@ def load_checkpoint(path: Path) -> Any:
     damaged = InputError(f"the checkpoint {path} is damaged; restore it, or train the run again")
     layout, tensors = _FILE.read(path, damaged)
     return _unpack(json.loads(layout), {name: each.clone() for name, each in tensors.items()})
+
+
+def copy_of(state: Any) -> Any:
+    """As `copy.deepcopy`, which takes ten times as long over small tensors."""
+    if isinstance(state, torch.Tensor):
+        return state.detach().clone()
+    if type(state) is dict:
+        return {key: copy_of(part) for key, part in state.items()}
+    if type(state) is OrderedDict:  # A module's, which notes its layers' versions in an attribute.
+        twin = copy.copy(state)
+        twin.update((key, copy_of(part)) for key, part in state.items())
+        return twin
+    return copy.deepcopy(state)
 
 
 def _pack(value: Any, tensors: Tensors) -> Any:

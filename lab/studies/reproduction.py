@@ -94,14 +94,14 @@ def reproduce(
         folder,
         placement,
         plan.measure(options) if plan.measure else None,
-        scored=plan.scored,
+        scores=plan.scores,
     )
 
     table = folder.table(details=True, of=sweep)
     if plan.follow_up and (second := plan.follow_up(table[table["error"].isna()], sweep)):
         # Named by its cells, since more seeds in the first sweep may lead to another choice.
         inner = SweepFolder(folder.path / f"follow-up-{Cell(asdict(second)).id}")
-        run_sweep(second, inner, placement, scored=plan.scored)
+        run_sweep(second, inner, placement, scores=plan.scores)
         table = pd.concat([table, inner.table(details=True)], ignore_index=True)
     finished = table[table["error"].isna()]
     findings = plan.read(finished, sweep)

@@ -35,9 +35,11 @@ def seeds_a_job(config: Any) -> int:
     return max(1, min(fitting, _MOST_SEEDS_A_JOB))
 
 
-def train_compiled(cells: list[Cell], runs: Path, scored: bool = True) -> Iterator[Record]:
-    """Yield a record as each cell ends. Without `scored` its only score is `policy_mis`."""
-    point = _Point(cells[0].config(), scored)
+def train_compiled(
+    cells: list[Cell], runs: Path, scores: tuple[str, ...] | None
+) -> Iterator[Record]:
+    """Yield a record as each cell ends. `scores` is as in `Job`."""
+    point = _Point(cells[0].config(), scores)
     for cell in cells:
         try:
             yield point.train(cell, runs / cell.id)
@@ -48,10 +50,10 @@ def train_compiled(cells: list[Cell], runs: Path, scored: bool = True) -> Iterat
 class _Point:
     """What the seeds of one point of the grid share."""
 
-    def __init__(self, config: Any, scored: bool) -> None:
+    def __init__(self, config: Any, scores: tuple[str, ...] | None) -> None:
         from emcom.agents.engines.compiled.pairs import PairTrainer
 
-        self.config, self.scored, game = config, scored, config.game
+        self.config, self.scores, game = config, scores, config.game
         self.trainer = PairTrainer(game, config.learner, scripted_partners(config))
         self.validation = Validation(config)
         self.exam = playing.deal_test(game, config.learner.test_rounds)
@@ -92,9 +94,9 @@ class _Point:
     def _summary(self, pair: "TrainedPair") -> dict[str, Any]:
         game, scores = self.config.game, {}
         played = playing.play(game, pair, self.exam)
-        if self.scored or self.own_scores:
+        if self.scores != () or self.own_scores:
             log = episode_log(game, self.config.run.env, played, pair.best_step)
-            scores = score_episodes(log, scores=self.own_scores)
+            scores = score_episodes(log, only=self.scores, scores=self.own_scores)
         return {
             "converged": bool(self.validation.is_converged({"seen": pair.accuracies.max()})),
             "steps": pair.steps,

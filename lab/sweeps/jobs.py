@@ -27,8 +27,8 @@ class Job:
     """How many jobs may be using the machine's memory at once."""
     seconds: float = math.inf
     """After this long a batch saves its unfinished cells, and gives no record for them."""
-    scored: bool = True
-    """Without it compiled cells get no score but `policy_mis`, which saves much of their time."""
+    scores: tuple[str, ...] | None = None
+    """What compiled cells get beside `policy_mis`. All scores take as long as their training."""
 
     @property
     def is_on_gpu(self) -> bool:
@@ -57,7 +57,7 @@ class Job:
     def _train(self, runs: Path) -> Iterator[Record]:
         self.parts.install()
         if self.compiled:
-            yield from train_compiled(self.cells, runs, self.scored)
+            yield from train_compiled(self.cells, runs, self.scores)
         elif self.batched:
             yield from self._train_batched(runs)
         else:

@@ -19,7 +19,6 @@ from ..runs.folder.inputs import WEIGHTS, is_stored, weights_digest
 from ..runs.folder.novelty import init_knows_more
 from ..runs.folder.run_folder import CAPTIONS, INIT, RunFolder
 from ..runs.training.packed import open_run
-from ..storage.checkpoints import load_checkpoint
 from .folder import SweepFolder
 from .grid import Cell
 from .records import Record
@@ -117,6 +116,8 @@ def _digests_now(config: Config) -> dict[str, str]:
 
 def _content(seat: str, config: Config) -> Any:
     """The words of captions, or the weights of a run."""
+    from ..storage.checkpoints import load_checkpoint  # Most sweeps are planned without torch.
+
     if seat.startswith(CAPTIONS):
         return read_captions(config.game, Path(seat.removeprefix(CAPTIONS)))
     state = load_checkpoint(open_run(seat).checkpoint())

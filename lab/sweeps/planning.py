@@ -1,7 +1,7 @@
 """Choose each cell's engine, and gather the cells that can share a batch."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from emcom.agents.engines.batched import sizing
@@ -18,13 +18,13 @@ def plan_sweep(
     done: Collection[str],
     measure: Measure | None,
     compiled: bool,
-    device: str = "cpu",
+    device: Callable[[], str] = lambda: "cpu",
 ) -> list[Job]:
     """Jobs for the cells that are not done.
 
     The engines draw different random numbers, so a cell's engine follows from its settings and
     its device alone. How many seeds and workers there are only decides how the cells are gathered.
-    `device` is what `auto` stands for. The cells are given it, so that no worker chooses otherwise.
+    `device` says what `auto` stands for. The cells are given that, so no worker chooses otherwise.
     """
     jobs: list[Job] = []
     batches: dict[tuple[str, int], list[Cell]] = defaultdict(list)
@@ -34,7 +34,8 @@ def plan_sweep(
         config = cells[0].config()
         engine = config.engine(_why_not_compile(measure, compiled))
         if engine != "compiled" and config.run.device == "auto":
-            cells = [replace(cell, settings=cell.settings | {"device": device}) for cell in cells]
+            place = {"device": device()}
+            cells = [replace(cell, settings=cell.settings | place) for cell in cells]
             config = cells[0].config()
         if engine == "batched" and (width := _width(config)):
             batches[config.batch_key(), width] += cells

@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from emcom.agents.tensors.devices import pick_device
 from emcom.metrics.errors import InputError, as_path, unknown_name
 
 from ..analysis.terminal import progress_bar
@@ -47,9 +46,10 @@ class Placement:
         if self.workers is not None and not 1 <= self.workers <= 1024:
             raise InputError(f"cannot use {self.workers} workers; give 1 to 1,024")
 
-    @property
     def device(self) -> str:
         """What `auto` stands for. On Ray a job gets a GPU only if it asks for one."""
+        from emcom.agents.tensors.devices import pick_device  # Compiled sweeps need no torch.
+
         return "cpu" if self.backend == "ray" else pick_device("auto")
 
     def run(self, jobs: list[Job], runs: Path) -> Any:
@@ -95,9 +95,9 @@ def run_sweep(
     placement: Placement,
     measure: Measure | None = None,
     compiled: bool = True,
-    scored: bool = True,
+    scores: tuple[str, ...] | None = None,
 ) -> pd.DataFrame:
-    """Cells that failed before are tried again."""
+    """Cells that failed before are tried again. `scores` is as in `Job`."""
     folder.check_usable()
     parts = Parts.of(sweep)
     if not folder.sweep_file.exists():
@@ -106,7 +106,7 @@ def run_sweep(
         growth = plan_growth(sweep, folder)
         done = folder.finished() | {record["cell"] for record in growth.reused}
         planned = plan_sweep(growth.cases, done, measure, compiled, placement.device)
-        jobs = [replace(job, parts=parts, scored=scored) for job in planned]
+        jobs = [replace(job, parts=parts, scores=scores) for job in planned]
         unused = cautions.warn_of_unused(growth.cases)
         if jobs and growth.stored:
             growth.stored.warn()

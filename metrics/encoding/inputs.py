@@ -3,6 +3,7 @@
 Logs repeat themselves, so every later step works on the distinct items only.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable, Sized
 from itertools import count
 from operator import attrgetter
@@ -49,13 +50,12 @@ def distinct_items(values: Any, name: str) -> tuple[Any, np.ndarray]:
     if isinstance(cells[0], str) and set(map(type, cells)) == {str}:
         texts = dict(zip(dict.fromkeys(cells), count()))
         return list(texts), np.fromiter(map(texts.__getitem__, cells), int, len(cells))
-    seen: dict[Hashable, int] = {}
     try:
         key: Any = np.ndarray.tobytes if _are_like_vectors(cells) else _key
-        codes = [seen.setdefault(key(cell), len(seen)) for cell in cells]
+        seen: dict[Hashable, int] = defaultdict(count().__next__)
+        index = np.fromiter(map(seen.__getitem__, map(key, cells)), int, len(cells))
     except TypeError as error:
         raise InputError(f"{name} cannot be compared ({error}); give numbers or text") from None
-    index = np.array(codes)
     return [_plain_cell(cells[row]) for row in first_rows(index).tolist()], index
 
 

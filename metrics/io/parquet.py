@@ -27,7 +27,8 @@ def write_parquet(path: str | os.PathLike[str], frame: pd.DataFrame, info: dict[
     try:
         metadata = json.dumps({"format": FORMAT_VERSION, "info": info}, allow_nan=False)
         # A new frame has no attrs, which would be copied for each column and stored twice.
-        table = pa.Table.from_pandas(pd.DataFrame(frame, copy=False), preserve_index=False)
+        bare = pd.DataFrame(frame, copy=False)
+        table = pa.Table.from_pandas(bare, preserve_index=False, nthreads=1)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(
             f"the log cannot be saved ({_one_line(error)}); "

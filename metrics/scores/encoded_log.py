@@ -1,9 +1,9 @@
 """A log's columns, encoded once and only when needed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -47,17 +47,19 @@ class Log:
     max_rows: int | None = None
     seed: int = 0
     segment_threshold: float = segmentation.THRESHOLD
+    _columns: dict[str, np.ndarray | None] = field(default_factory=dict, init=False, repr=False)
 
     def has(self, name: str) -> bool:
-        if name not in self.frame:
-            return False
-        cells = self.frame[name]
-        return bool(cells.iloc[:1].notna().any() or cells.notna().any())
+        if name not in self._columns:
+            cells = self.frame[name].to_numpy() if name in self.frame else np.zeros(0)
+            is_filled = pd.notna(cells[:1]).any() or pd.notna(cells).any()
+            self._columns[name] = cells if is_filled else None
+        return self._columns[name] is not None
 
     def column(self, name: str) -> np.ndarray:
         if not self.has(name):
             raise Undefined(f"the log has no {name} column")
-        return self.frame[name].to_numpy()
+        return cast(np.ndarray, self._columns[name])
 
     @property
     def is_outside(self) -> bool:

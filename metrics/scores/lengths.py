@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from ..encoding.messages import Messages
 from ..undefined import Undefined
@@ -33,7 +33,7 @@ class Lengths(NamedTuple):
             raise Undefined("all concepts are equally frequent")
         if not np.ptp(self.means):
             raise Undefined("all concepts have messages of the same length")
-        return float(np.corrcoef(rankdata(self.counts), rankdata(self.means))[0, 1])
+        return float(np.corrcoef(pd.Series(self.counts).rank(), pd.Series(self.means).rank())[0, 1])
 
     def shortest(self, symbols: int) -> float:
         """The mean length if each concept has its own message, the commonest the shortest.

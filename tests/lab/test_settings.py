@@ -137,7 +137,9 @@ def test_a_flag_takes_its_type_from_the_setting(words, monkeypatch):
 def test_a_stored_config_gets_defaults_and_not_presets():
     given = {"env": "RefGame-v0", "learner": "gumbel", "attributes": (9, 9)}
     assert resolve(given).learner.layer_norm
-    assert resolve_stored(given).learner == GumbelSettings(select_on="all", max_memory_gb=0)
+    assert resolve_stored(given).learner == GumbelSettings(
+        select_on="all", max_memory_gb=0, garbled_gradient=True
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from emcom.agents.settings.part_names import MissingPart, load_part, part_title
-from emcom.agents.tensors.generators import own_generators
 from emcom.envs import Game, Pair, Rounds
 from emcom.envs.log import Played, episode_log
 from emcom.metrics import score_episodes
@@ -47,6 +46,8 @@ def noiseless_accuracy(game: Game, pair: Pair, played: list[Played]) -> dict[str
 
 def sampled_accuracy(game: Game, pair: Pair, exam: list[Rounds], device: str) -> dict[str, float]:
     """With messages drawn from the speaker's policy, as `evaluate` draws them."""
+    from emcom.agents.tensors.generators import own_generators  # Compiled cells need no torch.
+
     with own_generators(device):
         return playing.accuracy_by_group(game, playing.play(game, pair, exam, sample=True))
 

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from emcom.agents import Learner
-from emcom.agents.society.roster import Roster
+if TYPE_CHECKING:  # A compiled sweep reads `Progress`, and needs no torch.
+    from emcom.agents import Learner
+    from emcom.agents.society.roster import Roster
 
 
 class Standing(NamedTuple):
@@ -42,7 +43,7 @@ class Task(ABC):
 
     @abstractmethod
     def validate(
-        self, learner: Learner, roster: Roster | None, step: int
+        self, learner: "Learner", roster: "Roster | None", step: int
     ) -> tuple[Standing, dict[str, float]]:
         """How the agents stand, and the figures for a row of the history."""
 
@@ -54,11 +55,11 @@ class Task(ABC):
     def is_converged(self, standing: Standing) -> bool: ...
 
     @abstractmethod
-    def snapshot_log(self, learner: Learner, step: int) -> pd.DataFrame:
+    def snapshot_log(self, learner: "Learner", step: int) -> pd.DataFrame:
         """What the agents say now. It is about the same rounds at every step."""
 
     @abstractmethod
     def test(
-        self, learner: Learner, roster: Roster | None, progress: Progress, log_file: Path
+        self, learner: "Learner", roster: "Roster | None", progress: Progress, log_file: Path
     ) -> dict[str, Any]:
         """Play the test, write its log, and return what the summary says of the result."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emcom.envs import Game, Pair, Rounds
-from emcom.envs.log import episode_log
+from emcom.envs.log import Played, episode_log
 from emcom.envs.rounds import GROUPS
 from emcom.metrics import score_episodes, score_values
 from emcom.metrics.scoring.registry import registered_scores
@@ -51,6 +51,8 @@ class Validation:
         self.target = required_accuracy(settings.target_accuracy, self.constant_guess)
         is_large = len(playing.concepts_of(self.exam)) > _MOST_CONCEPTS_FOR_RHO
         self._rows_for_rho = _MOST_CONCEPTS_FOR_RHO if is_large else None
+        self._last_moves: list[bytes] = []
+        self._last_scores: dict[str, float] = {}
 
     def play(self, pair: Pair, step: int) -> Outcome:
         game = self.game
@@ -58,14 +60,23 @@ class Validation:
         noiseless = replace(game.channel, noise=0.0).deliver
         played = playing.play(game, pair, self.exam + self.held_out, tamper=noiseless)
         accuracy, own = playing.accuracy_by_group(game, played), played[: len(self.exam)]
-        log = episode_log(game, self.env, own, step).drop(columns="split")
+        payoff = playing.payoff_by_group(game, own) if game.symbol_cost else None
+        return Outcome(accuracy, payoff, self._language(own, step))
+
+    def _language(self, played: list[Played], step: int) -> dict[str, float]:
+        """A settled language is scored once, unless by a user's function, which may remember."""
+        moves = [part.tobytes() for batch in played for part in (batch.messages, batch.guesses)]
+        if moves == self._last_moves and not (self.scores or registered_scores()):
+            return self._last_scores
+        log = episode_log(self.game, self.env, played, step)
+        del log["split"]
         only = [*_TRACKED_SCORES, *registered_scores()]
         scores = score_episodes(log, only=only, max_rows=self._rows_for_rho, scores=self.scores)
         defined = {name: score for name, score in score_values(scores).items() if score is not None}
-        if game.channel.has_end:
+        if self.game.channel.has_end:
             defined["mean_length"] = float(log["message"].map(len).mean())
-        payoff = playing.payoff_by_group(game, own) if game.symbol_cost else None
-        return Outcome(accuracy, payoff, defined)
+        self._last_moves, self._last_scores = moves, defined
+        return defined
 
     def merit(self, accuracy: dict[str, float], payoff: dict[str, float] | None) -> float:
         """What the best checkpoint has most of: accuracy, or payoff where length has a cost."""

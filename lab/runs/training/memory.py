@@ -8,6 +8,7 @@ from typing import Any
 
 from emcom.agents.learners.estimator import Estimator
 from emcom.agents.settings.base import NetworkSettings
+from emcom.agents.tensors.generators import torch_threads
 from emcom.agents.tensors.memory import check_parameters, kept_for_gradients
 from emcom.metrics.errors import InputError
 
@@ -56,7 +57,8 @@ def bytes_in_training(config: Config) -> float:
     agents = _BYTES_A_WEIGHT * sum(sizes.values()) + _BYTES_A_FURTHER_MEMBERS_WEIGHT * further
     if agents > 1e9 * max(1, learner.settings.max_memory_gb):  # Even a small step would be slow.
         return agents
-    return agents + _TIMES_WHAT_IS_KEPT * _kept_for_a_batch(config, learner)
+    with torch_threads(config.run.threads):  # More would wait on each other beside other workers.
+        return agents + _TIMES_WHAT_IS_KEPT * _kept_for_a_batch(config, learner)
 
 
 def _kept_for_a_batch(config: Config, learner: Any) -> float:

@@ -23,7 +23,6 @@ from emcom.metrics.io.atomic import move_into_place, writing_to
 
 from ...storage.tensor_files import TensorFile
 from ..config import Config, resolve_stored
-from ..folder.keeping import create_run
 from ..folder.run_folder import RunFolder
 
 PACKED, PACKED_FORMAT = "packed.safetensors", 1
@@ -85,6 +84,7 @@ def _write_run(path: Path, run: dict[str, Any], weights: dict[str, Weights]) -> 
     from emcom.agents import learner_class
     from emcom.agents.tensors.generators import own_generators
 
+    from ..folder.keeping import create_run
     from ..tasks.summary import score_functions
     from ..tasks.task import Progress
     from .trainer import Trainer

@@ -3,13 +3,12 @@
 The steps are taken by the loop, and all that is played between them by the run's `Task`.
 """
 
-import copy
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any
 
@@ -22,7 +21,7 @@ from emcom.agents.society.roster import Roster
 from emcom.agents.tensors.generators import Stream, global_generators, set_global_generators
 from emcom.metrics.errors import InputError
 
-from ...storage.checkpoints import load_checkpoint, save_checkpoint
+from ...storage.checkpoints import copy_of, load_checkpoint, save_checkpoint
 from ...storage.spreadsheets import write_csv
 from ..config import Config
 from ..folder.run_folder import RunFolder
@@ -183,7 +182,7 @@ class Trainer:
         if merit >= record or self.config.learner.select_on == "last":
             progress.best_step = progress.step
             progress.best_accuracy, progress.best_payoff = standing
-            self.best = copy.deepcopy(self.learner.state_dict())
+            self.best = copy_of(self.learner.state_dict())
 
         row = {
             name if name.startswith(_HOOK) else f"train/{name}": float(np.mean(values))
@@ -208,7 +207,7 @@ class Trainer:
             "engine": self.engine,
             "unused": self.folder.record().get("unused", {}),
             "device": self.learner.device.type,
-            "versions": {name: version(name) for name in _LIBRARIES},
+            "versions": dict(_versions()),
             "wall_time": round(progress.seconds, 2),
         }
         if self.output != self.folder:
@@ -220,6 +219,11 @@ class Trainer:
     def _count_time(self) -> None:
         then, self._clock = self._clock, time.monotonic()
         self.progress.seconds += self._clock - then
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}
 
 
 def restore(learner: Learner | Roster, state: dict[str, Any], folder: RunFolder) -> None:

@@ -213,4 +213,4 @@ def _distribution(populations: dict[str, pd.DataFrame], vocab_size: int) -> Pane
     )
 
 
-STUDY = Study(_sweep, _read)
+STUDY = Study(_sweep, _read, scores=("mis", "mis_chance"))

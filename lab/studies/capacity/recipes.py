@@ -200,4 +200,4 @@ def _notes(first: Tests, again: Tests, new_seeds: int) -> list[str]:
     return notes
 
 
-STUDY = Study(_sweep, _read, follow_up=_follow_up, scored=False)
+STUDY = Study(_sweep, _read, follow_up=_follow_up, scores=())

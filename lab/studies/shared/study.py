@@ -76,5 +76,5 @@ class Study:
     measure: Callable[[Options], Measure] | None = None
     follow_up: Callable[[pd.DataFrame, Sweep], Sweep | None] | None = None
     """A second sweep, chosen from the first one's table. `read` gets the rows of both."""
-    scored: bool = True
-    """Whether it reads scores of compiled cells other than `policy_mis`."""
+    scores: tuple[str, ...] | None = None
+    """The scores that it reads of compiled cells, beside `policy_mis`; by default any."""
