@@ -96,6 +96,7 @@ class _Point:
         played = playing.play(game, pair, self.exam)
         if self.scores != () or self.own_scores:
             log = episode_log(game, self.config.run.env, played, pair.best_step)
+            del log["split"]  # The table has no column for a group's own scores.
             scores = score_episodes(log, only=self.scores, scores=self.own_scores)
         return {
             "converged": bool(self.validation.is_converged({"seen": pair.accuracies.max()})),

@@ -86,7 +86,12 @@ def _start_worker(runs: Path, processes: dict[Any, BaseProcess]) -> Any:
     # A worker first runs the main script again, which it cannot if that was piped in.
     main = sys.modules["__main__"]
     is_piped = getattr(main, "__file__", None) == "<stdin>"
-    with mock.patch.object(main, "__file__", None) if is_piped else nullcontext():
+    # NumPy would start a thread for each core in each worker, and they spin while they wait.
+    threads = {"OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", "1")}
+    with (
+        mock.patch.object(main, "__file__", None) if is_piped else nullcontext(),
+        mock.patch.dict(os.environ, threads),
+    ):
         process.start()
     processes[ours] = process
     theirs.close()
