@@ -39,10 +39,10 @@ def test_the_published_accuracy_stands_beside_that_of_sampled_messages(version, 
 def test_the_ablation_credits_the_addition_that_matters():
     sweep = ablation.STUDY.sweep(Options())
     table = table_of(sweep)
-    drop = 0.1 * (table["encoder"] == "cnn")
+    drop = 0.1 * (table["self_supervision"] == 0)
     table["sampled_accuracy_unseen"] = 0.9 - drop + 0.001 * table["seed"]
     held = [c.text for c in ablation.STUDY.read(table, sweep).claims if c.verdict == "holds"]
-    assert len(held) == 1 and "a plain CNN" in held[0]
+    assert len(held) == 1 and "no self-supervision" in held[0]
 
 
 @pytest.mark.usefixtures("cells_in_process")

@@ -1,4 +1,4 @@
-"""ShapeWorld's concept game, with `pursuit` and each addition of `fast` taken away in turn."""
+"""ShapeWorld's concept game, with each addition of `fast` taken away in turn, and controls."""
 
 from functools import partial
 from typing import Any
@@ -15,25 +15,26 @@ from ...sweeps.grid import Sweep
 from ..shared.study import Options, Study
 from . import set_games
 
-_WHOLE, _GRUS = "pursuit", "GRUs for both"
+_DEFAULT, _PURSUIT = "GRUs, the default", "pursuit, which composes by design"
+_UNTRAINED = {"speaker_speed": 0.0}
 VARIANTS: dict[str, dict[str, Any]] = {
-    _WHOLE: {},
-    "a GRU listener": {"speaker_network": "pursuit", "listener_network": "gru"},
-    _GRUS: {"network": "gru"},
-    "GRUs, no self-supervision": {"network": "gru", "self_supervision": 0.0},
-    "a plain CNN": {"encoder": "cnn"},
+    _DEFAULT: {},
+    "no self-supervision": {"self_supervision": 0.0},
     "no weight decay": {"weight_decay": 0.0},
     "a constant rate": {"decay_share": 0.0},
     # The pool is there for speed, so this is the batch that a step could afford without it.
     "no pool, batches of 16": {"image_pool": 0, "batch_size": 16},
+    "a GRU speaker that never learns": _UNTRAINED,
+    _PURSUIT: {"network": "pursuit"},
+    "a pursuit speaker that never learns": {"network": "pursuit"} | _UNTRAINED,
 }
 _COLUMNS = ("accuracy_seen", "accuracy_unseen", "sampled_ami", "rho_edit")
 _MESSAGES = 50_000
 _NOTE = (
-    f"Accuracy is from sampled messages, and AMI and rho are over {_MESSAGES:,} of them. "
-    "With GRUs for both agents the preset brings their own recipe: self-supervision, more "
-    "exploration and weight decay, and 3,000 steps. The row without self-supervision compares "
-    "with that one, and the others with pursuit."
+    f"Accuracy is from sampled messages, and AMI and rho are over {_MESSAGES:,} of them. Every run "
+    "is tested at its last step. A speaker that never learns keeps its first weights, so its row "
+    "shows what the network and the listener achieve with no language being invented. pursuit has "
+    "its own recipe, without self-supervision and with 2,000 steps."
 )
 
 
@@ -41,10 +42,7 @@ def _sweep(options: Options) -> Sweep:
     options.check_free("observation", *(name for case in VARIANTS.values() for name in case))
     if options.preset != "fast" or options.data == "birds":
         raise InputError("this study takes the fast preset apart on ShapeWorld; drop that flag")
-    variants = (
-        each if "speaker_network" in each else {"network": "pursuit"} | each
-        for each in VARIANTS.values()
-    )
+    variants = VARIANTS.values()
     cases = [set_games.game_case(options, "ShapeWorld", "concept", **each) for each in variants]
     return options.sweep({}, {"variant": cases}, seeds=3, quick_seeds=1)
 
@@ -61,9 +59,10 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
     ]
     claims = []
     for name, changes in list(VARIANTS.items())[1:]:
-        base = _GRUS if "self_supervision" in changes else _WHOLE
-        gap = difference(runs[base]["accuracy_unseen"], runs[name]["accuracy_unseen"])
-        text = f"Unseen accuracy is higher with {base} than with {name}, %"
+        higher = _PURSUIT if "network" in changes else _DEFAULT
+        lower = _DEFAULT if name == _PURSUIT else name
+        gap = difference(runs[higher]["accuracy_unseen"], runs[lower]["accuracy_unseen"])
+        text = f'Unseen accuracy is higher for "{higher}" than for "{lower}", %'
         claims.append(claim(text, "not measured", gap, above=0, percent=True))
     titles = [set_games.COLUMNS[column] for column in _COLUMNS]
     panels = [
