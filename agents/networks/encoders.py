@@ -37,7 +37,7 @@ def make_encoder(space: spaces.Box, settings: NetworkSettings) -> tuple[nn.Modul
     if name == "linear":
         return _FlatLinear(math.prod(shape), size), size
     if name == "cnn":
-        return SmallCNN(space, size), size
+        return SmallCNN(space, size, settings.cnn_pooling), size
     if name == "crop":
         return CropEncoder(space.shape[1], size), size
     if name == "conv4":
@@ -53,7 +53,7 @@ class _FlatLinear(nn.Linear):
 class SmallCNN(nn.Module):
     """For images of any size: gray, or with their channels first or last, in any range."""
 
-    def __init__(self, space: spaces.Box, size: int) -> None:
+    def __init__(self, space: spaces.Box, size: int, pooling: bool) -> None:
         super().__init__()
         shape = space.shape if len(space.shape) > 2 else (1, *space.shape)
         self.shape = (math.prod(shape[:-2]), *shape[-2:])
@@ -61,22 +61,38 @@ class SmallCNN(nn.Module):
         channels, *sides = (shape[2], *shape[:2]) if self.channels_last else self.shape
         brightest = float(np.abs([space.low, space.high], dtype=float).max())
         self.scale = 1 / brightest if 0 < brightest < math.inf else 1.0
-        # A large image is first cut into patches, so that its size costs little.
-        patch = max(1, min(sides) // 24)
-        layers: list[nn.Module] = [nn.Conv2d(channels, 16, patch + 2, patch, padding=1), nn.ReLU()]
-        channels, sides = 16, [side // patch for side in sides]
-        while max(sides) > 4:
-            layers += [nn.Conv2d(channels, 32, 3, stride=2, padding=1), nn.ReLU()]
-            channels, sides = 32, [(side + 1) // 2 for side in sides]
-        features = channels * math.prod(sides)
-        self.layers = nn.Sequential(
-            *layers, nn.Flatten(), nn.LayerNorm(features), nn.Linear(features, size)
-        )
+        self.layers = _pooled(channels, size) if pooling else _flattened(channels, sides, size)
 
     def forward(self, images: Tensor) -> Tensor:
         pixels = self.scale * images.reshape(-1, *self.shape).float()
         pixels = pixels.permute(0, 3, 1, 2) if self.channels_last else pixels
         return self.layers(pixels.contiguous(memory_format=torch.channels_last))
+
+
+def _flattened(channels: int, sides: list[int], size: int) -> nn.Sequential:
+    # A large image is first cut into patches, so that its size costs little.
+    patch = max(1, min(sides) // 24)
+    layers: list[nn.Module] = [nn.Conv2d(channels, 16, patch + 2, patch, padding=1), nn.ReLU()]
+    channels, sides = 16, [side // patch for side in sides]
+    while max(sides) > 4:
+        layers += [nn.Conv2d(channels, 32, 3, stride=2, padding=1), nn.ReLU()]
+        channels, sides = 32, [(side + 1) // 2 for side in sides]
+    features = channels * math.prod(sides)
+    return nn.Sequential(*layers, nn.Flatten(), nn.LayerNorm(features), nn.Linear(features, size))
+
+
+_POOLED_LAYERS = [(16, 4, 2), (32, 3, 2), (64, 3, 2)]
+"""Filters, their side, and their stride."""
+
+
+def _pooled(channels: int, size: int) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for filters, side, stride in _POOLED_LAYERS:
+        convolution = nn.Conv2d(channels, filters, side, stride, (side - 1) // 2, bias=False)
+        layers += [convolution, nn.BatchNorm2d(filters), nn.ReLU(inplace=True)]
+        channels = filters
+    pool = nn.AdaptiveMaxPool2d(1), nn.Flatten(), nn.LayerNorm(channels)
+    return nn.Sequential(*layers, *pool, *_mlp(channels, 128, size))
 
 
 class UnitPixels(nn.Module):

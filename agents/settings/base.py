@@ -108,6 +108,8 @@ class NetworkSettings(LearnerSettings):
     """Size of an object's embedding, from any encoder but conv4 and resnet18."""
     encoder_projection: bool = True
     """An encoder saved as a vision tower with a projection, as CLIP's can be, ends in that."""
+    cnn_pooling: bool = False
+    """cnn: keep each feature's maximum over the image. It learns shapes sooner, but not places."""
     he_normal: bool = False
     """conv4: draw the first weights from He's normal, by the number of outputs."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0

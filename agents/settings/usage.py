@@ -44,6 +44,8 @@ def idle_for_the_game(game: Game, settings: Any) -> dict[str, str]:
         idle |= because("only the features and resnet18 encoders use them", "resnet_weights")
     if not is_model(settings.encoder):
         idle |= because("it is for an encoder from Hugging Face", "encoder_projection")
+    if settings.encoder != "cnn":
+        idle |= because("it is for the cnn encoder", "cnn_pooling")
     if settings.encoder != "conv4":
         idle |= because("it is for the conv4 encoder", "he_normal")
     if objects is None or not settings.dropout:
