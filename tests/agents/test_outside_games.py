@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 import pytest
+import torch
 from gymnasium import spaces
 
 from emcom.agents.networks.encoders import CropEncoder, SmallCNN
@@ -118,3 +119,14 @@ def test_its_images_do_not_get_shapeworlds_encoder(learner):
     network = built.models["listener"].policy if learner == "sb3-ppo" else built.listener
     assert {type(module) for module in network.modules()} & {SmallCNN, CropEncoder} == {SmallCNN}
     assert np.isfinite(built.step(0)["reward"])
+
+
+@pytest.mark.parametrize("pooling", [True, False])
+def test_a_cnn_that_pools_sees_a_shape_alike_in_any_place(pooling):
+    torch.manual_seed(0)
+    encoder = SmallCNN(spaces.Box(0, 255, (3, 64, 64), np.uint8), 8, pooling).eval()
+    images = torch.zeros(3, 3, 64, 64)
+    images[0, :, 16:24, 16:24] = images[1, :, 32:40, 40:48] = images[2, :, 16:20, 16:28] = 255
+    here, there, another = encoder(images)
+    assert torch.allclose(here, there, atol=1e-5) == pooling
+    assert not torch.allclose(here, another, atol=1e-3)
