@@ -49,7 +49,7 @@ def check_groups(game: Game) -> None:
         batches = range(0, count, _A_BATCH)
         return np.concatenate([game.deal(rng, _A_BATCH, split).concept for _ in batches])
 
-    tested, trained = concepts("test"), game.trained_concepts()
+    tested, trained = concepts("test"), _declared_as_trained(game)
     if trained is None:
         trained = np.zeros(len(game.concept_names), dtype=bool)
         # Training may deal some concepts very rarely. A second sample shows how many one misses.
@@ -64,6 +64,13 @@ def check_groups(game: Game) -> None:
         "Rounds.group a 1 for each such round and a 0 for the others, or, if training does deal "
         "them, say so in trained_concepts",
     )
+
+
+def _declared_as_trained(game: Game) -> np.ndarray | None:
+    """An inherited answer does not hold for a subclass that deals in its own way."""
+    kinds = (vars(kind) for kind in type(game).__mro__)
+    nearest = next(own for own in kinds if own.keys() & {"deal", "trained_concepts"})
+    return game.trained_concepts() if "trained_concepts" in nearest else None
 
 
 def check_guesses(game: Game) -> None:

@@ -120,9 +120,8 @@ class GradientLearner(Learner):
         return self.game.channel.trim(symbols.argmax(dim=2).cpu().numpy())[back]
 
     def guess(self, rounds: Rounds, messages: np.ndarray) -> np.ndarray:
-        rows, back = _distinct(
-            self.listener, messages := np.asarray(messages), *rounds.listener.values()
-        )
+        messages = np.asarray(messages)
+        rows, back = _distinct(self.listener, messages, *rounds.listener.values())
         view = {key: values[rows] for key, values in rounds.listener.items()}
         heard = one_hot(self.tensor(messages[rows], torch.int64), self.game.channel.symbols)
         with frozen(self.listener, self.device):

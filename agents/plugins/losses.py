@@ -96,7 +96,7 @@ class LossTerms:
 def _make(name: str) -> Callable[[Trace], Tensor]:
     found = load_part(name, "losses")
     term = found() if isinstance(found, type) else found
-    if not takes_one_argument(term):
+    if inspect.isbuiltin(term) or not takes_one_argument(term):
         raise InputError(f"the loss {name} must be a function that takes a Trace")
     if isinstance(term, nn.Module) and any(p.requires_grad for p in term.parameters()):
         raise InputError(

@@ -110,14 +110,13 @@ def part_title(name: str) -> str:
 
 
 def takes_one_argument(part: Any) -> bool:
-    """Python's built-in functions, such as `math.sqrt`, know none of emcom's objects."""
     try:
         inspect.signature(part).bind(None)
     except TypeError:
         return False
     except ValueError:  # It does not say.
         pass
-    return not inspect.isbuiltin(part)
+    return True
 
 
 def overrides(part: object, *methods: str) -> bool:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -105,22 +104,24 @@ class Sweep:
         self._check_overlap()
         for seed in self.seeds:
             RunSettings(env="", seed=seed)
-        read: dict[str, dict[int, Any]] = defaultdict(dict)
-        places = product(*(range(len(axis)) for axis in self.grid.values()))
-        for case, place in zip(self.cases, places, strict=True):
+        used = []
+        for case in self.cases:
             config = resolve(self.settings | case)
-            values = config.values()
-            for name, at in zip(self.grid, place, strict=True):
-                if (
-                    name in values.keys() - config.overruled
-                    and case.get(name) is self.grid[name][at]
-                ):
-                    read[name].setdefault(at, values[name])
             config.engine()
             if with_data:
                 config.game.check_split("test")
-        for name, found in read.items():
-            _check_distinct(name, list(found.values()))
+            used.append(
+                case | {k: v for k, v in config.values().items() if k not in config.overruled}
+            )
+        self._check_distinct_as_read(used)
+
+    def _check_distinct_as_read(self, used: list[dict[str, Any]]) -> None:
+        """Two values of an axis, such as 8 and "8", may be read alike at every point."""
+        points = np.arange(len(used)).reshape([len(axis) for axis in self.grid.values()])
+        for place, (name, axis) in enumerate(self.grid.items()):
+            if not any(isinstance(value, dict) for value in axis):
+                by_value = np.moveaxis(points, place, 0).reshape(len(axis), -1)
+                _check_distinct(name, [[used[at][name] for at in row] for row in by_value])
 
     def check_together(self, cases: list[list[Cell]], remedy: str) -> None:
         """Refuse cells that their recipe does not serve, or that would stop by different rules."""

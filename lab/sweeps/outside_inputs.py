@@ -58,12 +58,15 @@ class OutsideInputs:
                 now = self._digests(config)
             except InputError:  # They are gone, so no new cell can be trained on them either.
                 continue
+            is_finished = "cell" in record
             if changed := _changed(then, now):
+                remedy = "restore that" if is_finished else f"restore that or delete {run.path}"
                 raise InputError(
                     f"the {changed} changed after cells of {path} were trained, so its table "
-                    "would mix the old and the new; restore that, or choose a new --out"
+                    f"would mix the old and the new; {remedy}, or choose a new --out"
                 )
-            if "cell" in record and "inputs" not in record and init_knows_more(config):
+            is_from_0_1_0 = is_finished and "inputs" not in record
+            if is_from_0_1_0 and init_knows_more(config):
                 raise InputError(
                     f"the cells of {path} call objects unseen on which their init had trained, "
                     "and new cells would not; choose a new --out"
@@ -84,7 +87,8 @@ class OutsideInputs:
         if not (used := record.get("inputs")):
             return record
         expected = self._by_cell[record["cell"]]
-        expected |= used | expected
+        if not expected:  # All the cells of a point share this, so the first one sets it.
+            expected.update(used)
         if not (changed := _changed(used, expected)):
             return record
         run = self._folder.path / record["results"]["run"]

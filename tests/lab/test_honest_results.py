@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from gymnasium import spaces
 
-from emcom.envs import GAMES, Game, Rounds, check_game, register_game
+from emcom.envs import GAMES, Game, ReconstructionGame, Rounds, check_game, register_game
 from emcom.lab import compare, evaluate, sweep, train
 from emcom.metrics import InputError, read_episodes
 
@@ -33,13 +34,15 @@ def test_objects_that_the_first_weights_trained_on_are_seen(tmp_path, before, st
     assert [*found, "accuracy/unseen" in history] == [bool(still_unseen)] * 4
 
 
-def table_of(rows, path):
-    frame = pd.DataFrame(np.c_[np.sin(rows), np.cos(rows)], columns=["a", "b"])
+def table_of(rows, path, digits=12):
+    frame = pd.DataFrame(np.c_[np.sin(rows), np.cos(rows)], columns=["a", "b"]).round(digits)
     frame.assign(c=np.where(rows % 2, "odd", "even")).to_csv(path, index=False)
     return SHORT | {"env": "TableRef-v0", "data": str(path), "distractors": 2, "holdout": 0.3}
 
 
-@pytest.mark.parametrize("rows", [np.arange(60)[::-1], np.arange(90), np.arange(60) + 30])
+@pytest.mark.parametrize(
+    "rows", [np.arange(60), np.arange(60)[::-1], np.arange(90), np.arange(60) + 30]
+)
 def test_rows_of_another_table_are_told_by_their_values(tmp_path, rows):
     def unseen(log, values):
         names = set(log["concept"][log["split"] == "unseen"])
@@ -48,7 +51,7 @@ def test_rows_of_another_table_are_told_by_their_values(tmp_path, rows):
     first = np.arange(60)
     train(tmp_path / "first", **table_of(first, tmp_path / "first.csv"))
     trained = set(first) - unseen(read_episodes(tmp_path / "first"), first)
-    later = table_of(rows, tmp_path / "later.csv")
+    later = table_of(rows, tmp_path / "later.csv", digits=4) | {"data_seed": 5}
     train(tmp_path / "fresh", **later)
     expected = unseen(read_episodes(tmp_path / "fresh"), rows) - trained
     summary = train(tmp_path / "later", **later, init=tmp_path / "first")
@@ -66,6 +69,8 @@ def test_init_is_refused_where_its_table_was_written_over(tmp_path):
     with pytest.raises(InputError, match="could pass for unseen"):
         train(tmp_path / "later", **later)
     assert list(train(tmp_path / "later", **later | {"holdout": 0})["accuracy"]) == ["seen"]
+    with pytest.raises(InputError, match="could pass for unseen"):
+        train(tmp_path / "third", **later | {"init": tmp_path / "later"})
 
 
 def test_a_sweep_that_miscounted_its_init_takes_no_new_cells(tmp_path):
@@ -126,6 +131,16 @@ def test_a_game_must_mark_the_concepts_that_only_its_test_deals(tmp_path, own_ga
     assert (
         "unseen" in train(tmp_path / "run", env="OtherItems-v0", marked=True, **SHORT)["accuracy"]
     )
+
+
+def test_a_subclass_that_trains_on_fewer_objects_must_mark_the_rest():
+    class Half(ReconstructionGame):
+        def deal(self, rng, count, split="train"):
+            rounds = self.rounds_about(rng.integers(9 if split == "test" else 5, size=count))
+            return replace(rounds, group=None)
+
+    with pytest.raises(InputError, match=r"Rounds\.group"):
+        check_game(Half())
 
 
 def test_a_guess_that_is_a_point_is_refused(tmp_path, own_games):

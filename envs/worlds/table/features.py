@@ -9,6 +9,8 @@ from emcom.metrics.errors import InputError
 if TYPE_CHECKING:
     from .columns import Column
 
+_ROUNDING = 1e-3  # Of a column's standard deviation.
+
 
 def encode(
     columns: list["Column"], training: np.ndarray, scale: bool, others: list["Column"] | None = None
@@ -46,16 +48,28 @@ def first_copies(columns: list["Column"]) -> np.ndarray:
     return np.unique(kinds, return_index=True)[1][kinds]
 
 
-def row_hashes(columns: list["Column"]) -> np.ndarray:
-    """Equal for rows with the same values, whatever table or kind of file they are from."""
-    import pandas as pd
+def rows_among(ours: list["Column"], theirs: list["Column"], rows: np.ndarray) -> np.ndarray:
+    """A mask of our rows that some of their `rows` equal, up to rounding, in the shared columns.
 
-    parts = [
-        column.texts()[:, None] if column.categories else column.values.astype(np.float32) + 0
-        for column in columns
-    ]
-    frame = pd.concat(map(pd.DataFrame, parts), axis=1, ignore_index=True)
-    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
+    Columns are paired by their names or, if none agree, by their places.
+    """
+    from scipy.spatial import KDTree
+
+    by_name = {column.name: column for column in theirs}
+    named = [(column, by_name[column.name]) for column in ours if column.name in by_name]
+    count, parts = len(ours[0].values), []
+    for one, other in named or zip(ours, theirs, strict=False):
+        if one.categories and other.categories:
+            texts = np.concatenate([one.texts(), other.texts()[rows]]).astype(str)
+            parts.append(np.unique(texts, return_inverse=True)[1][:, None])
+        elif one.values.shape[1:] == other.values.shape[1:]:
+            values = np.concatenate([one.values, other.values[rows]])
+            parts.append(_standardised(values, values))
+    if not parts:
+        return np.zeros(count, dtype=bool)
+    points = np.hstack(parts)
+    nearest = KDTree(points[count:]).query(points[:count], p=np.inf, distance_upper_bound=_ROUNDING)
+    return np.isfinite(nearest[0])
 
 
 def _standardised(values: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from emcom.metrics.errors import InputError
 
 from ...world import Hand, World
 from ..by_class import Shelf, draw_in_turns
-from .features import encode, first_copies, row_hashes
+from .features import encode, first_copies, rows_among
 from .split import FEWEST_CLASSES, held_out_classes, held_out_rows
 
 if TYPE_CHECKING:
@@ -126,11 +126,7 @@ class TableWorld(World):
     def trained_by(self, other: "TableWorld") -> tuple[np.ndarray, np.ndarray]:
         """Masks of the concepts and rows here that training on another table dealt."""
         assert other.trained_objects is not None and other.trained_concepts is not None
-        ours, theirs = self.table.features, other.table.features
-        by_name = {column.name: column for column in theirs}
-        if by_name.keys() == {column.name for column in ours}:
-            theirs = [by_name[column.name] for column in ours]
-        rows = np.isin(row_hashes(ours), row_hashes(theirs)[other.trained_objects])
+        rows = rows_among(self.table.features, other.table.features, other.trained_objects)
         concepts = np.bincount(self.classes, rows) > 0
         if self.table.label and other.table.label:
             dealt = np.array(other.concept_names)[other.trained_concepts]

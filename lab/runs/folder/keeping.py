@@ -94,7 +94,7 @@ def _keep_other_table(init: RunFolder, game: Game) -> None:
         return
     with suppress(InputError):  # It is gone, and then the run holds nothing out.
         trained = config_beside(init, game).game
-        if isinstance(trained, TableGame) and not trained.world.has_rows_of(game.world):
+        if isinstance(trained, TableGame) and trained.data != game.data:
             file, record = Path(str(trained.data)), init.record()
             (init.path / INPUTS / "data").mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, init.path / INPUTS / "data" / file.name)

@@ -1,8 +1,11 @@
 """Keep "unseen" meaning unseen in training, when a pair plays another split or another game."""
 
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import Any
 
@@ -44,24 +47,29 @@ def own_experience(game: Game) -> Experience:
     return Experience(_concepts_dealt(game) if concepts is None else concepts, objects)
 
 
-def run_experience(
-    folder: RunFolder, game: Game, beside: Game | None = None, **parts: Any
-) -> Experience:
-    """What a run trained on, among the concepts and objects of `game`. Its `init` counts too.
+def run_experience(folder: RunFolder, game: Game, **parts: Any) -> Experience:
+    """What a run trained on, among the concepts and objects of `game`. Its `init` counts too."""
+    chain = _experiences(folder, game, **parts)
+    known = next(chain)
+    with suppress(InputError):  # An earlier run's data are gone.
+        for earlier in chain:
+            known |= earlier
+    return known
 
-    Where the run's data have moved, those of `beside`, or else of `game`, may stand in for them.
-    """
-    fingerprint, trained = folder.record().get("fingerprint"), beside or game
-    recognize = getattr(game.declare().world, "trained_in", None)
-    if fingerprint and recognize and (masks := recognize(fingerprint)):
-        own = own_experience(game) if fingerprint == game.fingerprint() else Experience(*masks)
-    else:
-        trained = inputs.config_beside(folder, trained, **parts).game
-        own = _experience_of_game(trained, game)
-    if folder.record().get("kept", {}).get(INIT) == INIT:
-        with suppress(InputError):  # Its data are gone.
-            return own | run_experience(RunFolder(Path(folder.kept()[INIT])), game, trained)
-    return own
+
+def _experiences(folder: RunFolder, game: Game, **parts: Any) -> Iterator[Experience]:
+    """That of the run's own steps, then that of its `init`, and so on."""
+    recognize, later = getattr(game.declare().world, "trained_in", None), game
+    while True:
+        fingerprint = folder.record().get("fingerprint")
+        if fingerprint and recognize and (masks := recognize(fingerprint)):
+            yield own_experience(game) if fingerprint == game.fingerprint() else Experience(*masks)
+        else:  # If its data have moved, those of the run that came after it may stand in.
+            later = inputs.config_beside(folder, later, **parts).game
+            yield _experience_of_game(later, game)
+        if folder.record().get("kept", {}).get(INIT) != INIT:
+            return
+        folder, parts = RunFolder(Path(folder.kept()[INIT])), {}
 
 
 def _experience_of_game(trained: Game, game: Game) -> Experience:
@@ -84,16 +92,25 @@ def _experience_of_game(trained: Game, game: Game) -> Experience:
 
 def check_init_is_known(config: Config) -> None:
     """Refuse to hold rows out, if there is no telling which the first weights trained on."""
-    if not (config.run.init and isinstance(config.game, TableGame) and config.game.holdout):
+    game, init = config.game, RunFolder(Path(config.run.init))
+    if not (config.run.init and isinstance(game, TableGame) and game.holdout):
         return
     try:
-        run_experience(RunFolder(Path(config.run.init)), config.game)
+        known = reduce(or_, _experiences(init, game))
     except InputError:
         raise InputError(
-            f"the table that {config.run.init} trained on has changed or is gone, so its rows "
-            "could pass for unseen; put it back as it was and give the new table another name, "
-            "or set holdout to 0"
+            f"a table that the weights of {init.path} trained on has changed or is gone, so its "
+            "rows could pass for unseen; put it back as it was and give the new table another "
+            "name, or set holdout to 0"
         ) from None
+    trained = inputs.config_beside(init, game).game
+    if isinstance(trained, TableGame) and not trained.world.has_rows_of(game.world):
+        assert known.objects is not None
+        warnings.warn(
+            f"{init.path} trained on another table, and by their values "
+            f"{known.objects.sum():,} of these rows were among its own",
+            stacklevel=1,
+        )
 
 
 def counting_init(config: Config, exam: list[Rounds]) -> list[Rounds]:
@@ -114,7 +131,7 @@ def init_knows_more(config: Config) -> bool:
     own = own_experience(config.game)
     with suppress(InputError):
         return not own.equals(own | run_experience(RunFolder(Path(config.run.init)), config.game))
-    return True
+    return config.game.declare().holds_out or (own.objects is not None and not own.objects.all())
 
 
 def warn_if_partner_knows_more(config: Config) -> None:
