@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from inspect import get_annotations
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeGuard
 
@@ -214,7 +215,7 @@ class Game(Settings):
     @cache
     def _is_redeclared(cls, name: str) -> bool:
         """A subclass's field may be older than emcom's of that name, and mean something else."""
-        return sum(name in vars(base).get("__annotations__", {}) for base in cls.__mro__) > 1
+        return sum(name in get_annotations(base) for base in cls.__mro__) > 1
 
     def _declare_answer(self) -> Answer:
         space = self.guess_space()

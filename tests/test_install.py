@@ -69,7 +69,8 @@ def project(folder):
 
 def test_the_metrics_alone_have_the_version_and_bounds_of_the_whole(root):
     whole, alone = project(root), project(root / "metrics")
-    assert all(alone[key] == whole[key] for key in ("version", "requires-python", "license"))
+    assert all(alone[key] == whole[key] for key in ("version", "license"))
+    assert whole["requires-python"].split(",")[0] == alone["requires-python"]
     assert set(alone["dependencies"]) <= set(whole["dependencies"])
     assert not alone["scripts"].keys() & whole["scripts"].keys()
 

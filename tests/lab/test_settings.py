@@ -138,7 +138,7 @@ def test_a_stored_config_gets_defaults_and_not_presets():
     given = {"env": "RefGame-v0", "learner": "gumbel", "attributes": (9, 9)}
     assert resolve(given).learner.layer_norm
     assert resolve_stored(given).learner == GumbelSettings(
-        select_on="all", max_memory_gb=0, garbled_gradient=True
+        select_on="all", max_memory_gb=0, garbled_gradient=True, encoder_projection=False
     )
 
 

@@ -119,12 +119,16 @@ class TableWorld(World):
             found["label"] = _digest(label.values.astype(np.int32), label.categories)
         return found | {"split": _digest(self.trained_objects)}
 
-    def has_rows_of(self, other: "TableWorld") -> bool:
-        """Whether the two tables are one, however each is split."""
-        return self.fingerprint() | {"split": ""} == other.fingerprint() | {"split": ""}
+    def trained_by(self, other: World | None) -> tuple[np.ndarray, np.ndarray] | None:
+        """Masks of the concepts and rows here that training on another table dealt.
 
-    def trained_by(self, other: "TableWorld") -> tuple[np.ndarray, np.ndarray]:
-        """Masks of the concepts and rows here that training on another table dealt."""
+        None if `other` is no table, or is this one, however it is split.
+        """
+        unsplit = {"split": ""}
+        if not isinstance(other, TableWorld) or (
+            self.fingerprint() | unsplit == other.fingerprint() | unsplit
+        ):
+            return None
         assert other.trained_objects is not None and other.trained_concepts is not None
         rows = rows_among(self.table.features, other.table.features, other.trained_objects)
         concepts = np.bincount(self.classes, rows) > 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from inspect import get_annotations
 from typing import Any
 
 from pydantic import create_model
@@ -117,7 +118,7 @@ def setting_names(settings: type[Settings]) -> list[str]:
 
 
 def is_a_users(settings: type[Settings], name: str) -> bool:
-    declarers = [c for c in settings.__mro__ if name in vars(c).get("__annotations__", {})]
+    declarers = [c for c in settings.__mro__ if name in get_annotations(c)]
     return bool(declarers) and is_outside(declarers[-1])
 
 

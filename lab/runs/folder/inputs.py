@@ -161,6 +161,11 @@ def tells_objects_by_content(game: Game) -> bool:
     return hasattr(game.declare().world, "trained_in")
 
 
+def is_on_a_table(game: Game) -> bool:
+    """Whether it can say which of its rows a run trained on only with that run's table at hand."""
+    return hasattr(game.declare().world, "trained_by")
+
+
 def is_stored(seat: str) -> bool:
     """Whether a partner comes from files: a run's, or captions."""
     return seat not in (LEARNS, "scripted") and not seat.startswith("language:")

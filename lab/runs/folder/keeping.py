@@ -9,14 +9,13 @@ from typing import Any
 from emcom.envs import Game
 from emcom.envs.rounds import ROLES
 from emcom.envs.worlds.photos.captions import copy_captions
-from emcom.envs.worlds.table.game import TableGame
 from emcom.metrics.errors import InputError
 from emcom.metrics.io.atomic import move_into_place, write_text, writing_to
 
 from ...storage.checkpoints import load_checkpoint, save_checkpoint
 from ...storage.json_files import write_json
 from ..config import LEARNS, Config
-from .inputs import WEIGHTS, config_beside, is_stored, weights_digest
+from .inputs import WEIGHTS, config_beside, is_on_a_table, is_stored, weights_digest
 from .run_folder import CAPTIONS, INIT, INPUTS, INPUTS_FORMAT, RECORD, RunFolder
 
 
@@ -90,12 +89,12 @@ def _copy_pair(source: RunFolder, target: RunFolder, game: Game) -> None:
 
 def _keep_other_table(init: RunFolder, game: Game) -> None:
     """Only the table that the first weights trained on can say which rows are new to them."""
-    if not isinstance(game, TableGame) or "data" in init.kept():
+    if not is_on_a_table(game) or "data" in init.kept():
         return
     with suppress(InputError):  # It is gone, and then the run holds nothing out.
         trained = config_beside(init, game).game
-        if isinstance(trained, TableGame) and trained.data != game.data:
-            file, record = Path(str(trained.data)), init.record()
+        if is_on_a_table(trained) and (file := dict(trained)["data"]) != dict(game)["data"]:
+            record = init.record()
             (init.path / INPUTS / "data").mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, init.path / INPUTS / "data" / file.name)
             kept = record.get("kept", {}) | {"data": f"data/{file.name}"}

@@ -4,8 +4,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import or_
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +11,6 @@ import numpy as np
 
 from emcom.envs import Game, Rounds
 from emcom.envs.rounds import HELD_OUT, ROLES, SEEN, UNSEEN
-from emcom.envs.worlds.table.game import TableGame
-from emcom.envs.worlds.table.world import TableWorld
 from emcom.metrics.errors import InputError
 
 from ..config import Config
@@ -73,15 +69,10 @@ def _experiences(folder: RunFolder, game: Game, **parts: Any) -> Iterator[Experi
 
 
 def _experience_of_game(trained: Game, game: Game) -> Experience:
-    ours, theirs = game.declare().world, trained.declare().world
-    if (
-        isinstance(ours, TableWorld)
-        and isinstance(theirs, TableWorld)
-        and not ours.has_rows_of(theirs)
-    ):
-        return Experience(*ours.trained_by(theirs))
+    if masks := _by_values(trained, game):
+        return Experience(*masks)
     own = own_experience(trained)
-    if type(ours) is not type(theirs):
+    if type(game.declare().world) is not type(trained.declare().world):
         own = replace(own, objects=None)
     names, known = game.concept_names, trained.concept_names
     if len(names) == len(known) and _have_same_names(game, trained):
@@ -90,25 +81,29 @@ def _experience_of_game(trained: Game, game: Game) -> Experience:
     return replace(own, concepts=np.array([name in dealt for name in names]))
 
 
+def _by_values(trained: Game, game: Game) -> tuple[np.ndarray, np.ndarray] | None:
+    """For two games on different tables, the concepts and rows that one's training has met."""
+    world: Any = game.declare().world
+    return world.trained_by(trained.declare().world) if inputs.is_on_a_table(game) else None
+
+
 def check_init_is_known(config: Config) -> None:
     """Refuse to hold rows out, if there is no telling which the first weights trained on."""
     game, init = config.game, RunFolder(Path(config.run.init))
-    if not (config.run.init and isinstance(game, TableGame) and game.holdout):
+    if not (config.run.init and inputs.is_on_a_table(game) and _holds_out(game)):
         return
     try:
-        known = reduce(or_, _experiences(init, game))
+        list(_experiences(init, game))
     except InputError:
         raise InputError(
             f"a table that the weights of {init.path} trained on has changed or is gone, so its "
             "rows could pass for unseen; put it back as it was and give the new table another "
             "name, or set holdout to 0"
         ) from None
-    trained = inputs.config_beside(init, game).game
-    if isinstance(trained, TableGame) and not trained.world.has_rows_of(game.world):
-        assert known.objects is not None
+    if masks := _by_values(inputs.config_beside(init, game).game, game):
         warnings.warn(
             f"{init.path} trained on another table, and by their values "
-            f"{known.objects.sum():,} of these rows were among its own",
+            f"{masks[1].sum():,} of these rows were among its own",
             stacklevel=1,
         )
 
@@ -131,7 +126,11 @@ def init_knows_more(config: Config) -> bool:
     own = own_experience(config.game)
     with suppress(InputError):
         return not own.equals(own | run_experience(RunFolder(Path(config.run.init)), config.game))
-    return config.game.declare().holds_out or (own.objects is not None and not own.objects.all())
+    return _holds_out(config.game)
+
+
+def _holds_out(game: Game) -> bool:
+    return not all(mask.all() for mask in vars(own_experience(game)).values() if mask is not None)
 
 
 def warn_if_partner_knows_more(config: Config) -> None:
