@@ -19,6 +19,7 @@ from ..networks.building import build_agent
 from ..networks.object_store import ObjectStore
 from ..plugins.learner import Learner
 from ..settings.base import GradientSettings, LearnerSettings
+from ..settings.part_names import is_users_layer
 from ..settings.sizes import check_batch
 from ..tensors.memory import ParameterLimit
 from .optimizers import OptimizerMaker, Trainee
@@ -166,11 +167,7 @@ def _distinct(agent: nn.Module, *inputs: np.ndarray) -> tuple[Any, Any]:
     """
     is_small = sum(each[:1].size for each in inputs) <= _MOST_VALUES_TO_COMPARE
     are_codes = inputs and all(each.dtype.kind in "iu" and each.size for each in inputs)
-    if not (is_small and are_codes) or any(map(_is_users, agent.modules())):
+    if not (is_small and are_codes) or any(is_users_layer(type(m)) for m in agent.modules()):
         return _ALL
     kinds = row_codes(np.hstack([each.reshape(len(each), -1) for each in inputs]))
     return first_rows(kinds), kinds
-
-
-def _is_users(module: nn.Module) -> bool:
-    return not type(module).__module__.startswith(("emcom.", "torch."))

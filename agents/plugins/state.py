@@ -19,7 +19,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..settings.part_names import is_outside
+from ..settings.part_names import is_outside, is_users_layer
 
 # The key under which a state lists all but the attributes that are arrays or have a `state_dict`,
 # each with the way to it, and with whether it is plain, so that it can be made anew.
@@ -91,7 +91,7 @@ def unregistered_modules(network: nn.Module) -> list[str]:
     return [
         way[0]
         for module in network.modules()
-        if is_outside(type(module)) and not type(module).__module__.startswith("torch.")
+        if is_users_layer(type(module))
         for way, part in _parts(module, tuple(vars(nn.Module())))
         if any(weight.requires_grad and weight not in known for weight in _weights(part))
     ]

@@ -129,6 +129,11 @@ def is_outside(thing: Callable[..., Any] | None) -> bool:
     return thing is not None and not (thing.__module__ or "").startswith("emcom.")
 
 
+def is_users_layer(kind: type) -> bool:
+    """Whether a class of module is neither emcom's nor torch's."""
+    return is_outside(kind) and not kind.__module__.startswith("torch.")
+
+
 def _is_same(one: Any, other: Any) -> bool:
     """Each look at a method gives a new object."""
     return one is other or (isinstance(one, MethodType) and one == other)

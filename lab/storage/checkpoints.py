@@ -40,7 +40,7 @@ def load_checkpoint(path: Path) -> Any:
 
 
 def copy_of(state: Any) -> Any:
-    """As `copy.deepcopy`, which takes ten times as long over small tensors."""
+    """As `copy.deepcopy`, which is slow over many small tensors."""
     if isinstance(state, torch.Tensor):
         return state.detach().clone()
     if type(state) is dict:

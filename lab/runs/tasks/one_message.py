@@ -1,6 +1,5 @@
 """The task of a game whose rounds are one message and one guess."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +44,7 @@ class OneMessageTask(Task):
 
     def snapshot_log(self, learner: Learner, step: int) -> pd.DataFrame:
         exam = self.validation.exam + self.validation.held_out
-        noiseless = replace(self.game.channel, noise=0.0).deliver
+        noiseless = playing.without_noise(self.game)
         played = playing.play(self.game, learner.pair, exam, tamper=noiseless)
         log = episode_log(self.game, self.config.run.env, played, step)
         return log.drop(columns="received", errors="ignore")

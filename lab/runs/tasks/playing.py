@@ -1,6 +1,7 @@
 """Have a pair play a fixed set of rounds, and count how it did."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from gymnasium import spaces
@@ -112,6 +113,10 @@ def listen(
         guesses = checked_actions(guesses, game.guess_space(), "listener", len(rounds))
         played.append(Played(rounds, said, received, guesses))
     return played
+
+
+def without_noise(game: Game) -> Tamper:
+    return replace(game.channel, noise=0.0).deliver
 
 
 def shuffled(messages: list[np.ndarray]) -> list[np.ndarray]:

@@ -1,7 +1,6 @@
 """Play and score each speaker of a population with each of its listeners."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,7 +74,7 @@ class Population:
         game = self.config.game
         if not game.channel.noise:
             return {}
-        noiseless = replace(game.channel, noise=0.0).deliver
+        noiseless = playing.without_noise(game)
         tables = accuracy_of_pairs(game, self.listeners, test, said, noiseless)
         return {"noiseless_accuracy_by_group": tables["accuracy_by_group"]}
 
@@ -83,7 +82,7 @@ class Population:
         self, exam: list[Rounds], said: list[list[np.ndarray]], pairs: list[tuple[int, int]]
     ) -> list[float]:
         game = self.config.game
-        noiseless = replace(game.channel, noise=0.0).deliver
+        noiseless = playing.without_noise(game)
         played = (
             playing.listen(game, self.listeners[b], exam, said[a], noiseless) for a, b in pairs
         )

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,7 @@ def noiseless_accuracy(game: Game, pair: Pair, played: list[Played]) -> dict[str
     if not game.channel.noise:
         return {}
     exam, said = [batch.rounds for batch in played], [batch.messages for batch in played]
-    clean = playing.listen(game, pair, exam, said, replace(game.channel, noise=0.0).deliver)
+    clean = playing.listen(game, pair, exam, said, playing.without_noise(game))
     return {"noiseless_accuracy": playing.accuracy_by_group(game, clean)}
 
 

@@ -1,7 +1,6 @@
 """The rounds that a run plays between steps, and what they may and may not decide."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,7 +56,7 @@ class Validation:
     def play(self, pair: Pair, step: int) -> Outcome:
         game = self.game
         # Without noise, since with it even a perfect language would never count as converged.
-        noiseless = replace(game.channel, noise=0.0).deliver
+        noiseless = playing.without_noise(game)
         played = playing.play(game, pair, self.exam + self.held_out, tamper=noiseless)
         accuracy, own = playing.accuracy_by_group(game, played), played[: len(self.exam)]
         payoff = playing.payoff_by_group(game, own) if game.symbol_cost else None

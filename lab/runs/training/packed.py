@@ -3,7 +3,6 @@
 Writing those takes torch and longer than the seed took to train, and most are never opened.
 """
 
-import copy
 import json
 import os
 import shutil
@@ -84,6 +83,7 @@ def _write_run(path: Path, run: dict[str, Any], weights: dict[str, Weights]) -> 
     from emcom.agents import learner_class
     from emcom.agents.tensors.generators import own_generators
 
+    from ...storage.checkpoints import copy_of
     from ..folder.keeping import create_run
     from ..tasks.summary import score_functions
     from ..tasks.task import Progress
@@ -109,7 +109,7 @@ def _write_run(path: Path, run: dict[str, Any], weights: dict[str, Weights]) -> 
         trainer = Trainer(config, folder, learner, "compiled")
         trainer.progress = Progress(**run["progress"])
         take(weights["best"])
-        trainer.best = copy.deepcopy(learner.state_dict())
+        trainer.best = copy_of(learner.state_dict())
         take(weights["last"])
         trainer.finish()
 

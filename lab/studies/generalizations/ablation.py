@@ -16,6 +16,7 @@ from ..shared.study import Options, Study
 from . import set_games
 
 _DEFAULT, _PURSUIT = "GRUs, the default", "pursuit, which composes by design"
+_UNTRAINED_PURSUIT = "a pursuit speaker that never learns"
 _UNTRAINED = {"speaker_speed": 0.0}
 VARIANTS: dict[str, dict[str, Any]] = {
     _DEFAULT: {},
@@ -26,8 +27,17 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "no pool, batches of 16": {"image_pool": 0, "batch_size": 16},
     "a GRU speaker that never learns": _UNTRAINED,
     _PURSUIT: {"network": "pursuit"},
-    "a pursuit speaker that never learns": {"network": "pursuit"} | _UNTRAINED,
+    _UNTRAINED_PURSUIT: {"network": "pursuit"} | _UNTRAINED,
 }
+_COMPARED = [
+    *(
+        (_DEFAULT, name)
+        for name, changes in VARIANTS.items()
+        if changes and "network" not in changes
+    ),
+    (_PURSUIT, _DEFAULT),
+    (_PURSUIT, _UNTRAINED_PURSUIT),
+]
 _COLUMNS = ("accuracy_seen", "accuracy_unseen", "sampled_ami", "rho_edit")
 _MESSAGES = 50_000
 _NOTE = (
@@ -58,9 +68,7 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
         for name in runs
     ]
     claims = []
-    for name, changes in list(VARIANTS.items())[1:]:
-        higher = _PURSUIT if "network" in changes else _DEFAULT
-        lower = _DEFAULT if name == _PURSUIT else name
+    for higher, lower in _COMPARED:
         gap = difference(runs[higher]["accuracy_unseen"], runs[lower]["accuracy_unseen"])
         text = f'Unseen accuracy is higher for "{higher}" than for "{lower}", %'
         claims.append(claim(text, "not measured", gap, above=0, percent=True))
