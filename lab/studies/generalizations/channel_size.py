@@ -36,7 +36,7 @@ def _sweep(options: Options) -> Sweep:
         {"vocab_size": size + shift, "message_length": length - shift}
         for size, length in CHANNELS.values()
     ]
-    return options.sweep({}, {"game": games, "channel": channels}, seeds=1, quick_seeds=1)
+    return options.sweep({}, {"game": games, "channel": channels}, seeds=3, quick_seeds=1)
 
 
 def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
