@@ -19,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_placement_arguments(parser)
     add("--quick", action="store_true", help="a small version, to see that it runs")
     add("--preset", default="fast", choices=["fast", "plain", "paper"], help="default: fast")
-    add("--seeds", type=int, metavar="N", help="runs of each case; default: as in the paper")
+    add("--seeds", type=int, metavar="N", help="runs of each case; default: the study's own")
+    add("--first-seed", type=int, default=0, metavar="N", help="where the seeds start; default: 0")
     add("--data", choices=["shapeworld", "birds"], help="default: both, if there are photographs")
     add("--data-dir", metavar="DIR", help="the photographs for Birds")
     add("--captions", metavar="DIR", help="ideal-language: a folder of .txt files for each class")
@@ -33,7 +34,8 @@ def run(args: argparse.Namespace) -> None:
     from ..analysis.terminal import findings_report
     from ..studies.reproduction import reproduce
 
-    names = ["quick", "preset", "seeds", "data", "captions", "backend", "address", "workers"]
+    names = ["quick", "preset", "seeds", "first_seed", "data", "captions"]
+    names += ["backend", "address", "workers"]
     options = {name: getattr(args, name) for name in names}
     settings = parse_settings(args.settings) | (
         {"data_dir": args.data_dir} if args.data_dir else {}

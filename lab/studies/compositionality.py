@@ -80,7 +80,7 @@ def _sweep(options: Options) -> Sweep:
     settings = _PAPER if options.preset == "paper" else _FAST
     settings = settings | ({"hidden": 8, "batch_size": 32, "steps": 10} if options.quick else {})
     cases = [{"attributes": attributes} for attributes in _INPUTS[_size(options)]]
-    return sweep_of(options, settings, cases, seeds=20)
+    return sweep_of(options, settings, cases, seeds=40)
 
 
 def _measure(steps: int, run: Path) -> Values:

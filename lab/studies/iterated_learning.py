@@ -89,7 +89,7 @@ def _sweep(options: Options) -> Sweep:
     length = config.learner.steps // config.society.generations
     settings |= {"eval_every": length, "scores": f"{__name__}:pearson_rho"}
     options = replace(options, settings=others)
-    return sweep_of(options, settings, [{}, iterated], seeds=20)
+    return sweep_of(options, settings, [{}, iterated], seeds=32)
 
 
 def _name(case: Values) -> str:

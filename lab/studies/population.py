@@ -88,7 +88,7 @@ def _sweep(options: Options) -> Sweep:
     crowds = [{"speakers": n, "listeners": n} | mix for mix in ({}, _MIXED) for n in sizes]
     cases = [lasting(case) for case in (*_PAIRS.values(), *crowds)]
     options = replace(options, settings=others)
-    return sweep_of(options, settings | {"steps": steps}, cases, seeds=20)
+    return sweep_of(options, settings | {"steps": steps}, cases, seeds=150)
 
 
 def _name(case: Values) -> str:

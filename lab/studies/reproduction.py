@@ -17,7 +17,7 @@ from ..storage.formats import STUDY_FORMAT
 from ..storage.json_files import read_json, write_json
 from ..storage.migration import current_study_options
 from ..sweeps.folder import SweepFolder
-from ..sweeps.grid import Cell
+from ..sweeps.grid import Cell, Sweep
 from ..sweeps.growing import plan_growth
 from ..sweeps.runner import Placement, run_sweep
 from . import find_study
@@ -60,6 +60,7 @@ def reproduce(
     backend: str = "local",
     address: str | None = None,
     workers: int | None = None,
+    first_seed: int = 0,
     **settings: Any,
 ) -> Findings:
     """The arguments are those of `emcom reproduce`."""
@@ -69,13 +70,15 @@ def reproduce(
         raise InputError(f"preset cannot be {preset!r}; give fast, plain or paper")
     plan, placement = find_study(str(study)), Placement(backend, address, workers)
     plain = {k: str(v) if isinstance(v, PathLike) else v for k, v in settings.items()}
-    options = Options(quick, preset, seeds, data, str(captions) if captions else None, plain)
+    caption_dir = str(captions) if captions else None
+    options = Options(quick, preset, seeds, data, caption_dir, plain, first_seed=first_seed)
     folder = StudyFolder(as_path(out, "folder to write to"))
     begun = folder.stored()["options"] if folder.study_file.exists() else None
     if begun and (quick or not begun["quick"]):
         options = replace(options, game_version=current_study_options(begun)["game_version"])
-    sweep = plan.sweep(options)
-    sweep.check(with_data=address is None)  # A cluster may have data that we lack.
+    sweep, side_sweeps = plan.sweep(options), plan.side_sweeps(options)
+    for each in (sweep, *side_sweeps.values()):
+        each.check(with_data=address is None)  # A cluster may have data that we lack.
     if not is_free(folder.path) and not (
         folder.study_file.exists() and folder.stored()["study"] == study
     ):
@@ -89,20 +92,18 @@ def reproduce(
             folder.write_study(study, options)
         if not folder.sweep_file.exists():
             folder.write_sweep(sweep)
-    run_sweep(
-        sweep,
-        folder,
-        placement,
-        plan.measure(options) if plan.measure else None,
-        scores=plan.scores,
-    )
+    measure = plan.measure(options) if plan.measure else None
 
-    table = folder.table(details=True, of=sweep)
-    if plan.follow_up and (second := plan.follow_up(table[table["error"].isna()], sweep)):
+    def rows_of(part: Sweep, place: SweepFolder) -> pd.DataFrame:
+        run_sweep(part, place, placement, measure, scores=plan.scores)
+        return place.table(details=True, of=part)
+
+    tables = [rows_of(sweep, folder)]
+    if plan.follow_up and (second := plan.follow_up(tables[0][tables[0]["error"].isna()], sweep)):
         # Named by its cells, since more seeds in the first sweep may lead to another choice.
-        inner = SweepFolder(folder.path / f"follow-up-{Cell(asdict(second)).id}")
-        run_sweep(second, inner, placement, scores=plan.scores)
-        table = pd.concat([table, inner.table(details=True)], ignore_index=True)
+        side_sweeps[f"follow-up-{Cell(asdict(second)).id}"] = second
+    tables += [rows_of(part, SweepFolder(folder.path / name)) for name, part in side_sweeps.items()]
+    table = pd.concat(tables, ignore_index=True)
     finished = table[table["error"].isna()]
     findings = plan.read(finished, sweep)
     notes = [_QUICK] * quick

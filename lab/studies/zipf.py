@@ -91,7 +91,7 @@ def _sweep(options: Options) -> Sweep:
     for case in cases:
         for term in case.get("losses", "").split():
             case |= _TERMS[options.preset][term]
-    return sweep_of(options, settings, cases, seeds=5)
+    return sweep_of(options, settings, cases, seeds=21)
 
 
 def _measure(run: Path) -> Values:

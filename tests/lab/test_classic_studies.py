@@ -21,10 +21,11 @@ def findings_of(name, figures, **options):
     """What a study reads from invented runs, whose `figures` follow from their settings."""
     study, rng = find_study(name), np.random.default_rng(0)
     sweep = study.sweep(Options(**options))
+    sweeps = [sweep, *study.side_sweeps(Options(**options)).values()]
     rows = [
-        {"cell": cell.id, "seed": cell.settings["seed"]}
-        | figures(cell.settings, rng.normal(0, 0.005))
-        for case in sweep.cells()
+        {"cell": cell.id} | cell.settings | figures(cell.settings, rng.normal(0, 0.001))
+        for each in sweeps
+        for case in each.cells()
         for cell in case
     ]
     return study.read(pd.DataFrame(rows), sweep)
@@ -60,6 +61,13 @@ def test_a_paper_preset_is_accepted_and_adds_nothing(name):
         assert not (learner.decay_share or learner.patience or learner.max_grad_norm)
 
 
+def test_a_study_can_start_from_another_seed_and_gives_audiences_a_share_of_them():
+    study, options = find_study("ease-of-teaching"), Options(first_seed=100, seeds=20)
+    assert study.sweep(options).seeds == list(range(100, 120))
+    found = {s.cases[0]["listeners"]: s.seeds for s in study.side_sweeps(options).values()}
+    assert found == {2: [100, 101, 102, 103, 104], 10: [100, 101]}
+
+
 def test_the_interventions_have_one_game_and_one_budget():
     sweep = find_study("interventions").sweep(Options(settings={"steps": "2400"}))
     configs = [resolve(sweep.settings | case) for case in sweep.cases]
@@ -81,12 +89,16 @@ def test_the_verdicts_on_iterated_learning_follow_the_data(end, expected):
     assert verdicts(findings_of("iterated-learning", figures)) == expected
 
 
-@pytest.mark.parametrize("effect, expected", [(0.08, "++++++"), (-0.08, "-+-++-")])
+@pytest.mark.parametrize("effect, expected", [(1, "+" * 14), (-1, "----+" + "-" * 6 + "++-")])
 def test_the_verdicts_on_ease_of_teaching_follow_the_data(effect, expected):
     def figures(settings, noise):
         speed = 0.5 + noise + effect * settings.get("speaker", "").startswith("language:aa ab ac")
         curves = {"curve_steps": [1], "rho_curve": [0], "accuracy_curve": [speed]}
-        rho = 0.51 + noise + effect * ("reset_every" in settings)
+        listeners = settings.get("listeners", 1)
+        published = 0.59 if "reset_every" in settings else 0.51 + 0.02 * (listeners > 1)
+        if "stagger_resets" in settings:
+            published = 0.57 if listeners == 2 else 0.56
+        rho = 0.51 + noise + effect * (published - 0.51)
         return curves | {"topsim_with_self": rho, "accuracy_seen": 0.97 + noise}
 
     assert verdicts(findings_of("ease-of-teaching", figures)) == expected

@@ -29,6 +29,7 @@ class Options:
     """Changes to the runs' settings."""
     game_version: int = 1
     """Of the set games' ids. A folder that was begun on -v0 goes on with those."""
+    first_seed: int = 0
 
     def sweep(
         self,
@@ -37,12 +38,13 @@ class Options:
         seeds: int,
         quick_seeds: int,
     ) -> Sweep:
-        """`seeds` is the paper's count."""
+        """`seeds` is the study's own count."""
         count = self.seeds if self.seeds is not None else quick_seeds if self.quick else seeds
         check_size(1, count)
         if "seed" in self.settings:
-            raise InputError("a study runs seeds 0, 1, 2 and so on; give their number as --seeds")
-        return Sweep(settings | {"preset": self.preset}, grid, list(range(count)))
+            raise InputError("a study runs many seeds; choose them with --seeds and --first-seed")
+        numbers = list(range(self.first_seed, self.first_seed + count))
+        return Sweep(settings | {"preset": self.preset}, grid, numbers)
 
     def check_not_plain(self) -> None:
         if self.preset == "plain":
@@ -78,3 +80,5 @@ class Study:
     """A second sweep, chosen from the first one's table. `read` gets the rows of both."""
     scores: tuple[str, ...] | None = None
     """The scores that it reads of compiled cells, beside `policy_mis`; by default any."""
+    side_sweeps: Callable[[Options], dict[str, Sweep]] = lambda options: {}
+    """Conditions with a number of seeds of their own, by their folder. `read` gets their rows."""
