@@ -7,18 +7,23 @@ from .faces.recording import RecordEpisodes
 from .game import Game
 from .games.reconstruction import ReconstructionGame
 from .games.set_game import SetGame
+from .media import ContinuousChannel
 from .partners import Pair, ScriptedPair
 from .registry import GAMES, make_game, register_game
 from .rounds import Rounds
 from .settings import Settings, Share
 from .world import Hand, World
+from .worlds.colors import ColorGame
+from .worlds.colors.chips import color_chips
+from .worlds.colors.survey import wcs_namings
 from .worlds.photos import PhotoGame, PhotoGameV1
 from .worlds.shapeworld import ShapeWorldGame, ShapeWorldGameV1
-from .worlds.table import TableGame
+from .worlds.table import TableGame, TableReconstruction
 
 __all__ = [
     "GAMES",
     "Channel",
+    "ContinuousChannel",
     "FlatSpaces",
     "Game",
     "Hand",
@@ -37,8 +42,10 @@ __all__ = [
     "TableGame",
     "World",
     "check_game",
+    "color_chips",
     "make_game",
     "register_game",
+    "wcs_namings",
 ]
 
 
@@ -67,6 +74,26 @@ register_game("BirdsSetRef-v1", PhotoGameV1, "setref on photographs", kind="setr
 register_game("BirdsConcept-v1", PhotoGameV1, "concept on photographs", kind="concept")
 
 _ONE_OF_TEN = {"single_target": True, "targets": 1, "distractors": 9}
-register_game("TableRef-v0", TableGame, "ref on a table's rows", kind="ref", **_ONE_OF_TEN)
+_LEWIS = {"kind": "ref", "single_target": True, "speaker_sees": "target", "variable_length": False}
+_TEN_FROM_TWENTY = {"vocab_size": 20, "message_length": 10, "variable_length": False}
+register_game(
+    "TableRef-v1",
+    TableGame,
+    "pick out the row of a table that the speaker sees",
+    **_ONE_OF_TEN | _LEWIS | _TEN_FROM_TWENTY | {"shared_candidates": True},
+)
+register_game(
+    "TableRef-v0", TableGame, "the same, with distractors in view", kind="ref", **_ONE_OF_TEN
+)
+register_game(
+    "TableReconstruct-v0",
+    TableReconstruction,
+    "give a row's values",
+    kind="ref",
+    **_TEN_FROM_TWENTY,
+)
 register_game("TableSetRef-v0", TableGame, "setref on a table's classes", kind="setref")
 register_game("TableConcept-v0", TableGame, "concept on a table's classes", kind="concept")
+register_game(
+    "ColorNaming-v0", ColorGame, "name a colour chip in one word", distractors=1, **_LEWIS
+)

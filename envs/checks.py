@@ -10,6 +10,7 @@ from emcom.metrics.errors import InputError
 
 from .actions import checked_actions
 from .game import Game
+from .games.set_game import SetGame
 from .registry import make_game
 from .rounds import ROLES, SPLITS, Role, Rounds, Split
 
@@ -75,7 +76,8 @@ def _declared_as_trained(game: Game) -> np.ndarray | None:
 
 def check_guesses(game: Game) -> None:
     require(
-        isinstance(game.guess_space(), spaces.Discrete | spaces.MultiBinary),
+        isinstance(game.guess_space(), spaces.Discrete | spaces.MultiBinary)
+        or (isinstance(game, SetGame) and game.declare().answer.kind == "values"),
         f"guess_space is {game.guess_space()}; make it Discrete or MultiBinary",
     )
 

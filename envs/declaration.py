@@ -34,16 +34,19 @@ class Sight:
 
 @dataclass(frozen=True)
 class Answer:
-    """How the listener answers: with an object's attributes, one of `size`, or `size` labels."""
+    """The listener gives an object's attributes, one of `size`, or `size` labels or reals."""
 
-    kind: Literal["attributes", "choice", "labels"]
+    kind: Literal["attributes", "choice", "labels", "values"]
     size: int
     values: tuple[int, ...] = ()
     """For attributes, how many values each has. The guess is the object's row-major index."""
     among: str | None = None
     """The entry of the listener's view that holds an object for each choice or label."""
     reward: Literal["whole", "parts", "own"] = "whole"
-    """+1 or -1 for the whole answer, the mean of that over its parts, or the game's own rule."""
+    """+1 or -1 for the whole answer, the mean of that over its parts, or the game's own rule.
+
+    A real value's part is minus its squared error.
+    """
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Declaration:
     """Some concepts are kept from training."""
     is_tabulable: bool = False
     """The rules are exactly those of `RefGame-v0`, so a table of objects can stand in for them."""
+    target_only: bool = False
+    """Set games: the speaker's set is the one target, with no distractors."""
 
     @property
     def world(self) -> "World | None":

@@ -16,8 +16,10 @@ from pydantic import Field, model_validator
 
 from .channel import Channel
 from .declaration import Answer, Declaration, Sight, is_stack_of
+from .media import find_medium
+from .parts import PartName, is_outside
 from .rounds import Role, Rounds, Split, View
-from .settings import Settings, Share
+from .settings import Settings
 
 VocabSize = Annotated[int, Field(ge=1, le=100_000)]
 MessageLength = Annotated[int, Field(ge=1, le=1_000)]
@@ -33,8 +35,10 @@ class Game(Settings):
     """Number of content symbols."""
     message_length: MessageLength = 2
     """Content symbols in a message; the most there can be, where messages can end early."""
-    noise: Share = 0.0
-    """Chance that the channel replaces a symbol with a random one."""
+    medium: PartName = "symbols"
+    """symbols, continuous (real numbers), quantized (a learned codebook) or module:Class."""
+    noise: Annotated[float, Field(ge=0, le=1_000)] = 0.0
+    """Chance that a symbol is replaced by a random one; or the width of a real number's noise."""
     length_cost: Annotated[float, Field(ge=0)] = 0.0
     """Taken from the reward for each content symbol, where messages can end early."""
 
@@ -42,11 +46,16 @@ class Game(Settings):
     """Whether a message can end early."""
 
     @model_validator(mode="after")
-    def _check_length_cost(self) -> Self:
+    def _check_channel(self) -> Self:
+        if not self._medium.is_real and self.noise > 1:
+            raise ValueError(
+                f"noise cannot be {self.noise:g}: for symbols it is a chance, so it should be less "
+                "than or equal to 1"
+            )
         if self.symbol_cost and not self.channel.has_end:
             raise ValueError(
                 "length_cost needs messages that can end early, and this game's all have one "
-                "length; on RefGame-v0, set variable_length"
+                "length; on RefGame-v0 or a table, set variable_length, with the medium symbols"
             )
         return self
 
@@ -65,7 +74,7 @@ class Game(Settings):
         """What the agent sees of a round, apart from the message and the turn."""
 
     @abstractmethod
-    def guess_space(self) -> spaces.Discrete | spaces.MultiBinary:
+    def guess_space(self) -> spaces.Space:
         """The listener's action space: one choice, or a label for each object."""
 
     @abstractmethod
@@ -141,7 +150,7 @@ class Game(Settings):
 
     def idle_settings(self) -> dict[str, str]:
         """The settings that make no difference to this game, each with the reason."""
-        return {}
+        return {} if self._medium_has_end else {"variable_length": "this medium has no end symbol"}
 
     def implied_settings(self) -> list[str]:
         """A sentence on each setting whose value follows from another one's."""
@@ -159,14 +168,19 @@ class Game(Settings):
         """A user's own objects as agents see them, in set games that encode their data."""
         return objects
 
+    def encode_candidates(self, objects: Any) -> Any:
+        """The same for the listener, if it sees objects otherwise than the speaker does."""
+        return self.encode_objects(objects)
+
     @cached_property
     def channel(self) -> Channel:
         """What a message can be, and the noise that it meets."""
-        return Channel(self.vocab_size, self.message_length, self.has_end_symbol, self.noise)
+        has_end = self._may_end_early and self._medium_has_end
+        return self._medium(self.vocab_size, self.message_length, has_end, self.noise)
 
     def observation_space(self, role: Role) -> spaces.Dict:
         """The agent's view, with the message and the turn."""
-        message = {"message": self.channel.space()} if role == "listener" else {}
+        message = {"message": self.channel.space_on_arrival()} if role == "listener" else {}
         return spaces.Dict({**self.view_spaces(role), **message, "turn": spaces.Discrete(2)})
 
     def action_space(self, role: Role) -> spaces.Space:
@@ -215,7 +229,20 @@ class Game(Settings):
     @cache
     def _is_redeclared(cls, name: str) -> bool:
         """A subclass's field may be older than emcom's of that name, and mean something else."""
-        return sum(name in get_annotations(base) for base in cls.__mro__) > 1
+        declarers = [base for base in cls.__mro__ if name in get_annotations(base)]
+        return len(declarers) > 1 and any(map(is_outside, declarers))
+
+    @property
+    def _medium(self) -> type[Channel]:
+        return Channel if self._is_redeclared("medium") else find_medium(self.medium)
+
+    @property
+    def _medium_has_end(self) -> bool:
+        return not (self._medium.is_real or self._medium.has_codebook)
+
+    @property
+    def _may_end_early(self) -> bool:
+        return self.has_end_symbol
 
     def _declare_answer(self) -> Answer:
         space = self.guess_space()

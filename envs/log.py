@@ -7,6 +7,7 @@ import numpy as np
 
 from .game import Game
 from .observations import concept_names
+from .parts import is_outside
 from .rounds import Rounds, View
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def episode_log(
     columns = {
         "concept": concept_names(game, concepts),
         "meaning": None if meanings is None else pd.Series(list(meanings)).to_numpy()[index],
-        "message": ragged(joined([batch.messages for batch in batches])),
+        "message": ragged(game.channel.trim(joined([batch.messages for batch in batches]))),
         "guess": list(game.loggable(joined([batch.guesses for batch in batches]))),
         "answer": list(game.loggable(joined([batch.rounds.answer for batch in batches]))),
         "reward": joined([game.payoff(b.rounds, b.messages, b.guesses) for b in batches]),
@@ -55,10 +56,11 @@ def episode_log(
     if declared.one_target and declared.world and declared.world.object_meanings is not None:
         targets = joined([_first_targets(batch.rounds.speaker) for batch in batches])
         columns["meaning"] = list(declared.world.object_meanings[targets])
-    if game.noise:
+    if game.noise or is_outside(type(game.channel)):
         columns["received"] = ragged(joined([batch.received for batch in batches]))
     log = pd.DataFrame(columns)
-    log.attrs["emcom"] = {"env": game_id, **game.log_info()}
+    real = {"continuous_messages": True} if game.channel.is_real else {}
+    log.attrs["emcom"] = {"env": game_id, **game.log_info(), **real}
     return log
 
 

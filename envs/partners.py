@@ -39,10 +39,11 @@ class ScriptedPair:
 
     def speak(self, rounds: Rounds, sample: bool = False) -> np.ndarray:
         """The true language's message for each round."""
-        return self.lexicon[rounds.concept]
+        return self.game.channel.from_symbols(self.lexicon[rounds.concept])
 
     def guess(self, rounds: Rounds, messages: np.ndarray) -> np.ndarray:
         """The guess that each message calls for in the true language."""
+        messages = self.game.channel.to_symbols(messages)
         rows = max(1, 2**24 // self.lexicon.size)
         chunks = (messages[start : start + rows] for start in range(0, len(messages), rows))
         concepts = np.concatenate([self._nearest(chunk) for chunk in chunks])

@@ -1,16 +1,19 @@
 """Show a round to people, as text or as a picture."""
 
+from typing import NamedTuple
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from emcom.metrics.shares import percent_text
 
 from .game import Game
-from .games.set_game import SetGame
-from .rounds import Rounds
+from .games.set_game import MOST_IN_A_SET, SetGame
+from .rounds import ROLES, Rounds
 
 RENDER_MODES = ["ansi", "rgb_array"]
 _TILE, _GAP, _LINE = 64, 6, 22
+_SHOWN_OF_MANY = 20
 _PAPER, _INK, _TARGET, _WRONG = "#f4f4f4", "#111111", "#0a9f4f", "#d62728"
 
 
@@ -24,12 +27,13 @@ def render_text(
     shown, asked = (
         ", ".join(
             "*" * int(mark) + game.world.describe(object_id)
-            for object_id, mark in zip(objects, marks, strict=True)
+            for object_id, mark in zip(seat.objects, seat.marks, strict=True)
         )
-        for objects, marks in _marked_objects(game, round_, guess)
+        + f", and {seat.hidden:,} more" * bool(seat.hidden)
+        for seat in _seats(game, round_, guess)
     )
-    lines = [f"speaker sees (* target): {shown}", said, f"listener sees (* guessed): {asked}"]
-    return "\n".join([concept, *lines, guessed])
+    asked_for = [f"listener sees (* guessed): {asked}"] if asked else []
+    return "\n".join([concept, f"speaker sees (* target): {shown}", said, *asked_for, guessed])
 
 
 def render_image(
@@ -44,17 +48,18 @@ def render_image(
             _write(canvas, line * _LINE, text)
         return np.array(canvas)
 
-    columns = min(game.set_size, 10)
-    block = -(-game.set_size // columns) * (_TILE + _GAP)
+    seats = _seats(game, round_, guess)
+    columns = min(max(len(seat.objects) for seat in seats), 10)
+    blocks = [-(-len(seat.objects) // columns) * (_TILE + _GAP) for seat in seats]
     width = max(columns, 6) * (_TILE + _GAP) + _GAP
-    canvas = Image.new("RGB", (width, 2 * block + 3 * _LINE + _GAP), _PAPER)
-    (shown, labels), (asked, picks) = _marked_objects(game, round_, guess)
-    wrong = (picks != game.as_labels(round_.answer)[0]) & (guess is not None)
-    _write(canvas, 0, f"speaker, {concept}")
-    _paste(canvas, _LINE, columns, game.world.pictures(shown), labels, np.zeros_like(labels))
-    _write(canvas, _LINE + block, f"listener, {said}")
-    _paste(canvas, 2 * _LINE + block, columns, game.world.pictures(asked), picks, wrong)
-    _write(canvas, 2 * _LINE + 2 * block, guessed)
+    canvas, top = Image.new("RGB", (width, sum(blocks) + 3 * _LINE + _GAP), _PAPER), 0
+    for role, seat, block, caption in zip(ROLES, seats, blocks, (concept, said), strict=True):
+        _write(canvas, top, f"{role}, {caption}" + f" (+{seat.hidden:,})" * bool(seat.hidden))
+        if len(seat.objects):
+            pictures = game.world.shown_to(role).pictures(seat.objects)
+            _paste(canvas, top + _LINE, columns, pictures, seat.marks, seat.wrong)
+        top += _LINE + block
+    _write(canvas, top, guessed)
     return np.array(canvas)
 
 
@@ -91,12 +96,30 @@ def _choices(game: Game, round_: Rounds) -> list[str]:
     return [f"candidate {number}: {tuple(values)}" for number, values in enumerate(candidates)]
 
 
-def _marked_objects(
-    game: SetGame, round_: Rounds, guess: np.ndarray | None
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    picks = np.zeros(game.set_size) if guess is None else game.as_labels(guess)[0]
-    shown = round_.speaker["objects"][0], round_.speaker["labels"][0]
-    return [shown, (round_.listener["objects"][0], picks)]
+class _Seat(NamedTuple):
+    objects: np.ndarray
+    marks: np.ndarray
+    wrong: np.ndarray
+    hidden: int = 0
+
+    def shortened(self, answer: np.ndarray) -> "_Seat":
+        """Of very many objects, a few, with the target and the pick among them."""
+        if len(self.objects) <= 2 * MOST_IN_A_SET:
+            return self
+        kept = np.sort(np.argsort(~(answer | self.marks), kind="stable")[:_SHOWN_OF_MANY])
+        hidden = len(self.objects) - len(kept)
+        return _Seat(self.objects[kept], self.marks[kept], self.wrong[kept], hidden)
+
+
+def _seats(game: SetGame, round_: Rounds, guess: np.ndarray | None) -> list[_Seat]:
+    labels = round_.speaker["labels"][0] > 0
+    speaker = _Seat(round_.speaker["objects"][0], labels, np.zeros_like(labels)).shortened(labels)
+    if not round_.listener:
+        return [speaker, _Seat(labels[:0], labels[:0], labels[:0])]
+    answer = game.as_labels(round_.answer)[0] > 0
+    picks = np.zeros_like(answer) if guess is None else game.as_labels(guess)[0] > 0
+    wrong = (picks != answer) & (guess is not None)
+    return [speaker, _Seat(round_.listener["objects"][0], picks, wrong).shortened(answer)]
 
 
 def _write(canvas: Image.Image, top: int, text: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from .channel import Channel
-from .rounds import Split
+from .rounds import Role, Split
 
 
 class Hand(NamedTuple):
@@ -71,6 +71,10 @@ class World(ABC):
 
     def check(self, split: Split, targets: int, distractors: int) -> None:  # noqa: B027
         """Raise an `InputError` if `draw` could not fill such a hand."""
+
+    def shown_to(self, role: Role) -> "World":
+        """The world with its objects as that seat sees them."""
+        return self
 
     def pooled(self, objects: np.ndarray, size: int, salt: int) -> np.ndarray:
         """Swap objects for like ones from a small pool, in worlds that generate their objects."""

@@ -5,6 +5,9 @@ from .io.episodes import read_episodes as read_episodes
 from .io.episodes import write_episodes as write_episodes
 from .io.tables import read_table as read_table
 from .scores.bleu import bleu1 as bleu1
+from .scores.bottleneck import ib_bound as ib_bound
+from .scores.bottleneck import ib_efficiency as ib_efficiency
+from .scores.bottleneck import least_informative_prior as least_informative_prior
 from .scores.distance_functions import mantel_test as mantel_test
 from .scores.distance_functions import topsim as topsim
 from .scores.distance_functions import topsim_z as topsim_z

@@ -11,6 +11,7 @@ LEAST = {
     "score_csv": ("topsim", 0.5),
     "new_network": ("accuracy", 1),
     "new_loss": ("accuracy", 1),
+    "new_medium": ("accuracy", 0.95),
     "new_hook": ("accuracy", 1),
     "new_world": ("accuracy", 0.85),
 }

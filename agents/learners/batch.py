@@ -31,9 +31,9 @@ class Batch:
     concept: Tensor
     answer: Tensor
     speaker_noise: Tensor | None
-    """Gumbel noise, (positions, rounds, symbols)."""
+    """Gumbel noise, (positions, rounds, symbols), where the medium has symbols."""
     listener_noise: Tensor | None
-    """Gumbel noise for a listener that samples its guess."""
+    """For a listener that samples its guess."""
     channel_noise: Tensor | None
     said: Tensor | None
     """A fixed speaker's messages."""
@@ -56,7 +56,7 @@ class Batch:
 @dataclass(frozen=True)
 class Speech:
     symbols: Tensor
-    """(rounds, positions)"""
+    """(rounds, positions). Real numbers in their place carry the speaker's gradient."""
     logits: Tensor | None = None
     one_hots: Tensor | None = None
     percept: Any = None

@@ -10,12 +10,13 @@ import torch
 from torch import Tensor
 
 from emcom.envs import Rounds
+from emcom.envs.parts import overrides
 from emcom.envs.rounds import ROLES, Role
 
-from ..networks.base import draw_gumbel, one_hot
+from ..networks.base import one_hot
 from ..plugins.losses import LossTerms
 from ..settings.base import EstimatorSettings
-from ..settings.part_names import overrides
+from ..settings.usage import seats_with_sets
 from .batch import Agents, Batch, Figures, as_numbers
 from .gradient import GradientLearner
 from .step import Step
@@ -64,24 +65,25 @@ class Estimator(GradientLearner):
 
     def prepare_batch(self, rounds: Rounds, number: int, draws: bool = True) -> Batch:
         """Bring the rounds to the device, and with `draws` the noise to play them with."""
-        roles, channel, count = self.learning_roles, self.game.channel, len(rounds)
+        roles, rules, count = self.learning_roles, self.rules, len(rounds)
         said = speaker_noise = listener_noise = None
         if draws and "speaker" in roles:
-            speaker_noise = draw_gumbel((channel.length, count, channel.symbols), self.device)
+            speaker_noise = rules.medium.draw_choices(count)
         elif draws:
-            said = self.tensor(self.partners["speaker"].speak(rounds, sample=True), torch.int64)
+            messages = self.partners["speaker"].speak(rounds, sample=True)
+            said = self.tensor(messages, rules.medium.dtype)
         if draws and "listener" in roles and self.samples_guesses:
-            shape = self.rules.options_shape(self.listener.by_attribute)
-            listener_noise = draw_gumbel((count, *shape), self.device)
-        supervised = roles if self.world and self.settings.self_supervision else []
+            shape = rules.options_shape(self.listener.by_attribute)
+            listener_noise = rules.draw_guess_noise((count, *shape))
+        supervised = [role for role in roles if role in self._self_supervised]
         return Batch(
             number,
             {role: getattr(self, role).prepare_view(getattr(rounds, role)) for role in roles},
             self.tensor(rounds.concept, torch.int64),
-            self.tensor(rounds.answer, torch.int64),
+            self.tensor(rounds.answer, rules.dtype),
             speaker_noise,
             listener_noise,
-            self.rules.draw_noise(self.rng, count) if draws else None,
+            rules.medium.draw_noise(self.rng, count) if draws else None,
             said,
             {role: self._own_labels(role, rounds) for role in supervised},
             rounds,
@@ -135,6 +137,10 @@ class Estimator(GradientLearner):
     @cached_property
     def _loss_terms(self) -> LossTerms:
         return LossTerms(self.settings.losses)
+
+    @cached_property
+    def _self_supervised(self) -> Collection[Role]:
+        return seats_with_sets(self.game) if self.settings.self_supervision else ()
 
     def _noted(self, figures: Figures) -> dict[str, float]:
         numbers = as_numbers(figures)

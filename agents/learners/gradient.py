@@ -12,9 +12,8 @@ from emcom.envs import Rounds
 from emcom.envs.games.base_games import BaseGames
 from emcom.envs.rounds import ROLES, Role
 from emcom.metrics.encoding.counting import first_rows, row_codes
-from emcom.metrics.errors import InputError
 
-from ..networks.base import Listener, Speaker, choose_at_random, choose_likeliest, frozen, one_hot
+from ..networks.base import Listener, Speaker, frozen
 from ..networks.building import build_agent
 from ..networks.object_store import ObjectStore
 from ..plugins.learner import Learner
@@ -23,7 +22,7 @@ from ..settings.part_names import is_users_layer
 from ..settings.sizes import check_batch
 from ..tensors.memory import ParameterLimit
 from .optimizers import OptimizerMaker, Trainee
-from .rules import TensorRules
+from .rules import TensorRules, rules_of
 
 _ALL = slice(None), slice(None)
 _MOST_VALUES_TO_COMPARE = 16
@@ -43,7 +42,7 @@ class GradientLearner(Learner):
 
     @cached_property
     def rules(self) -> TensorRules:
-        return TensorRules(self.game, self.device)
+        return rules_of(self.game, self.device)
 
     @cached_property
     def world(self) -> Any:
@@ -65,7 +64,8 @@ class GradientLearner(Learner):
 
     def new_agent(self, role: Role) -> None:
         """Put an untrained network in the seat, with a new optimiser."""
-        setattr(self, role, build_agent(self.game, self.settings, role, self.store))
+        store = self.store and self.store.for_seat(self.game, role)
+        setattr(self, role, build_agent(self.game, self.settings, role, store))
         self.new_optimizer(role)
 
     def new_optimizer(self, role: Role) -> None:
@@ -108,23 +108,25 @@ class GradientLearner(Learner):
     def speak(self, rounds: Rounds, sample: bool = False) -> np.ndarray:
         rows, back = _ALL if sample else _distinct(self.speaker, *rounds.speaker.values())
         view = {key: values[rows] for key, values in rounds.speaker.items()}
+        medium = self.rules.medium
         with frozen(self.speaker, self.device):
-            choose = choose_at_random if sample else choose_likeliest
-            _, symbols = self.speaker(self.speaker.perceive(view), choose)
-        if not torch.allclose(
-            symbols, one_hot(symbols.argmax(dim=2), symbols.shape[2]).to(symbols)
-        ):
-            raise InputError(
-                f"{type(self.speaker).__name__} says real values, and the channel carries only "
-                "symbols; return the one-hot vectors that `choose` gives"
-            )
-        return self.game.channel.trim(symbols.argmax(dim=2).cpu().numpy())[back]
+            _, chosen = self.speaker(self.speaker.perceive(view), medium.chooser(sample))
+        medium.check_chosen(self.speaker, chosen)
+        return self.game.channel.trim(medium.message_of(chosen).cpu().numpy())[back]
+
+    def log_chances(self, rounds: Rounds, messages: np.ndarray) -> np.ndarray:
+        """At each position, each symbol's log-probability, had those before it been said."""
+        said = self.rules.medium.as_input(self.tensor(messages, torch.int64))
+        with frozen(self.speaker, self.device):
+            percept = self.speaker.perceive(rounds.speaker)
+            logits, _ = self.speaker(percept, lambda _, position: said[:, position])
+        return logits.float().log_softmax(dim=2).cpu().numpy()
 
     def guess(self, rounds: Rounds, messages: np.ndarray) -> np.ndarray:
         messages = np.asarray(messages)
         rows, back = _distinct(self.listener, messages, *rounds.listener.values())
         view = {key: values[rows] for key, values in rounds.listener.items()}
-        heard = one_hot(self.tensor(messages[rows], torch.int64), self.game.channel.symbols)
+        heard = self.rules.medium.as_input(self.tensor(messages[rows], self.rules.medium.dtype))
         with frozen(self.listener, self.device):
             logits = self.listener.guess_logits(self.listener.perceive(view), heard)
         return self.rules.guess(logits).cpu().numpy()[back]

@@ -26,8 +26,9 @@ def straight_through(
     temperature: float,
     exploration: float = 0.0,
     noise: Tensor | None = None,
+    is_hard: bool = True,
 ) -> Tensor:
-    """A one-hot draw from softmax(logits), with the gradient of its relaxation.
+    """A one-hot draw from softmax(logits), with the gradient of its relaxation; or that itself.
 
     `noise` is Gumbel noise that was drawn ahead, for every position.
     """
@@ -35,6 +36,8 @@ def straight_through(
         logits = torch.log((1 - exploration) * logits.softmax(-1) + exploration / logits.shape[-1])
     noisy = logits + (gumbel_noise(logits) if noise is None else noise[position])
     soft = (noisy / temperature).softmax(-1)
+    if not is_hard:
+        return soft
     return one_hot(noisy.argmax(-1), logits.shape[-1]) + (soft - soft.detach())
 
 
@@ -44,16 +47,12 @@ class GumbelStep(Step):
     settings: GumbelSettings
 
     def loss(self, agents: Agents, batch: Batch) -> tuple[Tensor, Figures]:
-        temperature, exploration = batch.coefficients["temperature"], self.settings.exploration
-        relax = partial(straight_through, temperature=temperature, exploration=exploration)
-        speech = self.speaker_move(agents, batch, partial(relax, noise=batch.speaker_noise))
-        figures = {"temperature": torch.ones((), device=self.rules.device) * temperature}
-        gradient, mask = None, self.rules.mask(speech.symbols)
-        if speech.logits is not None and speech.one_hots is not None:
-            # The listener gets exactly what the game delivers; these zeros only carry a gradient.
-            weights = mask * self._shares_of_gradient(speech.symbols, batch.channel_noise)
-            gradient = (speech.one_hots - speech.one_hots.detach()) * weights[:, :, None]
-            figures["speaker_entropy"] = (entropy(speech.logits.detach()) * mask).sum(1).mean()
+        figures: Figures
+        if self.rules.channel.is_real:  # The gradient goes back through the channel itself.
+            speech, gradient, figures = self.speaker_move(agents, batch), None, {}
+            mask = self.medium.mask(speech.symbols)
+        else:
+            speech, gradient, mask, figures = self._relaxed_move(agents, batch)
         played = self.play_out(agents, batch, speech, gradient)
         assert played.reply.logits is not None
         errors = self.rules.cross_entropy(played.reply.logits, batch.answer)
@@ -62,6 +61,26 @@ class GumbelStep(Step):
         own = self.own_loss(agents, batch, speaker=speech, listener=played.reply)
         added = self.added_losses(agents, batch, played, relaxed=True)
         return figures["loss"] + length + own + sum(added.values()), figures | added
+
+    def _relaxed_move(
+        self, agents: Agents, batch: Batch
+    ) -> tuple[Speech, Tensor | None, Tensor, Figures]:
+        """The speech, what ties the listener's one-hots to it, its mask, and figures."""
+        temperature, is_hard = batch.coefficients["temperature"], self.settings.straight_through
+        relax = partial(straight_through, temperature=temperature, is_hard=is_hard)
+        choose = partial(relax, exploration=self.settings.exploration, noise=batch.speaker_noise)
+        speech = self.speaker_move(agents, batch, choose)
+        figures = {"temperature": torch.ones((), device=self.rules.device) * temperature}
+        gradient, mask = None, self.medium.mask(speech.symbols)
+        if speech.logits is not None and (said := speech.one_hots) is not None:
+            # The listener gets exactly what the game delivers; these zeros only carry a gradient.
+            weights = mask * self._shares_of_gradient(speech.symbols, batch.channel_noise)
+            gradient = (said - said.detach()) * weights[:, :, None]
+            if not is_hard:
+                blur = said.detach() - self.medium.as_input(speech.symbols)
+                gradient = gradient + blur * (weights > 0)[:, :, None]
+            figures["speaker_entropy"] = (entropy(speech.logits.detach()) * mask).sum(1).mean()
+        return speech, gradient, mask, figures
 
     def _shares_of_gradient(self, symbols: Tensor, noise: Tensor | None) -> Tensor | float:
         """Where noise redraws a symbol, what the speaker chose has no effect, and gets none.
@@ -72,7 +91,7 @@ class GumbelStep(Step):
         """
         if noise is None or self.settings.garbled_gradient:
             return 1.0
-        is_kept = (noise == UNTOUCHED) | ~self.rules.content(symbols)
+        is_kept = (noise == UNTOUCHED) | ~self.medium.content(symbols)
         return is_kept * torch.where(is_kept.all(dim=1, keepdim=True), 1.0, _SHARE_IF_GARBLED)
 
     def _length_loss(

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from emcom.envs.rounds import ROLES, Role
 
-from ..networks.base import frozen, one_hot
+from ..networks.base import frozen
 from ..settings.ratio_pg import BASELINE_RATE, RatioSettings
 from ..tensors.devices import mixed_precision
 from ..tensors.mapping import is_mapped
@@ -52,7 +52,7 @@ class RatioStep(Step):
         if role == "listener":
             reply = self.listener_move(agents, replace(batch, listener_noise=None), played.received)
             return replace(played, reply=replace(reply, guess=played.reply.guess))
-        said = one_hot(played.speech.symbols, self.rules.channel.symbols)
+        said = self.medium.as_input(played.speech.symbols)
         speech = self.speaker_move(agents, batch, lambda _, position: said[:, position])
         return replace(played, speech=speech)
 
@@ -82,7 +82,7 @@ class RatioStep(Step):
 
     @property
     def _credits_labels(self) -> bool:
-        return self.settings.label_credit and self.rules.has_labels
+        return self.settings.label_credit and self.rules.has_parts
 
     def _gains(self, role: Role, batch: Batch, played: Exchange) -> Tensor:
         rewards, settings = played.reward, self.settings
@@ -106,20 +106,20 @@ class RatioStep(Step):
         """The log-probability and the entropy of each move, and the agent's own loss."""
         speech, reply, logits = played.speech, played.reply, _logits(role, played)
         if role == "speaker":
-            mask = self.rules.mask(speech.symbols)
+            mask = self.medium.mask(speech.symbols)
             log_probs, entropies = log_prob(logits, speech.symbols) * mask, entropy(logits) * mask
             return log_probs.sum(1), entropies.sum(1), self.own_loss(agents, batch, speaker=speech)
         log_probs, entropies = self.rules.log_probs(logits, reply.guess), self.rules.entropy(logits)
         if self._credits_labels:
             # Each label's reward tells the listener the true label, so it may learn from that.
             return log_probs, entropies, self.own_loss(agents, batch, listener=reply)
-        return log_probs.sum(1) if self.rules.has_labels else log_probs, entropies, 0.0
+        return log_probs.sum(1) if self.rules.has_parts else log_probs, entropies, 0.0
 
     def _divergence(self, role: Role, before: Exchange, after: Exchange) -> Tensor:
         old, new = _logits(role, before), _logits(role, after)
         if role == "speaker":
-            return (divergence(old, new) * self.rules.mask(before.speech.symbols)).sum(1)
-        return self.rules.over_guess(divergence(self.rules.options(old), self.rules.options(new)))
+            return (divergence(old, new) * self.medium.mask(before.speech.symbols)).sum(1)
+        return self.rules.divergence(old, new)
 
 
 class RatioPG(Estimator):

@@ -32,7 +32,7 @@ class ReinforceStep(Step):
             loss = figures["loss"] = errors.mean()
             gains = -errors.detach()
         if speech.logits is not None:
-            mask = self.rules.mask(speech.symbols)
+            mask = self.medium.mask(speech.symbols)
             gains = gains - cost if settings.charges_length(batch.number) else gains
             gains = less_other_repeats(gains, settings.repeats)
             log_probs = (log_prob(speech.logits, speech.symbols) * mask).sum(dim=1)

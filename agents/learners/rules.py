@@ -1,4 +1,4 @@
-"""The channel and the reward on tensors, as a game declares them. Tests compare the two."""
+"""The answer and the reward on tensors, as a game declares them. Tests compare the two."""
 
 import numpy as np
 import torch
@@ -6,47 +6,36 @@ from torch import Tensor
 from torch.nn import functional
 
 from emcom.envs import Game, Rounds
-from emcom.envs.channel import END, UNTOUCHED, Channel
 
+from ..networks.base import draw_gumbel
 from ..tensors.devices import to_device
-from ..tensors.objectives import entropy, log_prob
+from ..tensors.objectives import divergence, entropy, log_prob
 from .batch import Batch
+from .media import medium_of
+
+_WIDTH_OF_A_GUESS = 0.5
 
 
 class TensorRules:
-    """A game with a channel or a reward of its own is asked itself, which leaves the device."""
+    """A game with a reward of its own is asked itself, which leaves the device."""
+
+    dtype = torch.int64
+    """Of an answer."""
 
     def __init__(self, game: Game, device: torch.device) -> None:
         self.game, self.device = game, device
         self.channel, self.answer = game.channel, game.declare().answer
-        self.has_own_channel = type(self.channel) is not Channel
+        self.medium = medium_of(self.channel, device)
         self.has_labels = self.answer.kind == "labels"
+        self.has_parts = self.answer.kind in ("labels", "values")
         sizes = np.array(self.answer.values or [self.answer.size])
         self._sizes = torch.as_tensor(sizes, device=device)
         self._strides = torch.as_tensor(self.answer.size // sizes.cumprod(), device=device)
 
-    def content(self, symbols: Tensor) -> Tensor:
-        """True at each position that comes before the message's end."""
-        if not self.channel.has_end:
-            return torch.ones_like(symbols, dtype=torch.bool)
-        return (symbols == END).cumsum(dim=1) == 0
+    def draw_guess_noise(self, shape: tuple[int, ...]) -> Tensor:
+        return draw_gumbel(shape, self.device)
 
-    def mask(self, symbols: Tensor) -> Tensor:
-        """1 at each position whose choice matters: the content and the end symbol itself."""
-        return functional.pad(self.content(symbols)[:, :-1].float(), (1, 0), value=1.0)
-
-    def draw_noise(self, rng: np.random.Generator, count: int) -> Tensor | None:
-        if self.has_own_channel or not self.channel.noise:
-            return None
-        return self._tensor(self.channel.draw_noise(rng, (count, self.channel.length)))
-
-    def deliver(self, symbols: Tensor, noise: Tensor | None, rng: np.random.Generator) -> Tensor:
-        if self.has_own_channel:
-            return self._tensor(self.channel.deliver(symbols.cpu().numpy(), rng))
-        noisy = symbols if noise is None else torch.where(noise == UNTOUCHED, symbols, noise)
-        return noisy * self.content(symbols) if self.channel.has_end else noisy
-
-    def options_shape(self, by_attribute: bool) -> tuple[int, int]:
+    def options_shape(self, by_attribute: bool) -> tuple[int, ...]:
         if by_attribute:
             return len(self.answer.values), max(self.answer.values)
         return (self.answer.size, 2) if self.has_labels else (1, self.answer.size)
@@ -84,10 +73,13 @@ class TensorRules:
 
     def over_guess(self, by_decision: Tensor) -> Tensor:
         """A round's entropy or divergence from those of its decisions; of labels, their mean."""
-        return by_decision.mean(dim=1) if self.has_labels else by_decision.sum(dim=1)
+        return by_decision.mean(dim=1) if self.has_parts else by_decision.sum(dim=1)
 
     def entropy(self, logits: Tensor) -> Tensor:
         return self.over_guess(entropy(self.options(logits)))
+
+    def divergence(self, old_logits: Tensor, logits: Tensor) -> Tensor:
+        return self.over_guess(divergence(self.options(old_logits), self.options(logits)))
 
     def credit(self, rounds: Rounds, answers: Tensor, guesses: Tensor) -> Tensor:
         if self.answer.reward == "own":
@@ -102,14 +94,52 @@ class TensorRules:
             paid = self.game.payoff(batch.rounds, symbols.cpu().numpy(), guesses.cpu().numpy())
             return self._tensor(paid).float()
         credit = self.credit(batch.rounds, batch.answer, guesses)
-        reward = credit.mean(dim=1) if self.has_labels else credit
+        reward = credit.mean(dim=1) if self.has_parts else credit
         return reward - self.cost(batch, symbols) if batch.has_cost else reward
 
     def cost(self, batch: Batch, symbols: Tensor) -> Tensor:
-        return batch.length_cost * self.content(symbols).sum(dim=1)
+        return batch.length_cost * self.medium.content(symbols).sum(dim=1)
 
     def _attributes(self, objects: Tensor) -> Tensor:
         return objects[:, None] // self._strides % self._sizes
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return to_device(array, self.device)
+
+
+class ValueRules(TensorRules):
+    """The listener's outputs are its guess. To explore, it adds Gaussian noise of a fixed width."""
+
+    dtype = torch.float32
+
+    def draw_guess_noise(self, shape: tuple[int, ...]) -> Tensor:
+        return _WIDTH_OF_A_GUESS * torch.randn(shape, device=self.device)
+
+    def options_shape(self, by_attribute: bool) -> tuple[int, ...]:
+        return self.answer.size, 1
+
+    def guess(self, logits: Tensor, noise: Tensor | None = None) -> Tensor:
+        return logits.detach() if noise is None else logits.detach() + noise[:, :, 0]
+
+    def log_probs(self, logits: Tensor, guesses: Tensor) -> Tensor:
+        """Up to a constant."""
+        return -((guesses - logits) ** 2) / (2 * _WIDTH_OF_A_GUESS**2)
+
+    def cross_entropy(self, logits: Tensor, answers: Tensor) -> Tensor:
+        """The mean squared error stands in for it."""
+        return ((logits - answers) ** 2).mean(dim=1)
+
+    def entropy(self, logits: Tensor) -> Tensor:
+        return logits.new_zeros(len(logits))
+
+    def divergence(self, old_logits: Tensor, logits: Tensor) -> Tensor:
+        return -self.log_probs(logits, old_logits).mean(dim=1)
+
+    def credit(self, rounds: Rounds, answers: Tensor, guesses: Tensor) -> Tensor:
+        if self.answer.reward == "own":
+            return super().credit(rounds, answers, guesses)
+        return -((guesses - answers) ** 2)
+
+
+def rules_of(game: Game, device: torch.device) -> TensorRules:
+    return (ValueRules if game.declare().answer.kind == "values" else TensorRules)(game, device)

@@ -16,10 +16,11 @@ from emcom.envs import Pair
 from emcom.envs.rounds import Role
 from emcom.metrics.errors import InputError
 
-from ..networks.base import Chooser, choose_likeliest, one_hot
+from ..networks.base import Chooser
 from ..plugins.losses import LossTerms, Trace
 from ..tensors.devices import full_precision, mixed_precision
 from .batch import Agents, Batch, Exchange, Figures, Reply, Speech
+from .media import Symbols
 from .rules import TensorRules
 from .updating import Update
 
@@ -32,6 +33,10 @@ class Step:
     loss_terms: LossTerms
     rng: np.random.Generator
     """Only a game's own channel draws from it."""
+
+    @property
+    def medium(self) -> Symbols:
+        return self.rules.medium
 
     def loss(self, agents: Agents, batch: Batch) -> tuple[Tensor, Figures]:
         """What both agents descend on, and the figures to log."""
@@ -51,21 +56,21 @@ class Step:
             return Speech(batch.said)
         speaker, channel = agents.speaker, self.rules.channel
         percept = speaker.encode_prepared(batch.views["speaker"])
-        logits, one_hots = speaker(percept, choose or _sampler(batch.speaker_noise))
+        logits, one_hots = speaker(percept, choose or self.medium.sampler(batch.speaker_noise))
         _check_shape(
             speaker, (len(batch.answer), channel.length, channel.symbols), logits, one_hots
         )
-        return Speech(one_hots.argmax(dim=2), logits, one_hots, percept)
+        return Speech(self.medium.message_of(one_hots), logits, one_hots, percept)
 
     def listener_move(
         self, agents: Agents, batch: Batch, received: Tensor, gradient: Tensor | None = None
     ) -> Reply:
-        """The listener's move. `gradient` is zeros that tie what it hears to the speaker."""
+        """The listener's move. `gradient` is added to the one-hots, to tie them to the speaker."""
         if "listener" in self.partners:
             with full_precision(self.rules.device):  # It answers in NumPy, which has no bfloat16.
                 guess = self.partners["listener"].guess(batch.rounds, received.cpu().numpy())
-            return Reply(torch.as_tensor(guess, dtype=torch.int64, device=self.rules.device))
-        listener, heard = agents.listener, one_hot(received, self.rules.channel.symbols)
+            return Reply(torch.as_tensor(guess, dtype=self.rules.dtype, device=self.rules.device))
+        listener, heard = agents.listener, self.medium.as_input(received)
         percept = listener.encode_prepared(batch.views["listener"])
         logits = listener.guess_logits(percept, heard if gradient is None else heard + gradient)
         if not listener.by_attribute:
@@ -76,7 +81,7 @@ class Step:
         self, agents: Agents, batch: Batch, speech: Speech, gradient: Tensor | None = None
     ) -> Exchange:
         """Deliver the speech, have the listener answer it, and pay the two."""
-        received = self.rules.deliver(speech.symbols, batch.channel_noise, self.rng)
+        received = self.medium.deliver(speech.symbols, batch.channel_noise, self.rng)
         reply = self.listener_move(agents, batch, received, gradient)
         reward = self.rules.payoff(batch, speech.symbols, reply.guess)
         return Exchange(speech, received, reply, reward)
@@ -96,22 +101,22 @@ class Step:
         """The user's loss terms. With `relaxed`, the speech's one-hots carry their own gradient."""
         if not self.settings.losses:
             return {}
-        speech, reply, symbol_count = played.speech, played.reply, self.rules.channel.symbols
-        message = one_hot(speech.symbols, symbol_count)
-        if speech.logits is not None and speech.one_hots is not None:
+        speech, reply = played.speech, played.reply
+        message, is_real = self.medium.as_input(speech.symbols), self.rules.channel.is_real
+        if speech.logits is not None and speech.one_hots is not None and not is_real:
             soft = speech.one_hots if relaxed else speech.logits.softmax(dim=2)
             message = message + (soft - soft.detach())
 
         def listener_error(symbols: Tensor) -> Tensor:
-            logits = agents.listener.guess_logits(reply.percept, one_hot(symbols, symbol_count))
+            logits = agents.listener.guess_logits(reply.percept, self.medium.as_input(symbols))
             return self.rules.cross_entropy(logits, batch.answer)
 
         trace = Trace(
             speaker_logits=speech.logits,
             message=message,
-            mask=self.rules.mask(speech.symbols),
+            mask=self.medium.mask(speech.symbols),
             listener_logits=reply.logits,
-            received=played.received,
+            received=played.received.detach(),
             guess=reply.guess,
             answer=batch.answer,
             reward=played.reward,
@@ -124,11 +129,6 @@ class Step:
             listener_error=None if reply.logits is None else listener_error,
         )
         return self.loss_terms(trace)
-
-
-def _sampler(noise: Tensor | None) -> Chooser:
-    assert noise is not None
-    return lambda logits, position: choose_likeliest(logits + noise[position], position)
 
 
 def _check_shape(network: torch.nn.Module, expected: tuple[int, ...], *results: Tensor) -> None:

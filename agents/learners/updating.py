@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from emcom.envs.rounds import Role
 
-from ..networks.base import draw_gumbel
 from ..tensors.mapping import across_seeds, is_mapped
 from .batch import Agents, Batch, Figures
 
@@ -130,5 +129,5 @@ def _with_new_guesses(engine: Engine, batch: Batch) -> Batch:
     if batch.listener_noise is None:
         return batch
     shape = batch.listener_noise.shape[-3:]
-    noise = engine.join_tensors(lambda learner: draw_gumbel(shape, learner.device))
+    noise = engine.join_tensors(lambda learner: learner.rules.draw_guess_noise(shape))
     return replace(batch, listener_noise=noise)

@@ -28,7 +28,7 @@ def make_encoder(space: spaces.Box, settings: NetworkSettings) -> tuple[nn.Modul
     if name == "features":
         return _feature_head(FEATURES, size), size
     is_rgb = len(shape) == 3 and shape[0] == 3 and min(shape[1:]) >= CROP
-    fitting = ["cnn"] if holds_images(space) else ["linear"]
+    fitting = ["cnn"] if holds_images(space) else ["linear", "mlp"]
     fitting += ["crop", "conv4", "resnet18"] if is_rgb else []
     if name not in fitting:
         raise InputError(
@@ -36,6 +36,8 @@ def make_encoder(space: spaces.Box, settings: NetworkSettings) -> tuple[nn.Modul
         )
     if name == "linear":
         return _FlatLinear(math.prod(shape), size), size
+    if name == "mlp":
+        return VectorEncoder(space, settings.hidden, size), size
     if name == "cnn":
         return SmallCNN(space, size, settings.cnn_pooling), size
     if name == "crop":
@@ -50,6 +52,23 @@ class _FlatLinear(nn.Linear):
         return super().forward(objects.reshape(len(objects), -1).float())
 
 
+class VectorEncoder(nn.Module):
+    """Under a linear map, only the outermost of many candidates could ever score highest."""
+
+    def __init__(self, space: spaces.Box, hidden: int, size: int) -> None:
+        super().__init__()
+        self.scale = _unit_scale(space)
+        self.layers = _mlp(math.prod(space.shape), hidden, size)
+
+    def forward(self, objects: Tensor) -> Tensor:
+        return self.layers(self.scale * objects.reshape(len(objects), -1).float())
+
+
+def _unit_scale(space: spaces.Box) -> float:
+    largest = float(np.abs([space.low, space.high], dtype=float).max())
+    return 1 / largest if 0 < largest < math.inf else 1.0
+
+
 class SmallCNN(nn.Module):
     """For images of any size: gray, or with their channels first or last, in any range."""
 
@@ -59,8 +78,7 @@ class SmallCNN(nn.Module):
         self.shape = (math.prod(shape[:-2]), *shape[-2:])
         self.channels_last = len(shape) == 3 and shape[2] <= 4 < shape[0]
         channels, *sides = (shape[2], *shape[:2]) if self.channels_last else self.shape
-        brightest = float(np.abs([space.low, space.high], dtype=float).max())
-        self.scale = 1 / brightest if 0 < brightest < math.inf else 1.0
+        self.scale = _unit_scale(space)
         self.layers = _pooled(channels, size) if pooling else _flattened(channels, sides, size)
 
     def forward(self, images: Tensor) -> Tensor:

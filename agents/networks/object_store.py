@@ -1,5 +1,6 @@
 """Bring objects to the device as the tensors that an encoder takes."""
 
+import copy
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from emcom.envs import Game, Rounds
-from emcom.envs.rounds import View
+from emcom.envs.rounds import Role, View
 from emcom.envs.worlds.photos.augmentation import read_augmented, read_test_crop
 from emcom.envs.worlds.photos.images import read_photo
 from emcom.metrics.errors import InputError
@@ -27,6 +28,7 @@ from .invented_classes import InventedClasses
 SEEDS = "variation_seeds"
 """The entry of a training view that says how its objects are varied."""
 _PIXELS_A_CHUNK = 2**21
+_WORTH_A_SHORTCUT = 10_000
 
 
 class ObjectStore:
@@ -59,6 +61,17 @@ class ObjectStore:
         elif world.photographs is not None:
             self._augments = getattr(settings, "augment_photos", False)
         self._object_size = math.prod(self.input_space.shape)
+
+    def for_seat(self, game: Game, role: Role) -> "ObjectStore | None":
+        """None for a seat that sees no objects."""
+        if game.declare().sight(role).kind == "nothing":
+            return None
+        if (world := self.world.shown_to(role)) is self.world:
+            return self
+        own = copy.copy(self)
+        own.world, own.input_space, own._kept_ids = world, world.object_space, self._kept_ids[:0]
+        own._object_size = math.prod(world.object_space.shape)
+        return own
 
     def keep(self, objects: np.ndarray, budget_bytes: int) -> None:
         """Leave these objects, given as sorted ids, on the device if they fit in the budget."""
@@ -163,6 +176,11 @@ class ObjectStore:
 
 def _listed(objects: np.ndarray, distinct: bool) -> tuple[np.ndarray, np.ndarray]:
     """The ids to load, and each object's row among them."""
-    if distinct:
+    if not distinct:
+        return objects.ravel(), np.arange(objects.size).reshape(objects.shape)
+    if objects.size < _WORTH_A_SHORTCUT or objects.ndim != 2:
         return np.unique(objects, return_inverse=True)
-    return objects.ravel(), np.arange(objects.size).reshape(objects.shape)
+    # Rounds that share their candidates lie in a row, and sorting them all would take long.
+    is_new = np.append(True, (objects[1:] != objects[:-1]).any(axis=1))
+    ids, rows = np.unique(objects[is_new], return_inverse=True)
+    return ids, rows[is_new.cumsum() - 1]

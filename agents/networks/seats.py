@@ -5,6 +5,7 @@ then has only to get from vectors to symbols, or from symbols to vectors, and pl
 """
 
 from abc import abstractmethod
+from functools import partial
 from typing import Any, ClassVar
 
 import torch
@@ -12,13 +13,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from emcom.envs import Game
+from emcom.envs.parts import is_outside, overrides
 from emcom.envs.rounds import Role, View
 
 from ..settings.base import NetworkSettings
-from ..settings.part_names import is_outside, overrides
 from ..tensors.mapping import is_mapped
 from .alike import Alike
 from .base import Agent, Chooser, Listener, Speaker, choose_each
+from .codebook import Codebook
 from .object_store import ObjectStore
 from .sets import SetEncoder
 from .views import ViewEncoder
@@ -112,6 +114,12 @@ class SpeakerNetwork(_Seated, Speaker):
 
     def forward(self, percept: Any, choose: Chooser) -> tuple[Tensor, Tensor]:
         seen = self.sets.means(*percept) if self.sees_sets else percept
+        if self.codebook is None:
+            return self._speak_once(seen, choose)
+        return self.codebook(partial(self._speak_once, seen), choose)
+
+    def _speak_once(self, seen: Tensor, choose: Chooser) -> tuple[Tensor, Tensor]:
+        """`speak`, with the work shared among rounds that have the same view."""
         if self.hears_itself or (alike := self._alike_in(seen)).group is None:
             return self.speak(seen, choose)
         logits, _ = self.speak(alike.pick(seen), lambda logits, position: logits)
@@ -128,7 +136,11 @@ class SpeakerNetwork(_Seated, Speaker):
         return Alike.all_of(seen).split(seen, self.inputs.blocks)
 
     def _set_sizes(self) -> None:
-        self.view_size = 2 * self.sets.size if self.sees_sets else self.view.size
+        self.view_size = self.sets.means_size if self.sees_sets else self.view.size
+        self.codebook = None
+        if self.game.channel.has_codebook:  # The network says a vector, and hears its nearest.
+            self.codebook = Codebook(self.symbol_count, self.settings.code_size)
+            self.symbol_count = self.settings.code_size
 
     def _prepare(self, view: View) -> Any:
         if not self.sees_sets:

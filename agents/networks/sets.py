@@ -26,7 +26,7 @@ class EmbeddedSets(NamedTuple):
     def means(self, labels: Tensor) -> Tensor:
         """The mean embedding of each round's targets, joined to that of its distractors."""
         sides = torch.stack([labels, 1 - labels], dim=1)
-        shares = (sides / sides.sum(dim=2, keepdim=True)).to(self.table.dtype)
+        shares = (sides / sides.sum(dim=2, keepdim=True).clamp(min=1)).to(self.table.dtype)
         if self._is_small:
             weights = shares.new_zeros(len(labels), 2, len(self.table))
             weights.scatter_add_(2, self.rows[:, None].expand_as(shares), shares)
@@ -45,8 +45,8 @@ class EmbeddedSets(NamedTuple):
 
     @property
     def _is_small(self) -> bool:
-        """A product with a small table is quicker than picking its rows."""
-        return len(self.table) <= 256
+        """A product with a small table is quicker than picking its rows, above all many."""
+        return len(self.table) <= max(256, self.rows.shape[1] ** 2 // 32)
 
 
 class SetEncoder(nn.Module):
@@ -58,10 +58,12 @@ class SetEncoder(nn.Module):
         self.store = store
         self.share_encodings = settings.share_encodings
         self.encoder, self.size = make_encoder(store.input_space, settings)
+        self.has_only_the_target = pools and game.declare().target_only
+        self.means_size = self.size * (1 if self.has_only_the_target else 2)
         late = pools and settings.dropout_after_means
         self.dropout = nn.Dropout(0.0 if late else settings.dropout)
         self.means_dropout = nn.Dropout(settings.dropout if late else 0.0)
-        if settings.self_supervision:
+        if settings.self_supervision and not self.has_only_the_target:
             self.own_query = nn.Sequential(
                 nn.Linear(2 * self.size, settings.hidden),
                 nn.ReLU(),
@@ -83,6 +85,8 @@ class SetEncoder(nn.Module):
         return EmbeddedSets(self.dropout(table), rows)
 
     def means(self, sets: EmbeddedSets, labels: Tensor) -> Tensor:
+        if self.has_only_the_target:
+            return self.means_dropout(functional.embedding(sets.rows[:, 0], sets.table))
         return self.means_dropout(sets.means(labels))
 
     def self_loss(self, sets: EmbeddedSets, labels: Tensor) -> Tensor:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+from emcom.envs.parts import part_title
 from emcom.metrics.errors import InputError
 
-from ..settings.part_names import load_part, part_title, takes_one_argument
+from ..settings.part_names import load_part, takes_one_argument
 from .learner import Learner
 from .state import own_state, restore_state
 

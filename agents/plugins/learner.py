@@ -10,11 +10,11 @@ import torch
 
 from emcom.envs import Game, Pair, Rounds
 from emcom.envs.partners import MixedPair
+from emcom.envs.parts import overrides
 from emcom.envs.rounds import ROLES, Role
 from emcom.metrics.errors import InputError
 
 from ..settings.base import LearnerSettings
-from ..settings.part_names import overrides
 from .state import NESTED, gather_state, nested_modules, restore_state
 
 _NOT_STATE = ("game", "settings", "partners", "learning_roles", "rng")
@@ -49,6 +49,8 @@ class Learner(ABC):
         self.partners = partners or {}
         self.learning_roles = [role for role in ROLES if role not in self.partners]
         self._check_partners()
+        if refusal := settings.why_not_for(game, self.learning_roles):
+            raise InputError(refusal)
         self.rng = np.random.default_rng(seed)
         torch.manual_seed(seed)
         np.random.seed(seed)

@@ -9,9 +9,10 @@ from typing import Any
 from torch import Tensor, nn
 
 from emcom.envs import Game
+from emcom.envs.parts import part_title
 from emcom.metrics.errors import InputError
 
-from ..settings.part_names import load_part, part_title, takes_one_argument
+from ..settings.part_names import load_part, takes_one_argument
 from .state import own_state, restore_state
 
 
@@ -22,7 +23,8 @@ class Trace:
     speaker_logits: Tensor | None
     """(rounds, positions, symbols)"""
     message: Tensor
-    """The symbols said, as one-hots of that shape. Their gradient reaches the speaker."""
+    """The symbols said, as one-hots of that shape, or real numbers, with a last axis of 1. Their
+    gradient reaches the speaker."""
     mask: Tensor
     """(rounds, positions): 1 up to and with the end symbol, and 0 after it."""
     listener_logits: Tensor | None

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from emcom.envs import Game
+from emcom.envs.parts import name_of
 from emcom.metrics.errors import InputError, unknown_name
 
 from ..settings.base import LearnerSettings
 from ..settings.game_kinds import hardest, kind_of
 from ..settings.gumbel import GumbelSettings
-from ..settings.part_names import load_part, name_of
+from ..settings.part_names import load_part
 from ..settings.presets import Preset, preset_values
 from ..settings.ratio_pg import RatioSettings
 from ..settings.reinforce import ReinforceSettings

@@ -19,7 +19,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..settings.part_names import is_outside, is_users_layer
+from emcom.envs.parts import is_outside
+
+from ..settings.part_names import is_users_layer
 
 # The key under which a state lists all but the attributes that are arrays or have a `state_dict`,
 # each with the way to it, and with whether it is plain, so that it can be made anew.

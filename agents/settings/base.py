@@ -8,15 +8,21 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from emcom.envs import Game
+from emcom.envs.parts import PartName, PartNames
 from emcom.envs.rounds import Role
 from emcom.envs.settings import Settings, Share
 from emcom.metrics.errors import unknown_name
 
 from .encoder_names import EncoderName
 from .network_names import NETWORKS
-from .part_names import PartName, PartNames
 from .presets import Preset
-from .usage import because, idle_for_the_game, idle_for_the_networks, idle_for_the_seats
+from .usage import (
+    because,
+    idle_for_the_game,
+    idle_for_the_medium,
+    idle_for_the_networks,
+    idle_for_the_seats,
+)
 
 Count = Annotated[int, Field(ge=1)]
 CountOrOff = Annotated[int, Field(ge=0)]
@@ -76,6 +82,11 @@ class LearnerSettings(Settings):
         """The settings that nothing reads in such a run, each with the reason."""
         return {}
 
+    @classmethod
+    def why_not_for(cls, game: Game, learning: Collection[Role]) -> str | None:
+        """What a user is told if this learner cannot train those seats in that game."""
+        return None
+
 
 class NetworkSettings(LearnerSettings):
     """The agents' networks."""
@@ -98,12 +109,14 @@ class NetworkSettings(LearnerSettings):
     """gru and lstm: size of a symbol's embedding."""
     skip_connection: bool = False
     """gru and lstm: the speaker adds its view to each state, and the listener sums its states."""
+    code_size: Width = 16
+    """The medium quantized: numbers in each vector of the speaker's codebook."""
     factored_guess: bool = False
     """The listener has a head for each attribute, so it can name objects that it never saw."""
     match_objects: bool = False
     """A listener that chooses among objects scores each on its own, as in the set games."""
     encoder: EncoderName = "linear"
-    """linear, cnn, crop, conv4, resnet18, features, or a Hugging Face model's name or folder."""
+    """linear, mlp, cnn, crop, conv4, resnet18, features, or a Hugging Face model or its folder."""
     encoder_size: Width = 64
     """Size of an object's embedding, from any encoder but conv4 and resnet18."""
     encoder_projection: bool = True
@@ -139,6 +152,7 @@ class NetworkSettings(LearnerSettings):
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         idle = idle_for_the_game(game, self) | idle_for_the_seats(self, learning)
+        idle |= idle_for_the_medium(game, learning)
         return super().idle_settings(game, learning) | idle
 
 
@@ -200,9 +214,18 @@ class EstimatorSettings(GradientSettings):
     """What `gumbel`, `ratio-pg` and `reinforce` share."""
 
     losses: PartNames = ()
-    """lazy, impatient or module:function, one or several. Each adds a term to the loss."""
+    """lazy, impatient, complexity or module:function, one or several. Each adds to the loss."""
     cost_delay: Share = 0.0
     """First share of the steps, in which the speaker does not yet learn from length_cost."""
+
+    @classmethod
+    def why_not_for(cls, game: Game, learning: Collection[Role]) -> str | None:
+        if not (game.channel.is_real and "speaker" in learning):
+            return None
+        return (
+            f"{cls.preset_file} trains a speaker by the chances of its symbols, and the medium "
+            f"{game.medium} has real numbers; use gumbel or sb3-ppo"
+        )
 
     @property
     def rounds_a_batch(self) -> int:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 
 from emcom.metrics.errors import unknown_name
 
-Encoder = Literal["linear", "cnn", "crop", "conv4", "resnet18", "features"]
+Encoder = Literal["linear", "mlp", "cnn", "crop", "conv4", "resnet18", "features"]
 
 
 def is_model(encoder: str) -> bool:

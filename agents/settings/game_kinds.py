@@ -35,6 +35,9 @@ def kind_of(game: Game) -> GameKind:
         world = declared.world if declared.objects == "images" else None
         traits = {
             "one-target": declared.one_target,
+            "lewis": declared.target_only,
+            "one-word": declared.target_only and game.channel.length == 1,
+            "values": answer.kind == "values",
             "fresh-images": world is not None and not world.can_pool,
             "candidates": True,
         }

@@ -20,6 +20,8 @@ class GumbelSettings(EstimatorSettings):
     """Steps between changes of temperature."""
     min_temperature: Positive = 0.05
     """The temperature decays no further than this."""
+    straight_through: bool = True
+    """The listener hears whole symbols in training. Without this it hears their relaxation."""
     exploration: Share = 0.0
     """In training, the weight of a uniform distribution mixed into the speaker's."""
     ending_gradient: bool = False
@@ -32,6 +34,10 @@ class GumbelSettings(EstimatorSettings):
     """The same without CUDA, to save memory; 0 takes micro_batch."""
 
     preset_file: ClassVar[str] = "gumbel"
+
+    @classmethod
+    def why_not_for(cls, game: Game, learning: Collection[Role]) -> None:
+        """Its gradient passes through any medium."""
 
     def rounds_at_once(self, device: str) -> int:
         return (device != "cuda" and self.cpu_micro_batch) or self.micro_batch
@@ -46,9 +52,13 @@ class GumbelSettings(EstimatorSettings):
         schedule = ("temperature_every", "min_temperature")
         if self.temperature_decay == 1:
             idle |= because("temperature_decay is 1", *schedule)
+        relaxation = ("temperature", "temperature_decay", "straight_through", "exploration")
         if "speaker" not in learning:
-            relaxation = ("temperature", "temperature_decay", "exploration", *schedule)
-            idle |= because("the speaker is a fixed partner", *relaxation)
+            idle |= because("the speaker is a fixed partner", *relaxation, *schedule)
+        elif game.channel.is_real:
+            idle |= because(
+                "real numbers need no relaxation", *relaxation, *schedule, "garbled_gradient"
+            )
         if "speaker" not in learning or not game.channel.has_end:
             idle |= because("no speaker learns where to end a message", "ending_gradient")
         elif self.ending_gradient:

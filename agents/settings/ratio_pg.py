@@ -37,7 +37,7 @@ class RatioSettings(EstimatorSettings):
     listener_entropy: Weight = 0.0
     """Weight of the bonus for the entropy of a guess, or the mean entropy of its labels."""
     label_credit: bool = False
-    """Set games: credit each of the listener's labels with its own part of the reward."""
+    """Set games: credit each of the listener's labels or values with its own part of the reward."""
 
     @model_validator(mode="after")
     def _check_repeats(self) -> Self:
@@ -56,6 +56,8 @@ class RatioSettings(EstimatorSettings):
             idle |= because("with updates_per_batch 1 the ratio is always 1", "clip")
         if len(learning) == 1:
             idle |= because("only one agent learns", "turn_length")
-        if game.declare().answer.kind != "labels" or "listener" not in learning:
+        if game.declare().answer.kind not in ("labels", "values") or "listener" not in learning:
             idle |= because("no listener learns to give labels", "label_credit")
+        if game.declare().answer.kind == "values":
+            idle |= because("a guess of real values has a fixed width", "listener_entropy")
         return idle

@@ -34,6 +34,12 @@ class SB3Settings(NetworkSettings):
 
     preset_file: ClassVar[str] = "sb3-ppo"
 
+    @classmethod
+    def why_not_for(cls, game: Game, learning: Collection[Role]) -> str | None:
+        if not (game.channel.has_codebook and "speaker" in learning):
+            return None
+        return "sb3-ppo's speaker has no codebook; for the medium quantized, use another learner"
+
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         idle = super().idle_settings(game, learning)
         ours = ("embedding", "dropout", "layer_norm", "input_std", "skip_connection")

@@ -28,7 +28,7 @@ def check_batch(game: Game, settings: NetworkSettings, share_images: bool = True
     declared, rounds = game.declare(), settings.rounds_a_batch
     values, world = rounds * values_a_round(game, 0, settings.factored_guess), declared.world
     if world and not (share_images and world.can_pool) and not is_frozen(settings.encoder):
-        objects = rounds * declared.answer.size
+        objects = rounds * (declared.answer.size if declared.listener.in_set else 1)
         objects = min(objects, world.fixed_objects or objects) if share_images else objects
         values += objects * math.prod(world.object_space.shape)
     if values > MAX_BATCH_VALUES:

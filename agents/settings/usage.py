@@ -4,11 +4,12 @@ from collections.abc import Collection
 from typing import Any
 
 from emcom.envs import Game
+from emcom.envs.parts import part_title
 from emcom.envs.rounds import ROLES, Role
 
 from .encoder_names import is_frozen, is_model
 from .network_names import NETWORKS, network_name, usual_network
-from .part_names import load_part, part_title
+from .part_names import load_part
 
 _OF_SETS = ("dropout", "self_supervision", "share_encodings", "image_pool", "base_games")
 _OF_SOME_NETWORKS = ("activation", "embedding", "layer_norm", "input_std", "skip_connection")
@@ -34,6 +35,8 @@ def idle_for_the_game(game: Game, settings: Any) -> dict[str, str]:
             idle |= because("this game has nothing to encode", "encoder_size")
     elif objects not in ("images", "sprites") or not (declared.world and declared.world.can_pool):
         idle |= because("this game does not generate images", "image_pool")
+    if objects and not seats_with_sets(game):
+        idle |= because("no agent sees a set of objects", "self_supervision")
     if objects or not answer.among:
         idle |= because("this game leaves no choice in that", "match_objects")
     if not answer.values:
@@ -57,6 +60,22 @@ def idle_for_the_game(game: Game, settings: Any) -> dict[str, str]:
     if is_frozen(settings.encoder):
         return idle | because("a frozen encoder sees each photograph only once", "augment_photos")
     return idle | because("it needs the features of a frozen encoder", "invented_classes")
+
+
+def idle_for_the_medium(game: Game, learning: Collection[Role]) -> dict[str, str]:
+    idle: dict[str, str] = {}
+    if not (game.channel.has_codebook and "speaker" in learning):
+        idle |= because("no speaker learns a codebook", "code_size")
+    if game.channel.is_real and len(learning) == len(ROLES) and game.medium == "continuous":
+        idle |= because("this medium has no symbols", "vocab_size")
+    return idle
+
+
+def seats_with_sets(game: Game) -> list[Role]:
+    """Those that see a world's targets among distractors, and so can learn to label them."""
+    declared = game.declare()
+    shown = {"speaker": not declared.target_only, "listener": declared.listener.in_set}
+    return [role for role in ROLES if declared.objects and shown[role]]
 
 
 def idle_for_the_seats(settings: Any, learning: Collection[Role]) -> dict[str, str]:
@@ -84,8 +103,10 @@ def idle_for_the_networks(game: Game, settings: Any, learning: Collection[Role])
     idle = because(
         reason, *(name for name in (*_OF_SOME_NETWORKS, *_OF_A_READER) if name not in read)
     )
-    labels_own_objects = game.declare().objects and settings.self_supervision
-    if set(names.values()) <= {"pursuit", "linear"} and not labels_own_objects:
+    encodes_by_hidden = game.declare().objects and (
+        settings.self_supervision or settings.encoder == "mlp"
+    )
+    if set(names.values()) <= {"pursuit", "linear"} and not encodes_by_hidden:
         idle |= because(reason, "hidden", *(f"{role}_hidden" for role in names))
     if settings.init_std:
         idle |= because("init_std draws every layer anew", "input_std")

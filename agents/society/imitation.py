@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 
 from emcom.envs import Rounds
 
@@ -12,10 +11,8 @@ from ..learners.batch import Agents, Batch, Figures
 from ..learners.estimator import Estimator
 from ..learners.step import Step
 from ..learners.updating import Update
-from ..networks.base import one_hot
 from ..settings.society import SocietySettings
 from ..tensors.devices import mixed_precision
-from ..tensors.objectives import log_prob
 
 Lesson = dict[str, Any]
 """One batch of the sample, as plain arrays: `rounds`, and the `messages` said in them."""
@@ -33,18 +30,17 @@ def record_lessons(teacher: Estimator, settings: SocietySettings, number: int) -
 
 def lesson_batch(pupil: Estimator, lesson: Lesson) -> Batch:
     batch = pupil.prepare_batch(Rounds(**lesson["rounds"]), 0, draws=False)
-    return replace(batch, said=pupil.tensor(lesson["messages"], torch.int64))
+    return replace(batch, said=pupil.tensor(lesson["messages"], pupil.rules.medium.dtype))
 
 
 def imitate(step: Step, agents: Agents, batch: Batch, update: Update) -> Figures:
     """One update towards the batch's messages, with each position given the right ones before."""
     assert batch.said is not None
-    said = one_hot(batch.said, step.rules.channel.symbols)
+    said = step.medium.as_input(batch.said)
     with mixed_precision(step.rules.device):
         speech = step.speaker_move(agents, batch, lambda _, position: said[:, position])
         assert speech.logits is not None
-        log_probs = log_prob(speech.logits, batch.said) * step.rules.mask(batch.said)
-        loss = -log_probs.sum(dim=1).mean()
+        loss = step.medium.imitation_errors(speech.logits, batch.said).sum(dim=1).mean()
         own = step.own_loss(agents, batch, speaker=speech)
     update(loss + own, only="speaker")
     return {"imitation_loss": loss.detach()}

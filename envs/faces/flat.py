@@ -43,9 +43,10 @@ class _Flattening:
             raise unknown_name("kind of actions", str(actions), ["discrete", "continuous"])
         super().__init__(env)  # type: ignore[call-arg]
         agents = env.possible_agents
-        self._sizes = {agent: _sizes(env.action_space(agent)) for agent in agents}
+        own = {agent: env.action_space(agent) for agent in agents}
+        self._sizes = {a: _sizes(own[a]) for a in agents if not isinstance(own[a], spaces.Box)}
         self.observation_spaces = {a: flat_space(env.observation_space(a)) for a in agents}
-        self.action_spaces = {
+        self.action_spaces = own | {
             agent: _numbered(agent, sizes)
             if actions == "discrete"
             else flat_space(spaces.MultiDiscrete(sizes))
@@ -59,6 +60,8 @@ class _Flattening:
         return self.action_spaces[agent]
 
     def _own(self, agent: str, action: Any) -> np.ndarray:
+        if agent not in self._sizes:
+            return action
         space, sizes = self.action_spaces[agent], self._sizes[agent]
         if isinstance(space, spaces.Discrete):
             number = checked_actions([action], space, agent, 1)[0]
@@ -77,6 +80,7 @@ class FlatSpaces(_Flattening, BaseParallelWrapper):
 
     A discrete action numbers a whole message or guess, in row-major order. A continuous one has
     a score from 0 to 1 for each value of each symbol, label or choice, and the highest counts.
+    An action that is made of real numbers stays as it is.
     """
 
     def __new__(cls, env: Any = None, *arguments: Any, **named: Any) -> Any:

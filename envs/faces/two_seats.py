@@ -94,7 +94,7 @@ class ParallelGameEnv(ParallelEnv):
         if seed is not None:
             self.np_random, _ = seeding.np_random(seed)
         round_ = (options or {}).get("round") or self.game.deal(self.np_random, 1, self.split)
-        silence = np.zeros((1, self.game.message_length), dtype=np.int64)
+        silence = np.zeros((1, self.game.message_length), self.action_spaces["speaker"].dtype)
         self._views = {role: observations(self.game, round_, role, silence) for role in ROLES}
         self.round, self.message, self.received, self.guess = round_, None, None, None
         self.agents = list(ROLES)

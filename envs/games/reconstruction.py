@@ -10,7 +10,6 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, field_validator, model_validator
 
-from ..channel import Channel
 from ..declaration import Answer, Declaration, Sight
 from ..game import Game
 from ..rounds import SEEN, UNSEEN, Role, Rounds, Split, View
@@ -97,10 +96,9 @@ class ReconstructionGame(Game):
         """How many objects there are, held out or not."""
         return math.prod(self.attributes)
 
-    @cached_property
-    def channel(self) -> Channel:
-        has_end = self._variants.variable_length or self.has_end_symbol
-        return Channel(self.vocab_size, self.message_length, has_end, self.noise)
+    @property
+    def _may_end_early(self) -> bool:
+        return self._variants.variable_length or self.has_end_symbol
 
     @cached_property
     def unseen_objects(self) -> np.ndarray:
@@ -195,7 +193,8 @@ class ReconstructionGame(Game):
         return self._groups == SEEN
 
     def idle_settings(self) -> dict[str, str]:
-        return {} if self.holdout else {"data_seed": "it picks held-out objects, and holdout is 0"}
+        idle = {} if self.holdout else {"data_seed": "it picks held-out objects, and holdout is 0"}
+        return super().idle_settings() | idle
 
     def rounds_about(self, objects: np.ndarray) -> Rounds:
         """Rounds in which the listener names the object."""

@@ -15,7 +15,9 @@ from ..rounds import Role, Rounds, Split, View
 from ..settings import Seed, Share
 from ..world import Hand, World
 
-ObjectCount = Annotated[int, Field(ge=1, le=200)]
+MOST_IN_A_SET = 200
+ObjectCount = Annotated[int, Field(ge=1, le=MOST_IN_A_SET)]
+DistractorCount = Annotated[int, Field(ge=1, le=10_000)]
 
 
 class SetGame(Game):
@@ -31,8 +33,10 @@ class SetGame(Game):
     """Comes with the game's id, so it is no flag and is left out of config files."""
     targets: ObjectCount = 10
     """Targets that each agent sees."""
-    distractors: ObjectCount = 10
-    """Distractors that each agent sees."""
+    distractors: DistractorCount = 10
+    """Distractors that each agent sees: up to 200, or 10,000 where there is one target."""
+    speaker_sees: Literal["all", "target"] = "all"
+    """Where there is one target, the speaker can be shown it without the distractors."""
     novelty: Share = 1.0
     """Share of the listener's objects that the speaker did not see: 0 is setref, 1 is concept."""
     single_target: bool = False
@@ -59,6 +63,15 @@ class SetGame(Game):
                 "in a ref game both agents see the same objects, so novelty must be 0; "
                 "use a setref or concept game"
             )
+        if not (self.kind == "ref" or self.single_target):
+            remedy = "use a ref game, or set single_target"
+            if self._hides_distractors:
+                raise ValueError(f"speaker_sees target needs a game with one target; {remedy}")
+            if self.distractors > MOST_IN_A_SET:
+                raise ValueError(
+                    f"distractors cannot be {self.distractors}: with several targets it should be "
+                    f"less than or equal to {MOST_IN_A_SET}; {remedy}"
+                )
         return self
 
     @property
@@ -82,13 +95,14 @@ class SetGame(Game):
         return targets, self.distractors + round(self.novelty * self.distractors)
 
     def view_spaces(self, role: Role) -> dict[str, spaces.Space]:
-        one = self.world.object_space
-        shape = (self.set_size, *one.shape)
+        one = self.world.shown_to(role).object_space
+        count = 1 if role == "speaker" and self._hides_distractors else self.set_size
+        shape = (count, *one.shape)
         objects = spaces.Box(one.low.min(), one.high.max(), shape, np.dtype(one.dtype).type)
-        labels = {"labels": spaces.MultiBinary(self.set_size)} if role == "speaker" else {}
+        labels = {"labels": spaces.MultiBinary(count)} if role == "speaker" else {}
         return {"objects": objects, **labels}
 
-    def guess_space(self) -> spaces.Discrete | spaces.MultiBinary:
+    def guess_space(self) -> spaces.Space:
         return (spaces.Discrete if self.single_target else spaces.MultiBinary)(self.set_size)
 
     @property
@@ -104,9 +118,15 @@ class SetGame(Game):
         kind = self.object_kind
         sight = Sight("vectors" if kind in ("vectors", "rows") else "images", in_set=True)
         answer = replace(self._declare_answer(), among="objects")
-        holds_out = bool(getattr(self, "holdout", 0))
         return Declaration(
-            sight, sight, answer, kind, lambda: self.world, self.kind == "ref", holds_out
+            sight,
+            sight,
+            answer,
+            kind,
+            lambda: self.world,
+            one_target=self.kind == "ref",
+            holds_out=bool(getattr(self, "holdout", 0)),
+            target_only=self._hides_distractors,
         )
 
     def trained_concepts(self) -> np.ndarray | None:
@@ -127,13 +147,10 @@ class SetGame(Game):
         targets, distractors = hand.targets, hand.distractors
         if self.kind == "ref":
             targets = np.repeat(targets, self.targets, axis=1)
-        shown, labels = self._shuffle(
-            rng, targets[:, : self.targets], distractors[:, : self.distractors]
-        )
+        speaker = self._speakers_view(rng, targets, distractors)
         asked, answer = self._shuffle(
             rng, targets[:, -self.targets :], distractors[:, -self.distractors :]
         )
-        speaker = {"objects": shown, "labels": labels}
         return Rounds(hand.concept, self._as_guess(answer), speaker, {"objects": asked}, hand.group)
 
     def pooled(self, rng: np.random.Generator, rounds: Rounds, size: int) -> Rounds:
@@ -148,9 +165,10 @@ class SetGame(Game):
         return replace(rounds, speaker=speaker, listener=rounds.listener | {"objects": swapped})
 
     def observe(self, view: View) -> View:
-        if view["objects"].ndim > 2:  # A user's own objects, and no ids.
+        if not view or view["objects"].ndim > 2:  # A user's own objects have no ids.
             return view
-        return view | {"objects": self.world.observe(view["objects"])}
+        world = self.world.shown_to("speaker" if "labels" in view else "listener")
+        return view | {"objects": world.observe(view["objects"])}
 
     def ideal_messages(self, concepts: np.ndarray) -> np.ndarray:
         return self.world.ideal_messages(concepts, self.channel)
@@ -169,7 +187,23 @@ class SetGame(Game):
 
     def as_labels(self, guesses: np.ndarray) -> np.ndarray:
         """Guesses or answers as a 0 or 1 for each object."""
-        return np.eye(self.set_size, dtype=np.int8)[guesses] if self.single_target else guesses
+        if not self.single_target:
+            return guesses
+        return (np.arange(self.set_size) == np.expand_dims(guesses, -1)).astype(np.int8)
+
+    @property
+    def _hides_distractors(self) -> bool:
+        return self.speaker_sees == "target" and not self._is_redeclared("speaker_sees")
+
+    def _speakers_view(
+        self, rng: np.random.Generator, targets: np.ndarray, distractors: np.ndarray
+    ) -> View:
+        if self._hides_distractors:
+            return {"objects": targets[:, :1], "labels": np.ones((len(targets), 1), np.int8)}
+        shown, labels = self._shuffle(
+            rng, targets[:, : self.targets], distractors[:, : self.distractors]
+        )
+        return {"objects": shown, "labels": labels}
 
     def _as_guess(self, labels: np.ndarray) -> np.ndarray:
         return labels.argmax(axis=1) if self.single_target else labels

@@ -1,5 +1,6 @@
 """Draw targets and distractors from a fixed set of objects that fall into classes."""
 
+from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
@@ -51,10 +52,14 @@ class Shelf:
 
 
 def draw_in_turns(
-    rng: np.random.Generator, shelves: dict[int, Shelf], count: int, targets: int, distractors: int
+    rng: np.random.Generator,
+    shelves: Mapping[int, Shelf],
+    count: int,
+    targets: int,
+    distractors: int,
 ) -> Hand:
     """Equally many rounds from each shelf. A shelf's key is the group of its rounds."""
-    turns = (rng.permutation(count) + rng.integers(len(shelves))) % len(shelves)
+    turns = even_turns(rng, count, len(shelves))
     hand = Hand(
         np.empty(count, dtype=np.int64),
         np.array(list(shelves))[turns],
@@ -66,3 +71,8 @@ def draw_in_turns(
         drawn = shelf.draw(rng, len(rows), targets, distractors)
         hand.concept[rows], hand.targets[rows], hand.distractors[rows] = drawn
     return hand
+
+
+def even_turns(rng: np.random.Generator, count: int, kinds: int) -> np.ndarray:
+    """`count` numbers below `kinds`, equally many of each, in a random order."""
+    return (rng.permutation(count) + rng.integers(kinds)) % kinds

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
@@ -41,6 +42,8 @@ def draw_panel(axes: Axes, panel: Panel | HeatMap, order: Sequence[str] = ()) ->
     axes.set_ylabel(wrapped(y_label, height), parse_math=False)
     if isinstance(panel, HeatMap):
         axes.set_xlabel(wrapped(panel.x_label, width), parse_math=False)
+        if panel.colors:
+            return _draw_colors(axes, panel)
         return _draw_heat_map(axes, panel, width, height)
     (scaled,) = on_shared_scales([panel])
     assert isinstance(scaled, Panel)
@@ -155,6 +158,19 @@ def _draw_heat_map(axes: Axes, heat: HeatMap, width: float, height: float) -> Le
         axes.scatter(across, down, size**2, inks[down, across], marker=_STAR, linewidths=size / 8)
     key = Line2D([], [], marker=_STAR, linestyle="", color="black", markersize=4, mew=0.6)
     return {heat.star_note: key} if heat.starred else {}
+
+
+def _draw_colors(axes: Axes, heat: HeatMap) -> Legend:
+    colors = np.array([[to_rgba(color or "none") for color in row] for row in heat.colors])
+    edges = (np.arange(count + 1) - 0.5 for count in colors.shape[1::-1])
+    axes.pcolormesh(*edges, colors, edgecolors="white", linewidth=0.3)
+    axes.set(ylim=(len(heat.rows) - 0.5, -0.5), aspect="equal")
+    axes.grid(False)
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0, labelsize=5)
+    axes.set_yticks(range(0, len(heat.rows), 3), heat.rows[::3])
+    axes.set_xticks(range(0, len(heat.columns), 10), heat.columns[::10])
+    return {}
 
 
 def _write_values(axes: Axes, heat: HeatMap, inks: np.ndarray, inches: float) -> None:

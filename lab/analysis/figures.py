@@ -142,7 +142,7 @@ def _figure(
     width = width or (PAGE_INCHES if across >= 2 else across * COLUMN_INCHES)
     usual = max(2.0, 0.72 * width / across)
     rows = [panels[start : start + columns] for start in range(0, len(panels) or 1, columns)]
-    heights = [max([usual, *map(_height_of_names, row)]) for row in rows]
+    heights = [_height_of_row(row, usual, width / columns) for row in rows]
     order = [*order, *result_labels(panels)]
     with _styled():
         figure = PrintFigure((width, sum(heights)), layout="constrained")
@@ -165,6 +165,14 @@ def _figure(
             added += heading.get_window_extent(renderer).height
         figure.set_figheight(sum(heights) + added / figure.dpi)
     return figure
+
+
+def _height_of_row(row: Sequence[Panel | HeatMap], usual: float, inches_each: float) -> float:
+    """Coloured cells are square."""
+    maps = [panel for panel in row if isinstance(panel, HeatMap) and panel.colors]
+    if maps and len(maps) == len(row):
+        return 0.15 + inches_each * max(len(heat.rows) / len(heat.columns) for heat in maps)
+    return max([usual, *map(_height_of_names, row)])
 
 
 def _height_of_names(panel: Panel | HeatMap) -> float:

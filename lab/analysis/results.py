@@ -111,6 +111,8 @@ class HeatMap:
     """The row and the column of each cell that has a star."""
     star_note: str = ""
     """What a star means."""
+    colors: list[list[str | None]] = field(default_factory=list)
+    """A colour for each cell, such as "#ff0000", which is drawn in place of its value."""
 
     def cell_text(self, value: float | None) -> str:
         """A value as its cell shows it."""

@@ -23,6 +23,8 @@ class Estimate:
 
     def within(self, least: float, most: float) -> "Estimate":
         """With the interval cut to what is possible, which leaves its coverage as it was."""
+        if self.mean < least:  # As the variance that a listener explains can be.
+            return self
         low, high = np.clip([self.low, self.high], least, most).tolist()
         return Estimate(self.mean, low, high)
 

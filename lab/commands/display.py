@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from emcom.agents.settings.part_names import part_title
+from emcom.envs.parts import part_title
 from emcom.metrics.shares import percent_text
 from emcom.metrics.terminal.printing import printable
 from emcom.metrics.terminal.text_tables import plain_table
@@ -122,7 +122,10 @@ def _with_chance_levels(config: Config, stored: dict[str, Any], log: Any) -> dic
 def _verdict(config: Config, summary: dict[str, Any]) -> Text:
     steps = f"{summary['steps']:,} steps ({summary['wall_time']:.0f} s)"
     converged, rules = summary["converged"], summary["validation"]
-    noisy = " Validation has no noise, and the test has." * bool(config.game.channel.noise)
+    channel = config.game.channel
+    noisy = " Validation has no noise, and the test has." * (
+        channel.noise > 0 and not channel.is_real
+    )
     if converged:
         return Text(f"Converged in {steps}.{noisy}", "bold green")
     if not rules:
@@ -143,6 +146,9 @@ def _verdict(config: Config, summary: dict[str, Any]) -> Text:
 
 def _accuracy_lines(title: str, result: dict[str, Any]) -> Iterator[str]:
     yield f"{title}: {_shares(result['accuracy'] | result['accuracy_by_family'])}"
+    if errors := result.get("squared_error"):
+        figures = ", ".join(f"{name.replace('_', ' ')} {mean:.4g}" for name, mean in errors.items())
+        yield f"That is the share of the variance explained. Mean squared error: {figures}"
     if "noiseless_accuracy" in result:
         yield f"Without the channel's noise: {_shares(result['noiseless_accuracy'])}"
     if "sampled_accuracy" in result:

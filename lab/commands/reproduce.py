@@ -22,7 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seeds", type=int, metavar="N", help="runs of each case; default: the study's own")
     add("--first-seed", type=int, default=0, metavar="N", help="where the seeds start; default: 0")
     add("--data", choices=["shapeworld", "birds"], help="default: both, if there are photographs")
-    add("--data-dir", metavar="DIR", help="the photographs for Birds")
+    add(
+        "--data-dir",
+        metavar="DIR",
+        help="the photographs for Birds, or the colour survey's term.txt",
+    )
     add("--captions", metavar="DIR", help="ideal-language: a folder of .txt files for each class")
     add("--json", action="store_true", help="print the findings as one JSON object")
     parser.epilog = "After STUDY, the runs' settings are flags too, such as --activation relu."

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from emcom.agents.settings.part_names import part_title
+from emcom.envs.parts import part_title
 from emcom.metrics.errors import InputError
 
 from .flags import parse_settings

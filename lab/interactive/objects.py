@@ -13,9 +13,10 @@ from PIL import Image, ImageOps
 
 from emcom.envs import Channel, Game, World
 from emcom.envs.declaration import holds_images
+from emcom.envs.rounds import Role
 from emcom.metrics.errors import InputError, unknown_name
 
-MAX_OBJECTS = 10_000
+MAX_OBJECTS = 10_001  # A target and the most distractors.
 _ROUNDS_TO_FIND_NAMES = 100
 _MOST_NAMES_LISTED = 40
 
@@ -25,6 +26,10 @@ PhotoReader = Callable[[Any], np.ndarray]
 def checked_message(message: Any, channel: Channel) -> np.ndarray:
     """A message at the channel's full length."""
     symbols = _numbers(message, "a message")
+    if channel.is_real:
+        if symbols.shape != (channel.length,):
+            raise InputError(f"a message is a list of {channel}, not {_shown(message)}")
+        return checked_value(symbols, channel.space_on_arrival(), "a message")
     if symbols.ndim != 1 or not _are_whole(symbols):
         raise InputError(f"a message is one list of whole numbers, not {_shown(message)}")
     if channel.has_end:
@@ -64,8 +69,9 @@ def checked_value(value: Any, space: spaces.Space, what: str) -> np.ndarray:
 class SetReader:
     """Reads the objects of a set game: names of the world's own, or the user's."""
 
-    def __init__(self, game: Game, world: World) -> None:
-        self.game, self.world = game, world
+    def __init__(self, game: Game, world: World, role: Role = "speaker") -> None:
+        self.game, self.world = game, world.shown_to(role)
+        self._encode = game.encode_objects if role == "speaker" else game.encode_candidates
 
     def ids(self, given: Any) -> np.ndarray | None:
         """If all are names that `World.describe` gives, such as "red circle"."""
@@ -87,7 +93,7 @@ class SetReader:
                 return self.world.observe(ids)
             given = [self.world.photographs[each] for each in ids]
         space = self.world.object_space
-        objects = self._listed(self.game.encode_objects(given), what)
+        objects = self._listed(self._encode(given), what)
         if not 0 < len(objects) <= MAX_OBJECTS:
             raise InputError(f"there are {len(objects):,} {what}s; give 1 to {MAX_OBJECTS:,}")
         if self.world.photographs is not None:
@@ -110,7 +116,9 @@ class SetReader:
         ids: Iterable[int] = range(self.world.fixed_objects or 0)
         if not ids:
             rounds = self.game.deal(np.random.default_rng(0), _ROUNDS_TO_FIND_NAMES, "test")
-            ids = rounds.speaker["objects"].ravel().tolist()
+            ids = (
+                np.hstack([rounds.speaker["objects"], rounds.listener["objects"]]).ravel().tolist()
+            )
         return {self.world.describe(each): each for each in ids}
 
 

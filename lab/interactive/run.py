@@ -20,6 +20,7 @@ from emcom.metrics.errors import InputError, unknown_name
 
 from ..runs.config import Config
 from ..runs.evaluation.evaluate import MAX_ROUNDS
+from ..runs.evaluation.policy import speaker_policy
 from ..runs.folder import inputs
 from ..runs.folder.run_folder import RunFolder
 from ..runs.tasks import playing
@@ -83,13 +84,14 @@ class Run:
         self._folder = RunFolder(folder.path.absolute())
         self._seats, self._device, self._moved = seats, device, moved
 
-    def say(self, objects: Any, distractors: Any = None, *, sample: bool = False) -> list[int]:
-        """The speaker's message, as its content symbols.
+    def say(self, objects: Any, distractors: Any = None, *, sample: bool = False) -> list[Any]:
+        """The speaker's message, as its content symbols or its real numbers.
 
         Args:
             objects: the object, such as (1, 2). In a set game, the targets: vectors, raw rows of
                 the table, images, paths of images, or names such as "red circle".
-            distractors: in a set game, the objects that the targets are to be told from.
+            distractors: in a set game, the objects that the targets are to be told from. A
+                speaker that sees only the target needs none.
             sample: draw the message with torch's generator, instead of taking the likeliest.
         """
         with torch_threads(self._config.run.threads):
@@ -99,10 +101,26 @@ class Run:
         """The listener's likeliest guess, given a message that no noise has touched.
 
         It is the object's attributes as a tuple; or, where the listener picks one of `objects`,
-        its index; or, where it labels them, a list of True and False.
+        its index; or, where it labels them, a list of True and False; or, where it gives a row's
+        values, a list of those as the agents see them.
         """
         with torch_threads(self._config.run.threads):
             return self._conversation.hear(message, objects)
+
+    def policy(self, objects: Any = None) -> tuple[list[list[Any]], np.ndarray]:
+        """The distinct messages, and a row of their probabilities for each object.
+
+        They are exact for a channel of up to 100,000 messages. Otherwise, and for `sb3-ppo`, they
+        are shares of 100 draws for each object, with a warning.
+
+        Args:
+            objects: several, each as `say` takes one. By default all of the game's, in order.
+        """
+        with torch_threads(self._config.run.threads):
+            rounds = self._conversation.rounds_about(objects)
+            messages, chances = speaker_policy(self.game, self.pair, rounds)
+        said = zip(messages.tolist(), self.game.channel.lengths(messages), strict=True)
+        return [message[:length] for message, length in said], chances
 
     def corpus(
         self, rounds: int = 10_000, split: Split = "train", sample: bool = False, seed: int = 0

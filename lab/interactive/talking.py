@@ -13,7 +13,8 @@ from emcom.envs.worlds.photos.captions import CaptionSpeaker
 from emcom.envs.worlds.photos.images import read_photo
 from emcom.metrics.errors import InputError
 
-from .objects import SetReader, checked_message, checked_value
+from ..runs.evaluation.policy import rounds_about
+from .objects import MAX_OBJECTS, SetReader, checked_message, checked_value
 
 
 class Conversation:
@@ -21,12 +22,18 @@ class Conversation:
         self.game, self.pair, self.declared = game, pair, game.declare()
         world = self.declared.world
         self.sets = None if world is None else SetReader(game, world)
+        self.candidates = None if world is None else SetReader(game, world, "listener")
 
-    def say(self, seen: Any, distractors: Any, sample: bool) -> list[int]:
+    def say(self, seen: Any, distractors: Any, sample: bool) -> list[Any]:
         if self.sets is None:
             if distractors is not None:
                 raise InputError("this game's speaker sees one object, and no distractors")
             view = self._view("speaker", seen)
+        elif self.declared.target_only:
+            objects, (count,) = self._objects("speaker", target=seen)
+            if count != 1:
+                raise InputError(f"this game's speaker sees one object, not {count}; see `policy`")
+            view = {"objects": objects, "labels": np.ones((1, 1), np.int8)}
         elif distractors is None:
             raise InputError(
                 "this game's speaker sees targets among distractors; call say(targets, distractors)"
@@ -42,7 +49,7 @@ class Conversation:
 
     def hear(self, message: Any, seen: Any) -> Any:
         heard = checked_message(message, self.game.channel)[None]
-        if self.sets is None:
+        if self.sets is None or not self.declared.listener.in_set:
             view = self._view("listener", seen)
         elif seen is None:
             raise InputError(
@@ -55,7 +62,33 @@ class Conversation:
         answer = self.declared.answer
         if answer.kind == "attributes":
             return tuple(map(int, np.unravel_index(guess, answer.values)))
+        if answer.kind == "values":
+            return guess.tolist()
         return guess.astype(bool).tolist() if answer.kind == "labels" else int(guess)
+
+    def rounds_about(self, objects: Any) -> Rounds:
+        """A round for the speaker on each object. None stands for all of the game's."""
+        if self.sets is not None:
+            if not self.declared.target_only:
+                raise InputError(
+                    "this game's speaker sees distractors too, so an object alone has no policy; "
+                    "train with speaker_sees target"
+                )
+            if objects is not None:
+                return rounds_about(self.game, self._objects("speaker", object=objects)[0][0])
+            if (count := self.sets.world.fixed_objects or MAX_OBJECTS + 1) <= MAX_OBJECTS:
+                return rounds_about(self.game, np.arange(count))
+        elif objects is not None:
+            listed = list(objects.to_numpy() if hasattr(objects, "to_numpy") else objects)
+            if not 0 < len(listed) <= MAX_OBJECTS:
+                raise InputError(f"there are {len(listed):,} objects; give 1 to {MAX_OBJECTS:,}")
+            views = [self._view("speaker", each) for each in listed]
+            concepts = [self._concept(v) if self._is_scripted("speaker") else 0 for v in views]
+            joined = {key: np.concatenate([view[key] for view in views]) for key in views[0]}
+            return Rounds(np.array(concepts), np.zeros(len(views), np.int64), joined)
+        elif every := self.game.every_object(np.random.default_rng(0), MAX_OBJECTS):
+            return every[every.concept.argsort()]
+        raise InputError(f"this game has no list of at most {MAX_OBJECTS:,} objects; give some")
 
     def _play(self, view: View, act: Any) -> np.ndarray:
         try:
@@ -63,7 +96,8 @@ class Conversation:
         except (ValueError, RuntimeError) as error:
             size = self.declared.answer.size
             if (
-                self.sets is None
+                "objects" not in view
+                or self.sets is None
                 or isinstance(error, InputError)
                 or len(view["objects"][0]) == size
             ):
@@ -82,7 +116,7 @@ class Conversation:
         if shown and not (isinstance(seen, Mapping) and seen.keys() == shown.keys()):
             form = "it" if len(shown) == 1 else "a dict with those keys"
             raise InputError(f"this game's {role} sees {', '.join(map(repr, shown))}; give {form}")
-        if type(self.game).observe is not Game.observe:
+        if shown and type(self.game).observe is not Game.observe:
             shown = self._spaces_as_dealt(role)
         return {key: checked_value(seen[key], shown[key], f"the {key}")[None] for key in shown}
 
@@ -98,15 +132,16 @@ class Conversation:
 
     def _objects(self, role: Role, **groups: Any) -> tuple[np.ndarray, list[int]]:
         """The objects as one round, and how many each group has. Ids serve where all have one."""
-        assert self.sets is not None
-        parts: list[Any] = [self.sets.ids(given) for given in groups.values()]
+        sets = self.sets if role == "speaker" else self.candidates
+        assert sets is not None
+        parts: list[Any] = [sets.ids(given) for given in groups.values()]
         if any(part is None for part in parts):
             if self._is_scripted(role):
                 raise self._knows_only_concepts(role)
             seat = self._seat(role)
             store = getattr(seat, "store", None) or getattr(seat, "features", None)
             read = getattr(store, "read", read_photo)
-            parts = [self.sets.observed(given, what, read) for what, given in groups.items()]
+            parts = [sets.observed(given, what, read) for what, given in groups.items()]
         return np.concatenate(parts)[None], list(map(len, parts))
 
     def _concept(self, view: View) -> int:

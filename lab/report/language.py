@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from emcom.metrics.scores.encoded_log import Log
 from emcom.metrics.shares import percent_text
 
 from ..analysis.lexicon import MAX_CONCEPTS, Entry, lexicon, message_text, shortened, symbol_gap
@@ -57,9 +58,14 @@ def what_is_left_out(entries: list[dict[str, Any]], log: pd.DataFrame, concepts:
     if cut := sum(len(text) == _LONGEST_MESSAGE and text.endswith("…") for text in texts):
         said.append(f"Messages are cut at {_LONGEST_MESSAGE} characters, as {cut:,} of them were.")
     said = said or ["The lexicon has every concept and every message of these rounds."]
-    if log["message"].map(len).max() > _DEEPEST:
+    if log["message"].map(len).max() > _DEEPEST and not _is_real_valued(log):
         said.append(f"The sunburst stops after {_DEEPEST} symbols.")
     return said
+
+
+def _is_real_valued(log: pd.DataFrame) -> bool:
+    """Then the page has a map in place of the sunburst."""
+    return Log(pd.DataFrame(log, copy=False), log.attrs.get("emcom", {})).has_vector_messages
 
 
 def prefix_tree(messages: Counter[tuple], most: int) -> list[tuple[int, str, int]]:

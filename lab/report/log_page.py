@@ -20,6 +20,7 @@ from ..runs.tasks.playing import deal_test
 from .courses import chain_chart, dialogue_chart
 from .curves import learning_curves
 from .groups import languages
+from .maps import language_maps
 from .population import generations_chart, population_content
 from .samples import Picture, changed_in_transit, sample_pictures
 from .snapshots import snapshot_chart, snapshot_timeline
@@ -50,7 +51,9 @@ def log_content(
         scores = with_stored_levels(scores, stored)
     notes = [f"Note: {note.removesuffix('.')}." for note in scores.pop("log_notes", [])]
     group_by = scoring.get("group_by") or usual_groups(log)
-    charts = list(filter(None, [chain_chart(log, scoring), dialogue_chart(log)]))
+    charts = list(
+        filter(None, [chain_chart(log, scoring), dialogue_chart(log), *language_maps(log)])
+    )
     shown = languages(log, group_by)
     matrices = [
         replace(each.matrix, title=each.name or each.matrix.title) for each in shown if each.matrix
@@ -63,6 +66,7 @@ def log_content(
         "languages": shown,
         "groups": len(scores.get("splits", [scores])) if group_by else 0,
         "words": bool(log.attrs.get("emcom", {}).get("chars")),
+        "real_valued": any(chart.name == "message-map" for chart in charts),
         "changed": changed_in_transit(log),
         "courses": charts,
         "figures": charts + [Chart("mis-matrix", "The MIS matrix", matrices)] * bool(matrices),

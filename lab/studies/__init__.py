@@ -54,6 +54,7 @@ STUDIES = {
     "population": StudySpec(
         "population", "does a population's size, or its mix of learning speeds, add structure?"
     ),
+    "color-naming": StudySpec("color_naming", "are pairs' colour words as efficient as people's?"),
     "interventions": StudySpec(
         "interventions", "small capacity, resets, generations and a population, on one game"
     ),

@@ -79,6 +79,7 @@ def reproduce(
     sweep, side_sweeps = plan.sweep(options), plan.side_sweeps(options)
     for each in (sweep, *side_sweeps.values()):
         each.check(with_data=address is None)  # A cluster may have data that we lack.
+    outside_data = plan.outside_data(options)
     if not is_free(folder.path) and not (
         folder.study_file.exists() and folder.stored()["study"] == study
     ):
@@ -105,7 +106,7 @@ def reproduce(
     tables += [rows_of(part, SweepFolder(folder.path / name)) for name, part in side_sweeps.items()]
     table = pd.concat(tables, ignore_index=True)
     finished = table[table["error"].isna()]
-    findings = plan.read(finished, sweep)
+    findings = plan.read(finished, sweep, **outside_data)
     notes = [_QUICK] * quick
     if failed := len(table) - len(finished):
         notes.append(f"{failed} of {len(table)} runs failed and are left out; see results.csv.")

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from emcom.agents.settings.part_names import name_of
+from emcom.envs.parts import name_of
 from emcom.metrics.errors import InputError
 from emcom.metrics.io.formats import check_format
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import cloudpickle
 
-from emcom.agents.settings.part_names import is_outside, passed_parts, remember_parts
 from emcom.envs import GAMES
+from emcom.envs.parts import is_outside, passed_parts, remember_parts
 from emcom.metrics.errors import InputError
 from emcom.metrics.scoring.registry import SCORES, registered_scores
 

@@ -29,7 +29,7 @@ from .distances import (
     between_meanings,
     between_messages,
 )
-from .guesses import require_same_form, shares_right
+from .guesses import require_same_form, shares_right, variance_explained
 from .pair_counts import Side
 from .transmission import errors_by_round
 
@@ -181,7 +181,13 @@ class Log:
 
     def right(self, guessed: np.ndarray, answered: np.ndarray) -> np.ndarray:
         """How right the guess of each of some rows is for the answer of each of others."""
+        if self.info.get("guess") == "values":
+            return variance_explained(*self._values, guessed, answered, self.info["variance"])
         return shares_right(self.outcomes, guessed, answered, self.info.get("guess") == "labels")
+
+    @cached_property
+    def _values(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.stack(self.column("guess").tolist()), np.stack(self.column("answer").tolist())
 
     @cached_property
     def message_side(self) -> Side:

@@ -20,6 +20,19 @@ def shares_right(
     return 1 - wrong / np.maximum(np.maximum(outcomes.lengths[answers], wrong), 1)
 
 
+def variance_explained(
+    guesses: np.ndarray,
+    answers: np.ndarray,
+    guessed: np.ndarray,
+    answered: np.ndarray,
+    whole: float,
+) -> np.ndarray:
+    """For real values: 1 less the mean squared error over the `whole` variance."""
+    columns = zip(guesses.T.astype(float), answers.T, strict=True)
+    errors = sum((guess[guessed] - answer[answered]) ** 2 for guess, answer in columns)
+    return 1 - np.asarray(errors) / guesses.shape[1] / whole
+
+
 def require_same_form(outcomes: Messages, known_to_differ: bool, is_vouched_for: bool) -> None:
     """A guess that could never equal an answer is not a wrong guess."""
     guesses, answers = _halves(outcomes)

@@ -7,9 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from emcom.envs.parts import is_outside
+
 from ...learners.optimizers import Trainee, make_optimizer
 from ...networks.recurrent_steps import recurrent_modules
-from ...settings.part_names import is_outside
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 _CLIP_EPSILON = 1e-6  # That of `clip_grad_norm_`.

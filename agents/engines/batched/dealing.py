@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from emcom.envs.parts import is_outside
 from emcom.metrics.errors import InputError
 
 from ...learners.batch import Batch
 from ...learners.estimator import Estimator
-from ...settings.part_names import is_outside
 from .sizing import steps_ahead
 
 _ON_THE_HOST = ("number", "rounds", "coefficients")

@@ -53,5 +53,6 @@ def _dealt(game: Game, settings: Any) -> int:
     values, declared = values_a_round(game, 0, settings.factored_guess), game.declare()
     if world := declared.world:
         each = int(np.prod(world.object_space.shape)) + settings.encoder_size
-        values += 2 * declared.answer.size * each
+        shown = declared.answer.size * declared.listener.in_set
+        values += (shown + (1 if declared.target_only else shown)) * each
     return settings.batch_size * values

@@ -26,7 +26,7 @@ _IDLE = {
     *("he_normal", "dropout_after_means", "listener_stops", "listener_bias", "augment_photos"),
     *("invented_classes", "encoder_projection"),
     *("resnet_weights", "self_supervision", "share_encodings", "image_pool", "base_games"),
-    *("label_credit", "cost_delay"),
+    *("label_credit", "cost_delay", "code_size"),
 }
 
 

@@ -83,12 +83,12 @@ class SB3Pair(Learner):
     ) -> np.ndarray:
         has_images = len(self.envs[role].observation_space.get("objects", np.empty(0)).shape) > 2  # type: ignore[attr-defined]
         size = _ROUNDS_A_PREDICTION if has_images else len(rounds)
-        actions = []
+        actions, is_real = [], isinstance(self.envs[role].action_space, spaces.Box)
         for start in range(0, len(rounds), size):
             part = slice(start, start + size)
             seen = self._observe(rounds[part], role, None if messages is None else messages[part])
             actions.append(self.models[role].predict(seen, deterministic=not sample)[0])
-        return np.concatenate(actions).astype(np.int64)
+        return np.concatenate(actions).astype(np.float32 if is_real else np.int64)
 
     def state_dict(self) -> dict[str, Any]:
         models = {role: model.get_parameters() for role, model in self.models.items()}
@@ -115,7 +115,7 @@ class SB3Pair(Learner):
         partner = self.partners.get(other) or _Sampling(self)  # type: ignore[call-overload]
         space = self.game.observation_space(role)
         if self.features:
-            shape = (self.game.declare().answer.size, *self.features.input_space.shape)
+            shape = ((space["objects"].shape or ())[0], *self.features.input_space.shape)
             space["objects"] = spaces.Box(-np.inf, np.inf, shape)
         return SeatVecEnv(
             Seat(self.game, role, partner),
@@ -139,7 +139,7 @@ class SB3Pair(Learner):
             "ent_coef": getattr(settings, f"{role}_entropy"),
             "device": self.device,
         }
-        if self.has_sets:
+        if self.has_sets and self.game.declare().sight(role).kind != "nothing":
             options["policy"] = SetPolicy
             options["policy_kwargs"] = {"features_extractor_kwargs": {"settings": settings}}
         model: OnPolicyAlgorithm

@@ -74,7 +74,7 @@ class SetPolicy(MultiInputActorCriticPolicy, _PixelsAsBytes):  # type: ignore[mi
 
     def _build(self, lr_schedule: Schedule) -> None:
         super()._build(lr_schedule)
-        if not isinstance(self.action_space, spaces.MultiDiscrete):
+        if "message" in self.observation_space.spaces:  # type: ignore[attr-defined]
             # A dense head would tie each label to a slot, and the slots are shuffled.
             self.action_net = _FirstColumns(spaces.flatdim(self.action_space))
             options: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}

@@ -23,6 +23,8 @@ class CaptionSpeaker:
     """
 
     def __init__(self, game: Game, folder: Path) -> None:
+        if not game.channel.has_end:
+            raise InputError(f"captions are words, and do not fit the medium {game.medium}")
         captions = read_captions(game, folder)
         words = [words for class_captions in captions for words in class_captions]
         counts = Counter(word for caption in words for word in caption)

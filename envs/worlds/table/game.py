@@ -2,28 +2,35 @@
 
 import copy
 import os
-from dataclasses import fields, replace
+import re
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, InstanceOf, field_serializer, field_validator
 
 from emcom.envs.declaration import Declaration
 from emcom.envs.game import Game, MessageLength, VocabSize
-from emcom.envs.games.set_game import ObjectCount, SetGame
-from emcom.envs.rounds import Rounds
+from emcom.envs.games.set_game import DistractorCount, ObjectCount
+from emcom.envs.rounds import Role
+from emcom.envs.worlds.rows.game import RowGame, row_weights
 from emcom.metrics.errors import InputError
 
 from .features import encode
 from .source import Source, from_labels, from_memory, is_npy
 from .world import TableWorld
 
-SAVED_TABLE = "table.parquet"
+if TYPE_CHECKING:
+    from .table import Table
+
+SAVED_TABLE, SAVED_LISTENERS_TABLE = "table.parquet", "listener-table.parquet"
+_BY_RULE = ("uniform", "zipf")
+_MOST_WEIGHTS_IN_A_CONFIG = 10_000
 
 
-class TableGame(SetGame):
+class TableGame(RowGame):
     """A set game over the rows of a table. Distractors are other rows, or of other classes."""
 
     vocab_size: VocabSize = 10
@@ -32,12 +39,16 @@ class TableGame(SetGame):
     """Most content symbols in a message."""
     targets: ObjectCount = 5
     """Targets that each agent sees."""
-    distractors: ObjectCount = 5
-    """Distractors that each agent sees."""
+    distractors: DistractorCount = 5
+    """Distractors that each agent sees: up to 200, or 10,000 where there is one target."""
     data: Path | InstanceOf[Source] | None = None
     """A text, .xlsx, Parquet, .npy or .npz file; from Python, also an array or a data frame."""
     label: str | InstanceOf[Source] | None = None
     """The column of classes, or a .npy file of them; from Python, also a class for each row."""
+    listener_data: Path | InstanceOf[Source] | None = None
+    """A second table with the same rows, which is what the listener sees of each."""
+    frequencies: str | tuple[float, ...] | InstanceOf[Source] = "uniform"
+    """How often a row is the target: uniform, zipf, a column, a .npy file, or a weight for each."""
     columns: tuple[str, ...] = ()
     """The columns to take as features. Default: all but an index, names of rows, and classes."""
     ignore: tuple[str, ...] = ()
@@ -67,10 +78,16 @@ class TableGame(SetGame):
     literal: bool = False
     """Take every row and cell as it is written, though it looks like a gap, a slip or a date."""
 
-    reading_settings: ClassVar[tuple[str, ...]] = ("label", "columns", "ignore", "categorical")
+    reading_settings: ClassVar[tuple[str, ...]] = (
+        "label",
+        "frequencies",
+        "columns",
+        "ignore",
+        "categorical",
+    )
     """Those that `self_contained` may rewrite to suit its copy."""
 
-    @field_validator("data", mode="before")
+    @field_validator("data", "listener_data", mode="before")
     @classmethod
     def _take_data(cls, data: Any) -> Path | Source | None:
         if isinstance(data, str | os.PathLike):
@@ -86,29 +103,31 @@ class TableGame(SetGame):
             return str(Path(label).expanduser().absolute())
         return str(label) if np.isscalar(label) or isinstance(label, Path) else from_labels(label)
 
+    @field_validator("frequencies", mode="before")
+    @classmethod
+    def _take_frequencies(cls, given: Any) -> Any:
+        if isinstance(given, str) and re.fullmatch(
+            r"[\[(]?[-+.\deE]+([ ,]+[-+.\deE]+){2,}[\])]?", given
+        ):
+            return tuple(re.findall(r"[-+.\deE]+", given))
+        if isinstance(given, list | tuple) and len(given) <= _MOST_WEIGHTS_IN_A_CONFIG:
+            return tuple(given)
+        return cls._take_label(given)
+
     @field_validator("columns", "ignore", "categorical", mode="before")
     @classmethod
     def _take_names(cls, names: Any) -> tuple[str, ...]:
         return (str(names),) if np.ndim(names) == 0 else tuple(map(str, names))
 
-    @field_serializer("data", "label", when_used="json-unless-none")
-    def _as_text(self, value: Any) -> str:
-        return str(value)
+    @field_serializer("data", "listener_data", "label", "frequencies", when_used="json-unless-none")
+    def _as_text(self, value: Any) -> Any:
+        return value if isinstance(value, tuple) else str(value)
 
     @cached_property
     def world(self) -> TableWorld:
-        # Making another game should not wait for pandas.
-        from emcom.metrics.io.saved_as import SavedAs
-
-        from .loading import load, load_label
-        from .table import Choices
-
         if self.data is None:
             raise InputError("this game needs a table; give one as data, as in --data digits.csv")
-        label = load_label(self.label)
-        choices = Choices(label, *(getattr(self, each.name) for each in fields(Choices)[1:]))
-        saved = SavedAs((), self.encoding, self.header, self.delimiter, self.literal)
-        table = load(self.data, choices, saved)
+        table, listeners = self._tables()
         by_class = self.holdout_by == "classes"
         if not table.label and (by_class or self.kind != "ref"):
             likely = [name for name, why in table.left_out.items() if "classes" in why]
@@ -116,33 +135,25 @@ class TableGame(SetGame):
                 f"{'holding out classes' if self.kind == 'ref' else 'this game'} needs classes; "
                 f"name their column in label, as in --label {[*likely, 'species'][0]}"
             )
-        distance = self.meaning_distance
-        return TableWorld(table, self.holdout, by_class, self.scale, distance, self.data_seed)
-
-    @property
-    def object_kind(self) -> Literal["rows"]:
-        return "rows"
+        given: Any = table.weights.values if table.weights else self.frequencies
+        dealing, distance = self.dealing(row_weights(given, len(table))), self.meaning_distance
+        world = TableWorld(
+            table, self.holdout, by_class, self.scale, distance, self.data_seed, dealing
+        )
+        if listeners:
+            world.add_listeners_table(listeners, self.scale)
+        return world
 
     def declare(self) -> Declaration:
         plain = super().declare()
         by_concept = self.label is None or self.holdout_by == "classes"
         return replace(plain, holds_out=plain.holds_out and by_concept)
 
-    def held_out_exam(self, rng: np.random.Generator, most: int) -> tuple[Rounds, int] | None:
-        if self.kind != "ref" or not self.holdout:
-            return None
-        self.check_split("test")
-        hand = self.world.held_out_hand(rng, most, self.distractors)
-        return self.arrange(rng, hand), len(self.world.held_out.objects)
-
     def encode_objects(self, objects: Any) -> np.ndarray:
-        from .new_rows import read_like
+        return self._encoded("speaker", objects)
 
-        known, training = self.world.table.features, self.world.trained_objects
-        assert training is not None
-        return encode(
-            known, training, self.scale, read_like(objects, known, self.decimal, self.fold_case)
-        )
+    def encode_candidates(self, objects: Any) -> np.ndarray:
+        return self._encoded("listener", objects)
 
     def fingerprint(self) -> dict[str, Any]:
         return self.world.fingerprint()
@@ -150,29 +161,35 @@ class TableGame(SetGame):
     def as_seen_by(self, trained: Game) -> Self:
         """Another split would scale the columns otherwise than the agents learned them."""
         ours, theirs = self.fingerprint(), trained.fingerprint()
-        is_same = all(ours[key] == theirs.get(key) for key in ("columns", "order of columns"))
+        keys = ("columns", "order of columns", "listener_data")
+        is_same = all(ours.get(key) == theirs.get(key) for key in keys)
         if not (is_same and isinstance(trained, TableGame)):
             raise InputError(
                 "the agents were trained on another table, or on other columns of it; "
                 "use runs and games over the same rows"
             )
         game, world = self.model_copy(), copy.copy(self.world)
-        world.features = trained.world.features
+        world.features, world.listeners = trained.world.features, trained.world.listeners
         vars(game)["world"] = world
         return game
 
     def self_contained(self, folder: Path) -> Self:
-        if not (any(isinstance(v, Source) for v in (self.data, self.label)) or is_npy(self.label)):
-            return self
-        table = self.world.table
-        table.save(folder / SAVED_TABLE)
-        saved: dict[str, Any] = {"data": folder / SAVED_TABLE}
-        saved |= {"label": table.label and table.label.name}
-        # Settings may name only columns that were saved.
-        saved |= {"ignore": (), "columns": [c.name for c in table.features if self.columns]}
-        if self.categorical:
-            saved["categorical"] = [c.name for c in table.features if c.categories]
-        return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | saved)
+        saved: dict[str, Any] = {}
+        if isinstance(self.listener_data, Source):
+            saved["listener_data"] = folder / SAVED_LISTENERS_TABLE
+            self.world.shown_to("listener").table.save(saved["listener_data"])
+        apart = (self.label, self.frequencies)
+        if any(isinstance(each, Source) for each in (self.data, *apart)) or any(map(is_npy, apart)):
+            table = self.world.table
+            table.save(folder / SAVED_TABLE)
+            saved |= {"data": folder / SAVED_TABLE, "label": table.label and table.label.name}
+            saved["frequencies"] = table.weights.name if table.weights else self.frequencies
+            # Settings may name only columns that were saved.
+            saved |= {"ignore": (), "columns": [c.name for c in table.features if self.columns]}
+            if self.categorical:
+                saved["categorical"] = [c.name for c in table.features if c.categories]
+        values = {name: getattr(self, name) for name in type(self).model_fields}
+        return type(self)(**values | saved) if saved else self
 
     def ideal_messages(self, concepts: np.ndarray) -> np.ndarray:
         if self.label is None:  # Unlike a trained pair, the scripted one names each row.
@@ -183,3 +200,46 @@ class TableGame(SetGame):
         """Picking a row from a few takes far fewer messages than there are rows."""
         if self.label is not None or self.channel.capacity < self.set_size:
             super().warn_if_channel_is_narrow()
+
+    def _tables(self) -> tuple["Table", "Table | None"]:
+        """The speaker's, and the listener's if it has its own."""
+        # Making another game should not wait for pandas.
+        from emcom.metrics.io.saved_as import SavedAs
+
+        from .loading import load, load_column
+        from .table import Choices, check_same_rows
+
+        given: Any = None if self.frequencies in _BY_RULE else self.frequencies
+        given = from_labels(given) if isinstance(given, tuple) else given
+        for_both = Choices(decimal=self.decimal, fold_case=self.fold_case, literal=self.literal)
+        choices = replace(
+            for_both,
+            label=load_column(self.label, "label", "classes"),
+            weights=load_column(given, "frequencies", "weights"),
+            columns=self.columns,
+            ignore=self.ignore,
+            categorical=self.categorical,
+            drop_incomplete=self.drop_incomplete,
+        )
+        saved = SavedAs((), self.encoding, self.header, self.delimiter, self.literal)
+        assert self.data is not None
+        table = load(self.data, choices, saved)
+        if self.listener_data is None:
+            return table, None
+        if self.drop_incomplete:
+            raise InputError(
+                "with drop_incomplete the rows of data and listener_data would no longer match; "
+                "take those rows out of both yourself"
+            )
+        no_features = (*self.ignore, *(c.name for c in (table.label, table.weights) if c))
+        choices = replace(for_both, absent_too=no_features)
+        listeners = load(self.listener_data, choices, saved, "listener_data")
+        check_same_rows(table, listeners)
+        return table, listeners
+
+    def _encoded(self, role: Role, rows: Any) -> np.ndarray:
+        from .new_rows import read_like
+
+        known = self.world.shown_to(role).table.features
+        given = read_like(rows, known, self.decimal, self.fold_case)
+        return encode(known, self.world.trained_objects, self.scale, given)

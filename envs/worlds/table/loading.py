@@ -14,11 +14,11 @@ from .source import Source, check_bytes, from_file, is_npy
 from .table import Choices, Table, read_columns
 
 
-def load(data: Path | Source, choices: Choices, saved: SavedAs) -> Table:
+def load(data: Path | Source, choices: Choices, saved: SavedAs, setting: str = "data") -> Table:
     if isinstance(data, Source):
         return _announced(read_columns(data, choices))
     if not data.is_file():
-        raise InputError(f"there is no file {data}; point data (--data) at your table")
+        raise InputError(f"there is no file {data}; point {_flagged(setting)} at your table")
     try:
         check_bytes(data.stat().st_size)
         with data.open("rb") as file:
@@ -28,12 +28,12 @@ def load(data: Path | Source, choices: Choices, saved: SavedAs) -> Table:
         raise InputError(f"{data}: {str(error).removeprefix(f'{data}: ')}") from None
 
 
-def load_label(label: str | Source | None) -> str | Source | None:
-    """Classes are often saved in a .npy file of their own."""
-    if not is_npy(label):
-        return label
-    if not (path := Path(str(label))).is_file():
-        raise InputError(f"there is no file {path}; point label (--label) at your classes")
+def load_column(given: str | Source | None, setting: str, things: str) -> str | Source | None:
+    """Classes and weights are often saved in a .npy file of their own."""
+    if not is_npy(given):
+        return given
+    if not (path := Path(str(given))).is_file():
+        raise InputError(f"there is no file {path}; point {_flagged(setting)} at your {things}")
     try:
         return from_file(path, SavedAs())
     except InputError as error:
@@ -43,11 +43,15 @@ def load_label(label: str | Source | None) -> str | Source | None:
 @lru_cache(maxsize=2)
 def _read(path: Path, digest: bytes, choices: Choices, saved: SavedAs) -> Table:
     """`digest` is here so that a file that has changed is read again."""
-    label = [choices.label] if isinstance(choices.label, str) else []
-    named = [*label, *choices.columns, *choices.ignore, *choices.categorical]
+    apart = [name for name in (choices.label, choices.weights) if isinstance(name, str)]
+    named = [*apart, *choices.columns, *choices.ignore, *choices.categorical]
     expected = (*named, *split_names(",".join(named)))
     source = from_file(path, replace(saved, expected=expected), choices.columns)
     return _announced(read_columns(source, choices))
+
+
+def _flagged(setting: str) -> str:
+    return f"{setting} (--{setting.replace('_', '-')})"
 
 
 def _announced(table: Table) -> Table:

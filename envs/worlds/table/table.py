@@ -6,6 +6,7 @@ from functools import partial
 from itertools import dropwhile
 from operator import not_
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,12 +38,17 @@ class Choices:
     drop_incomplete: bool = False
     fold_case: bool = False
     literal: bool = False
+    weights: str | Source | None = None
+    """The column of frequencies, or a source that has only those."""
+    absent_too: tuple[str, ...] = ()
+    """Columns to leave out, if the table has them."""
 
 
 @dataclass
 class Table:
     features: list[Column] = field(default_factory=list)
     label: Column | None = None
+    weights: Column | None = None
     row_names: Column | None = None
     left_out: dict[str, str] = field(default_factory=dict)
     """Columns that were left out unasked, and why."""
@@ -72,10 +78,26 @@ class Table:
                 return pd.Categorical.from_codes(column.values, pd.Index(column.categories))
             return column.values[:, 0] if column.width == 1 else list(column.values)
 
-        kept = {column.name: cells(column) for column in [*self.features, self.label] if column}
+        columns = filter(None, [*self.features, self.label, self.weights])
+        kept = {column.name: cells(column) for column in columns}
         index = {"": self.row_names.texts()} if self.row_names else {}
         with atomic_path(path) as scratch:
             pd.DataFrame(index | kept).to_parquet(scratch, index=False)
+
+
+def check_same_rows(table: Table, listeners: Table) -> None:
+    if len(table) != len(listeners):
+        raise InputError(
+            f"listener_data has {len(listeners):,} rows, and data has {len(table):,}; give both "
+            "the same objects, in the same order"
+        )
+    if table.row_names and listeners.row_names:
+        ours, theirs = table.row_names.texts(), listeners.row_names.texts()
+        if len(unlike := np.flatnonzero(ours != theirs)):
+            raise InputError(
+                f"the rows do not match: data has {ours[unlike[0]]!r} where listener_data has "
+                f"{theirs[unlike[0]]!r}; give both the same objects, in the same order"
+            )
 
 
 def read_columns(source: Source, choices: Choices) -> Table:
@@ -85,9 +107,13 @@ def read_columns(source: Source, choices: Choices) -> Table:
         _find(source, getattr(choices, setting), setting)
         for setting in ("columns", "ignore", "categorical")
     )
+    ignored |= set(choices.absent_too) & set(source.names)
     if choices.drop_incomplete:
         source, choices = _complete_rows(source, choices, chosen, ignored, forced)
     table = Table(label=_label(source, choices), notes=list(source.notes))
+    table.weights = _weights(source, choices)
+    if table.weights and isinstance(choices.weights, str):
+        ignored.add(table.weights.name)
     as_written = {*forced, *source.categorical}
     if table.label and not (choices.literal or table.label.name in as_written):
         table.label.refuse_doubts(is_a_feature=False)
@@ -124,9 +150,9 @@ def read_columns(source: Source, choices: Choices) -> Table:
 def _complete_rows(
     source: Source, choices: Choices, chosen: set[str], ignored: set[str], forced: set[str]
 ) -> tuple[Source, Choices]:
-    """Without the rows that have a gap in a feature, or in the label."""
-    label, gaps = choices.label, np.zeros(len(source), bool)
-    own = _find(source, (label,), "label") if isinstance(label, str) else set()
+    """Without the rows that have a gap in a feature, in the label or in the weights."""
+    apart, gaps = {"label": choices.label, "weights": choices.weights}, np.zeros(len(source), bool)
+    own = _find(source, tuple(name for name in apart.values() if isinstance(name, str)), "label")
     for name, cells in zip(source.names, source.columns, strict=True):
         reader, is_asked_for = ColumnReader(source, name, choices.decimal), name in chosen | forced
         if name not in own and (name in ignored or (chosen and name not in chosen)):
@@ -136,9 +162,11 @@ def _complete_rows(
             if (found := reader.gaps(cells, choices.literal or name in forced)).all():
                 raise InputError(f"column {name!r} is empty; leave it out with ignore")
             gaps |= found
-    if isinstance(label, Source) and len(label) == len(source):
-        gaps |= ColumnReader(label, "label").gaps(label.columns[0], choices.literal)
-        choices = replace(choices, label=label.take(~gaps))
+    sources = {k: v for k, v in apart.items() if isinstance(v, Source) and len(v) == len(source)}
+    for setting, given in sources.items():
+        gaps |= ColumnReader(given, setting).gaps(given.columns[0], choices.literal)
+    rest: dict[str, Any] = {setting: given.take(~gaps) for setting, given in sources.items()}
+    choices = replace(choices, **rest)
     if gaps.all():
         raise InputError("every row has a missing value; leave out a column with ignore")
     note = f"{gaps.sum():,} of {len(gaps):,} rows have a missing value, and are left out"
@@ -160,20 +188,41 @@ def _label(source: Source, choices: Choices) -> Column | None:
         return reader(source, name).categories(source.columns[source.names.index(name)])
     if label is None:
         return None
-    if len(label) != len(source) or len(label.columns) > 1:
+    name = _name_for(label, source, "label", "class")
+    return reader(label, name).categories(label.columns[0])
+
+
+def _weights(source: Source, choices: Choices) -> Column | None:
+    if (given := choices.weights) is None:
+        return None
+    if isinstance(given, str):
+        name = find_column(source.names, given, "frequencies")
+        cells = source.columns[source.names.index(name)]
+    else:
+        name = _name_for(given, source, "frequencies", "weight")
+        source, cells = given, given.columns[0]
+    column = ColumnReader(source, name, choices.decimal).read(cells)
+    if column.categories:
+        raise InputError(f"frequencies must be numbers, and has {column.categories[0]!r}")
+    return column
+
+
+def _name_for(given: Source, source: Source, setting: str, thing: str) -> str:
+    """A free name for a column that was given apart. It must have the table's rows."""
+    if len(given) != len(source) or len(given.columns) > 1:
         raise InputError(
-            f"label has {len(label):,} rows of {len(label.columns)}, and the table has "
-            f"{len(source):,} rows; give one class for each row"
+            f"{setting} has {len(given):,} rows of {len(given.columns)}, and the table has "
+            f"{len(source):,} rows; give one {thing} for each row"
         )
-    if _is_reordered(source.index, label.index):
+    if _is_reordered(source.index, given.index):
         raise InputError(
-            "label's index has the table's rows in another order; match them with "
-            "label.loc[data.index], or keep the order with label.to_numpy()"
+            f"{setting}'s index has the table's rows in another order; match them with "
+            f"{setting}.loc[data.index], or keep the order with {setting}.to_numpy()"
         )
-    name = "label"
+    name = setting
     while name in map(fold, source.names):
         name += "_"
-    return reader(label, name).categories(label.columns[0])
+    return name
 
 
 def _is_reordered(ours: pd.Index | None, theirs: pd.Index | None) -> bool:

@@ -1,18 +1,22 @@
 """A table as a world: an object's id is its row's number."""
 
+import copy
 import hashlib
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 
-from emcom.envs.rounds import HELD_OUT, SEEN, UNSEEN, Split
+from emcom.envs.rounds import HELD_OUT, UNSEEN, Role, Split
 from emcom.metrics.errors import InputError
 
-from ...world import Hand, World
-from ..by_class import Shelf, draw_in_turns
+from ...world import World
+from ..by_class import Shelf
+from ..rows.shelf import Dealing
+from ..rows.world import RowWorld
 from .features import encode, first_copies, rows_among
 from .split import FEWEST_CLASSES, held_out_classes, held_out_rows
 
@@ -23,14 +27,22 @@ _PICTURE = 64
 _MOST_DIGESTS = 200
 
 
-class TableWorld(World):
-    """A concept is a class or, with no label, a row. Rows that are alike count as one.
+class TableWorld(RowWorld):
+    """A concept is a class or, with no label, a row. Rows that are alike count as one."""
 
-    Validation deals training rows alone, so nothing that is held out can steer a run.
-    """
+    trained_objects: np.ndarray
+    listeners: "TableWorld | None" = None
+    """The same world with the listener's own columns, if it has any."""
 
     def __init__(
-        self, table: "Table", holdout: float, by_class: bool, scale: bool, distance: str, seed: int
+        self,
+        table: "Table",
+        holdout: float,
+        by_class: bool,
+        scale: bool,
+        distance: str,
+        seed: int,
+        dealing: Dealing,
     ) -> None:
         self.table, self.holdout = table, holdout
         self.summary, self.fixed_objects = table.summary(), len(table)
@@ -50,12 +62,7 @@ class TableWorld(World):
         self.trained_objects = ~held
         self.trained_concepts = np.bincount(self.classes, ~held) > 0
         self.held_out_group = HELD_OUT if table.label and not by_class else UNSEEN
-        self.training, self.held_out = (
-            Shelf.of(rows, self.classes[rows]) for rows in (dealt[~held[dealt]], dealt[held[dealt]])
-        )
-
-        self.features = encode(table.features, ~held, scale)
-        self.object_space = spaces.Box(-np.inf, np.inf, self.features.shape[1:], np.float32)
+        self._show(table, scale)
         if distance == "auto":
             distance = "hamming" if all(c.categories for c in table.features) else "euclidean"
         self.distance = distance
@@ -64,32 +71,25 @@ class TableWorld(World):
         else:
             self.object_meanings = self.features
         self.meanings = self._class_meanings() if table.label else self.object_meanings[dealt]
+        self._weights = dealing.weights
+        if dealing.weights is not None and not table.label:  # A row stands for its copies too.
+            dealing = replace(dealing, weights=np.bincount(originals, dealing.weights, len(table)))
+        self.shelve(dealt[~held[dealt]], dealt[held[dealt]], dealing)
+
+    def add_listeners_table(self, table: "Table", scale: bool) -> None:
+        listeners = copy.copy(self)
+        listeners._show(table, scale)
+        self.listeners = listeners
+        self.summary += f"; the listener sees {table.summary().partition('; ')[2]}"
+
+    def shown_to(self, role: Role) -> "TableWorld":
+        return self.listeners if self.listeners and role == "listener" else self
 
     def check(self, split: Split, targets: int, distractors: int) -> None:
         self._check(self.training, "training", "lower", targets, distractors)
         if split == "test" and self.holdout:
             self._check(self.held_out, "held-out", "raise", targets, distractors)
-
-    def draw(
-        self, rng: np.random.Generator, count: int, split: Split, targets: int, distractors: int
-    ) -> Hand:
-        shelves = {SEEN: self.training}
-        if split == "test" and self.holdout:
-            shelves[self.held_out_group] = self.held_out
-        self.check(split, targets, distractors)
-        return draw_in_turns(rng, shelves, count, targets, distractors)
-
-    def held_out_hand(self, rng: np.random.Generator, most: int, distractors: int) -> Hand:
-        """Each held-out row, or `most` of them, as the one target."""
-        places = rng.permutation(len(self.held_out.objects))[:most]
-        classes, targets, others = self.held_out.draw_about(rng, places, distractors)
-        return Hand(classes, np.full(len(places), self.held_out_group), targets, others)
-
-    def is_member(self, concepts: np.ndarray, objects: np.ndarray) -> np.ndarray:
-        return self.classes[objects] == concepts[:, None]
-
-    def observe(self, objects: np.ndarray) -> np.ndarray:
-        return self.features[objects]
+        super().check(split, targets, distractors)
 
     def pictures(self, objects: np.ndarray) -> np.ndarray:
         """A square of gray cells, one a feature, from black at its least to white at its most."""
@@ -117,6 +117,10 @@ class TableWorld(World):
         found["columns"] = columns if len(columns) <= _MOST_DIGESTS else _digest(columns)
         if label := self.table.label:
             found["label"] = _digest(label.values.astype(np.int32), label.categories)
+        if self.listeners:
+            found["listener_data"] = _digest(self.listeners.fingerprint()["columns"])
+        if self._weights is not None:
+            found["frequencies"] = _digest(self._weights.astype(np.float32))
         return found | {"split": _digest(self.trained_objects)}
 
     def trained_by(self, other: World | None) -> tuple[np.ndarray, np.ndarray] | None:
@@ -129,13 +133,17 @@ class TableWorld(World):
             self.fingerprint() | unsplit == other.fingerprint() | unsplit
         ):
             return None
-        assert other.trained_objects is not None and other.trained_concepts is not None
+        assert other.trained_concepts is not None
         rows = rows_among(self.table.features, other.table.features, other.trained_objects)
         concepts = np.bincount(self.classes, rows) > 0
         if self.table.label and other.table.label:
             dealt = np.array(other.concept_names)[other.trained_concepts]
             concepts |= np.isin(self.concept_names, dealt)
         return concepts, rows
+
+    def _show(self, table: "Table", scale: bool) -> None:
+        self.table, self.features = table, encode(table.features, self.trained_objects, scale)
+        self.object_space = spaces.Box(-np.inf, np.inf, self.features.shape[1:], np.float32)
 
     @cached_property
     def _ranges(self) -> tuple[np.ndarray, np.ndarray]:

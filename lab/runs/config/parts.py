@@ -8,16 +8,9 @@ from typing import Any
 from pydantic import create_model
 
 from emcom.agents.plugins.registry import LEARNERS, learner_class
-from emcom.agents.settings.part_names import (
-    NETWORK_SETTINGS,
-    MissingPart,
-    is_outside,
-    load_part,
-    name_of,
-    names_of,
-    part_title,
-)
+from emcom.agents.settings.part_names import NETWORK_SETTINGS, load_part
 from emcom.envs import Game
+from emcom.envs.parts import MissingPart, is_outside, name_of, names_of, part_title
 from emcom.envs.rounds import ROLES
 from emcom.envs.settings import Settings
 from emcom.metrics.errors import InputError

@@ -10,6 +10,7 @@ from emcom.agents.plugins.registry import LEARNERS, learner_settings, preset_of
 from emcom.agents.settings.game_kinds import hardest, kind_of
 from emcom.agents.settings.part_names import NETWORK_SETTINGS
 from emcom.agents.settings.presets import default_learner, has_preset
+from emcom.envs.rounds import ROLES
 from emcom.metrics.errors import InputError
 
 from .parts import flag_names
@@ -93,6 +94,10 @@ def _lacking(request: Request, learners: list[str]) -> dict[str, list[str]]:
     fields = {name: LEARNERS[name].settings.model_fields.keys() for name in learners}
     asked = request.beside_the_game & set().union(*fields.values())
     lacking = {name: sorted(asked - fields[name]) for name in learners}
+    learning = [role for role in ROLES if request.values.get(role, LEARNS) == LEARNS]
+    for name in learners:
+        if LEARNERS[name].settings.why_not_for(request.game, learning):
+            lacking[name].append(f"the medium {request.game.medium}")
     if request.first.listener != LEARNS and "gumbel" in lacking:
         lacking["gumbel"].append("a fixed listener")
     return lacking

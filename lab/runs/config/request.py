@@ -4,9 +4,10 @@ from functools import cached_property
 from typing import Any
 
 from emcom.agents.plugins.registry import learner_settings
-from emcom.agents.settings.part_names import NETWORK_SETTINGS, import_module, is_outside, name_of
+from emcom.agents.settings.part_names import NETWORK_SETTINGS
 from emcom.agents.settings.society import SocietySettings
 from emcom.envs import Game, make_game
+from emcom.envs.parts import import_module, is_outside, name_of
 from emcom.envs.registry import game_spec
 from emcom.metrics.errors import InputError
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from emcom.agents.plugins.registry import LEARNERS, learner_settings, preset_of
+from emcom.envs.rounds import ROLES
 from emcom.metrics.errors import InputError, unknown_name
 
 from ...storage.migration import current_settings
@@ -60,6 +61,9 @@ def _laid(request: Request, recipe: Recipe, given: Values, is_stored: bool = Fal
 
     laid = by_section(values | {"learner": recipe.learner}, sections)
     run, settings = RunSettings(**laid["run"]), sections["learner"](**laid["learner"])
+    learning = [role for role in ROLES if role not in run.fixed_seats]
+    if refusal := settings.why_not_for(request.game, learning):
+        raise InputError(refusal)
     if settings.rounds_a_batch != settings.batch_size and "batch_size" in request.values:
         notes.append(f"A batch has {settings.rounds_a_batch:,} rounds, to hold whole repeats.")
     said = (*recipe.notes, *notes, *request.game.implied_settings())

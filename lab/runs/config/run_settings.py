@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from emcom.agents.engines import Engine
-from emcom.agents.settings.part_names import PartName, PartNames
 from emcom.agents.settings.presets import Preset
+from emcom.envs.parts import PartName, PartNames
 from emcom.envs.rounds import ROLES, Role
 from emcom.envs.settings import Seed, Settings
 

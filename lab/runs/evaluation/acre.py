@@ -151,6 +151,8 @@ def _contents(channel: Channel, messages: np.ndarray) -> list[list[int]]:
 def _all_concepts(game: Game, run: Path) -> ShapeWorldGame:
     if not (complete := with_every_formula(game)):
         raise InputError(f"ACRe composes ShapeWorld's formulas, and {run} played another game")
+    if not game.channel.has_end:
+        raise InputError(f"ACRe speaks in symbols that end, and {run} has the medium {game.medium}")
     if (declared := game.declare()).holds_out or declared.one_target:
         warnings.warn(
             f"{run} did not train on all 312 concepts, so some of its messages mean little; "

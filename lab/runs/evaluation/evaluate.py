@@ -35,7 +35,7 @@ _ROUNDING_ACROSS_MACHINES = 0.02
 # What makes one id differ from its siblings, and so is not carried over to another id.
 _SET_BY_THE_ID = ("novelty",)
 # All that carries over to a game with other settings.
-_CHANNEL = {"vocab_size", "message_length"}
+_CHANNEL = {"vocab_size", "message_length", "medium"}
 
 
 def evaluate(

@@ -68,6 +68,8 @@ def speed_of_teaching(run: Path, steps: int) -> float:
 
 def positive_listening(game: Game, listener: Pair, played: list[Played]) -> Probe:
     """Force each of some messages that were said on each of some rounds, and compare guesses."""
+    if game.declare().answer.kind == "values":
+        raise InputError("positive_listening counts different guesses, and real values all differ")
     rng = np.random.default_rng(0)
     said = np.unique(game.channel.trim(np.concatenate([b.messages for b in played])), axis=0)
     forced = rng.permutation(said)[:_FORCED_MESSAGES]

@@ -9,14 +9,9 @@ from pathlib import Path
 from typing import Any, get_args
 
 from emcom.agents.settings.encoder_names import is_frozen, is_model
-from emcom.agents.settings.part_names import (
-    PART_SETTINGS,
-    load_part,
-    names_of,
-    part_title,
-    remember_parts,
-)
+from emcom.agents.settings.part_names import PART_SETTINGS, load_part
 from emcom.envs import Game
+from emcom.envs.parts import names_of, part_title, remember_parts
 from emcom.envs.registry import game_spec
 from emcom.envs.rounds import ROLES
 from emcom.metrics.errors import InputError
@@ -98,7 +93,7 @@ def take_moved(folder: RunFolder, given: dict[str, Any], *others: RunFolder) -> 
     A part may also be that of a partner, or of one of `others`. The run then keeps its own value.
     """
     stored, rules = folder.settings(), _rules(folder)
-    parts = [name for name in PART_SETTINGS if name not in rules.model_fields]
+    parts = [name for name in PART_SETTINGS if name not in rules.model_fields or name == "medium"]
 
     def is_same_part(name: str) -> bool:
         is_unchanged = name in stored and given[name] == stored[name]

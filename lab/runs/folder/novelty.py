@@ -164,7 +164,7 @@ def regrouped(game: Game, exam: list[Rounds], experience: Experience) -> list[Ro
         known = experience.concepts[rounds.concept]
         if experience.objects is None or world is None:
             return np.where(known, SEEN, UNSEEN)
-        shown = np.hstack([rounds.speaker["objects"], rounds.listener["objects"]])
+        shown = np.hstack([view["objects"] for view in (rounds.speaker, rounds.listener) if view])
         known_target = (experience.objects[shown] & world.is_member(rounds.concept, shown)).any(1)
         return np.where(known_target, SEEN, np.where(known, HELD_OUT, UNSEEN))
 

@@ -12,7 +12,7 @@ from typing import Any
 import tomli_w
 from filelock import FileLock, Timeout
 
-from emcom.agents.settings.part_names import part_title
+from emcom.envs.parts import part_title
 from emcom.metrics.errors import InputError
 from emcom.metrics.io.atomic import move_into_place
 from emcom.metrics.io.text_files import read_text

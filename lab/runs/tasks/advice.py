@@ -73,7 +73,10 @@ def _on_channel(config: Config, summary: dict[str, Any]) -> str | None:
     capacity = game.channel.capacity
     if capacity >= concepts:
         return None
-    if game.declare().listener.kind != "nothing" and capacity**2 >= concepts:
+    declared = game.declare()
+    if declared.answer.kind == "values":
+        return None
+    if declared.listener.kind != "nothing" and capacity**2 >= concepts:
         return None
     return (
         f"The channel is too small: it has {capacity:,} messages for {concepts:,} concepts, and "
@@ -109,7 +112,13 @@ def _on_handicaps(config: Config) -> list[str]:
             f"Each symbol costs {game.symbol_cost:g}, so agents may give up accuracy for shorter "
             "messages. Try a lower --length-cost."
         )
-    if game.noise:
+    if game.noise and game.channel.is_real:
+        bits = game.channel.length / 2 * np.log2(1 + game.noise**-2)
+        advice.append(
+            f"Under Gaussian noise of {game.noise:g}, a message carries at most {bits:.1f} bits. "
+            "Try a lower --noise, or a higher --message-length."
+        )
+    elif game.noise:
         advice.append(
             f"Noise redraws {percent_text(game.noise, 0)} of the symbols, so agents may keep to "
             "fewer messages that lie far apart. Try a lower --noise, or a higher --message-length."
@@ -132,6 +141,11 @@ def _on_plateau(config: Config, summary: dict[str, Any], played: list[Played]) -
     )
     usage = f"{messages:,} message{'s' * (messages != 1)} for {concepts:,} concepts"
     explore = ("speaker_entropy", "exploration", "temperature")
+    if config.game.declare().answer.kind == "values":
+        return (
+            "A message holds only so much of a row. To explain more of the variance, try a higher "
+            "--message-length."
+        )
     if config.run.speaker != LEARNS and messages < concepts:
         return f"The fixed speaker has only {usage}, so no listener can do much better."
     if config.run.listener != LEARNS:
@@ -188,7 +202,7 @@ def _variety(config: Config, played: list[Played]) -> tuple[int, int]:
 
 
 def _remedies(config: Config, lower: tuple[str, ...] = (), higher: tuple[str, ...] = ()) -> str:
-    values = config.values()
+    values = {name: value for name, value in config.values().items() if name not in config.idle}
     options = [f"a higher --{name}" for name in higher if name in values]
     options += [f"a lower --{name}" for name in lower if values.get(name)]
     return " or ".join(options).replace("_", "-") or "other settings of the learner"

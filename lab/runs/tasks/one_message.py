@@ -71,7 +71,8 @@ class OneMessageTask(Task):
             )
             least = {"seen": found["least_validation_accuracy"]}
             result |= {"population": found, "converged": validation.is_converged(least)}
-        if game.declare().objects:  # The figures published for set games are of sampled messages.
+        # The figures published for set games are of sampled messages.
+        if game.declare().objects and not game.channel.is_real:
             sampled = sampled_accuracy(game, learner.pair, exam, learner.device.type)
             result["sampled_accuracy"] = sampled
         return result | {"advice": advise(config, result, progress, played)}

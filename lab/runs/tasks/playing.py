@@ -64,12 +64,16 @@ def deal_sample(game: Game, count: int, seen_share: float | None) -> list[Rounds
 def in_batches(
     game: Game, rounds: Rounds, rng: np.random.Generator, by_attribute: bool = False
 ) -> list[Rounds]:
-    values = max(values_a_round(game, by_attribute=by_attribute), values_shown(game))
-    size = int(np.clip(_VALUES_A_BATCH // values, 1, _ROUNDS_A_BATCH))
+    size = rounds_a_batch(game, by_attribute)
     batches = [rounds[start : start + size] for start in range(0, len(rounds), size)]
     if len(rounds) > _ROUNDS_WITHOUT_POOLING:
         return [game.pooled(rng, batch, _IMAGES_A_KIND) for batch in batches]
     return batches
+
+
+def rounds_a_batch(game: Game, by_attribute: bool = False) -> int:
+    values = max(values_a_round(game, by_attribute=by_attribute), values_shown(game))
+    return int(np.clip(_VALUES_A_BATCH // values, 1, _ROUNDS_A_BATCH))
 
 
 def only_groups(exam: list[Rounds], groups: set[str]) -> list[Rounds]:
@@ -119,6 +123,14 @@ def without_noise(game: Game) -> Tamper:
     return replace(game.channel, noise=0.0).deliver
 
 
+def in_validation(game: Game) -> Tamper:
+    """Under noise even a perfect language of symbols would never count as converged.
+
+    But real numbers without their noise could tell anything apart, so they keep it.
+    """
+    return game.channel.deliver if game.channel.is_real else without_noise(game)
+
+
 def shuffled(messages: list[np.ndarray]) -> list[np.ndarray]:
     """The messages dealt to other rounds. In a small batch, too many would stay in place."""
     rng, sizes = np.random.default_rng(0), list(map(len, messages))
@@ -141,6 +153,13 @@ def payoff_by_group(game: Game, played: list[Played]) -> dict[str, float]:
     groups = np.concatenate([batch.rounds.group_names for batch in played])
     payoffs = [game.payoff(batch.rounds, batch.messages, batch.guesses) for batch in played]
     return _means(np.concatenate(payoffs), {name: groups == name for name in GROUPS})
+
+
+def squared_error(played: list[Played]) -> dict[str, float]:
+    """For a listener that gives real values: the mean over them, in each group."""
+    groups = np.concatenate([batch.rounds.group_names for batch in played])
+    errors = [np.square(batch.guesses - batch.rounds.answer).mean(axis=1) for batch in played]
+    return _means(np.concatenate(errors), {name: groups == name for name in GROUPS})
 
 
 def accuracy_by_family(game: Game, played: list[Played]) -> dict[str, float]:
@@ -166,7 +185,9 @@ def constant_accuracy(game: Game, exam: list[Rounds]) -> dict[str, float]:
 
     def best(batches: list[Rounds]) -> float:
         answers = np.concatenate([batch.answer for batch in batches])
-        if answers.ndim > 1:
+        if answers.dtype.kind == "f":
+            guess = answers.mean(axis=0)
+        elif answers.ndim > 1:
             guess = (answers.mean(axis=0) > 0.5).astype(answers.dtype)
         else:
             values, counts = np.unique(answers, return_counts=True)

@@ -41,7 +41,7 @@ class Population:
         said = messages_of(self.speakers, exam)
         shares = self._validate(exam, said, [meetings[round(pick)] for pick in picks])
         row = {"mean_accuracy": float(np.mean(shares)), "least_accuracy": min(shares)}
-        if len(said) > 1:
+        if len(said) > 1 and not self.config.game.channel.is_real:
             row["synchronisation"] = synchronisation(_spoken(self.config.game, said))
         return {f"population/{name}": value for name, value in row.items()}
 
@@ -82,10 +82,8 @@ class Population:
         self, exam: list[Rounds], said: list[list[np.ndarray]], pairs: list[tuple[int, int]]
     ) -> list[float]:
         game = self.config.game
-        noiseless = playing.without_noise(game)
-        played = (
-            playing.listen(game, self.listeners[b], exam, said[a], noiseless) for a, b in pairs
-        )
+        tamper = playing.in_validation(game)
+        played = (playing.listen(game, self.listeners[b], exam, said[a], tamper) for a, b in pairs)
         return [playing.accuracy_by_group(game, each)["seen"] for each in played]
 
 
@@ -119,7 +117,7 @@ def accuracy_of_pairs(
 
 
 def agreement(game: Game, said: list[list[np.ndarray]]) -> dict[str, float]:
-    if len(said) < 2:
+    if len(said) < 2 or game.channel.is_real:
         return {}
     spoken = _spoken(game, said)
     # The mean is over every two speakers, so many of them need few permutations.

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emcom.agents.settings.part_names import MissingPart, load_part, part_title
+from emcom.agents.settings.part_names import load_part
 from emcom.envs import Game, Pair, Rounds
 from emcom.envs.log import Played, episode_log
+from emcom.envs.parts import MissingPart, part_title
 from emcom.metrics import score_episodes
 from emcom.metrics.scoring.registry import with_user_scores
 from emcom.metrics.scoring.whole_log import MAX_ROWS_FOR_RHO
@@ -25,8 +26,10 @@ def accuracies(
 ) -> dict[str, Any]:
     """How a pair did, with what it takes to read that: the constant guess, and what was played."""
     exam = [batch.rounds for batch in played]
+    has_values = game.declare().answer.kind == "values"
     return {
         "accuracy": playing.accuracy_by_group(game, played),
+        **({"squared_error": playing.squared_error(played)} if has_values else {}),
         **noiseless_accuracy(game, pair, played),
         "accuracy_by_family": playing.accuracy_by_family(game, played),
         "constant_guess": playing.constant_accuracy(game, exam),

@@ -55,9 +55,8 @@ class Validation:
 
     def play(self, pair: Pair, step: int) -> Outcome:
         game = self.game
-        # Without noise, since with it even a perfect language would never count as converged.
-        noiseless = playing.without_noise(game)
-        played = playing.play(game, pair, self.exam + self.held_out, tamper=noiseless)
+        exam, tamper = self.exam + self.held_out, playing.in_validation(game)
+        played = playing.play(game, pair, exam, tamper=tamper)
         accuracy, own = playing.accuracy_by_group(game, played), played[: len(self.exam)]
         payoff = playing.payoff_by_group(game, own) if game.symbol_cost else None
         return Outcome(accuracy, payoff, self._language(own, step))

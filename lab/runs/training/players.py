@@ -10,7 +10,7 @@ from emcom.agents import Learner, learner_class
 from emcom.agents.settings.society import SocietySettings
 from emcom.agents.tensors.devices import pick_device
 from emcom.agents.tensors.generators import own_generators
-from emcom.envs import Game, Pair
+from emcom.envs import Channel, Game, Pair
 from emcom.envs.partners import scripted_pair
 from emcom.envs.rounds import ROLES, SPLITS, Role
 from emcom.envs.worlds.photos.captions import CaptionSpeaker
@@ -132,10 +132,10 @@ def _partner(game: Game, role: Role, seat: str, device: str, weights: str | None
 def _check_fit(config: Config, game: Game, folder: RunFolder) -> None:
     trained, run = config.game, folder.path
     old, new = trained.channel, game.channel
-    if (old.vocab_size, old.length, old.has_end) != (new.vocab_size, new.length, new.has_end):
+    if _form(old) != _form(new):
         raise InputError(
             f"the channels differ: {run} was trained on {old}, and this game has {new}; "
-            "use runs and games with the same vocab_size and message_length"
+            "use runs and games with the same vocab_size and message_length, and the same medium"
         )
     with warnings.catch_warnings(action="ignore"):  # Whoever plays the run's own data says it.
         if fingerprint := folder.record().get("fingerprint"):
@@ -147,7 +147,15 @@ def _check_fit(config: Config, game: Game, folder: RunFolder) -> None:
         )
 
 
+def _form(channel: Channel) -> tuple[int, ...]:
+    return channel.symbols, channel.length, channel.has_end, channel.is_real, channel.has_codebook
+
+
 def _objects(game: Game) -> str:
-    if (world := game.declare().world) is not None:
-        return f"sets of objects of shape {world.object_space.shape}"
+    declared = game.declare()
+    if (world := declared.world) is not None:
+        shapes = dict.fromkeys(str(world.shown_to(role).object_space.shape) for role in ROLES)
+        alone = ", whose speaker sees only the target" * declared.target_only
+        values = ", and whose listener gives its values" * (declared.answer.kind == "values")
+        return f"sets of objects of shape {' and '.join(shapes)}{alone}{values}"
     return f"{game.view_spaces('speaker')}"

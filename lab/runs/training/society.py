@@ -4,10 +4,10 @@ from typing import Any
 
 from emcom.agents import Learner
 from emcom.agents.learners.estimator import Estimator
-from emcom.agents.settings.part_names import is_outside
 from emcom.agents.society.roster import Roster
 from emcom.agents.society.schedule import Schedule
 from emcom.agents.tensors.memory import check_parameters
+from emcom.envs.parts import is_outside
 from emcom.envs.rounds import ROLES
 from emcom.metrics.errors import InputError
 

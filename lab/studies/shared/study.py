@@ -73,8 +73,8 @@ def compiled_only(sweep: Sweep) -> Sweep:
 @dataclass(frozen=True)
 class Study:
     sweep: Callable[[Options], Sweep]
-    read: Callable[[pd.DataFrame, Sweep], Findings]
-    """Gets a row for each finished cell, with its settings, results and details."""
+    read: Callable[..., Findings]
+    """Gets a row for each finished cell, with its settings, results and details; and the sweep."""
     measure: Callable[[Options], Measure] | None = None
     follow_up: Callable[[pd.DataFrame, Sweep], Sweep | None] | None = None
     """A second sweep, chosen from the first one's table. `read` gets the rows of both."""
@@ -82,3 +82,5 @@ class Study:
     """The scores that it reads of compiled cells, beside `policy_mis`; by default any."""
     side_sweeps: Callable[[Options], dict[str, Sweep]] = lambda options: {}
     """Conditions with a number of seeds of their own, by their folder. `read` gets their rows."""
+    outside_data: Callable[[Options], dict[str, Any]] = lambda options: {}
+    """Keywords for `read`. They are loaded first, so that a bad file costs no training."""
