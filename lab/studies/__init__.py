@@ -56,7 +56,7 @@ STUDIES = {
     ),
     "color-naming": StudySpec("color_naming", "are pairs' colour words as efficient as people's?"),
     "interventions": StudySpec(
-        "interventions", "small capacity, resets, generations and a population, on one game"
+        "interventions", "weight decay, small capacity, resets, generations and a population"
     ),
 }
 

@@ -71,10 +71,12 @@ def test_a_study_can_start_from_another_seed_and_gives_audiences_a_share_of_them
 def test_the_interventions_have_one_game_and_one_budget():
     sweep = find_study("interventions").sweep(Options(settings={"steps": "2400"}))
     configs = [resolve(sweep.settings | case) for case in sweep.cases]
-    assert len(sweep.seeds) == 50 and len(configs) == 5
-    assert {(c.game.model_dump_json(), c.learner.steps, c.learner.patience) for c in configs} == {
-        (configs[0].game.model_dump_json(), 2_400, 0)
+    assert len(sweep.seeds) == 50 and len(configs) == 7
+    budgets = {
+        (c.game.model_dump_json(), c.learner.steps / c.society.speakers, c.learner.patience)
+        for c in configs
     }
+    assert budgets == {(configs[0].game.model_dump_json(), 2_400, 0)}
     with pytest.raises(InputError, match="no paper preset"):
         find_study("interventions").sweep(Options(preset="paper"))
 
@@ -149,10 +151,11 @@ def first_number(text):
 
 def test_the_gains_of_interventions_are_over_none_and_over_a_whole_population():
     gains = {"hidden": -0.1, "reset_every": 0.2, "generations": 0.3, "speakers": 0.05}
+    gains |= {"weight_decay": 0.15}
     scores = ["topsim_distinct", "mis", "accuracy_unseen", "accuracy_seen", "mis_chance"]
 
     def figures(settings, noise):
-        changed = [name for name in gains if settings.get(name, 64) != 64]
+        changed = [name for name in gains if settings.get(name, 0) not in (0, 64)]
         level = 0.5 + sum(gains[name] for name in changed) + noise
         if "speakers" not in changed:
             return dict.fromkeys(scores, level)
@@ -160,7 +163,7 @@ def test_the_gains_of_interventions_are_over_none_and_over_a_whole_population():
 
     _, table = findings_of("interventions", figures).tables
     found = {row[0]: list(map(first_number, row[1:])) for row in table.rows}
-    names = ["small capacity", "resets", "generations", "population"]
+    names = ["small capacity", "resets", "generations", "population", "weight decay"]
     for name, expected in zip(names, gains.values(), strict=True):
         assert found[name] == pytest.approx([expected, expected, 100 * expected], rel=0.06)
 
