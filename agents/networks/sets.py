@@ -45,8 +45,9 @@ class EmbeddedSets(NamedTuple):
 
     @property
     def _is_small(self) -> bool:
-        """A product with a small table is quicker than picking its rows, above all many."""
-        return len(self.table) <= max(256, self.rows.shape[1] ** 2 // 32)
+        """A product with a small table is quicker than picking its rows, the more so for many."""
+        objects = self.rows.shape[1]
+        return len(self.table) <= max(256, objects * min(objects // 4, 48))
 
 
 class SetEncoder(nn.Module):

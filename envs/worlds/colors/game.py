@@ -53,7 +53,7 @@ class ColorGame(RowGame):
     distractors: Annotated[int, Field(ge=1, le=329)] = 1
     """Other chips that the listener sees."""
     min_distance: Annotated[float, Field(ge=0)] = 65.8
-    """In CIELAB. Of all pairs, 20% lie within 41.9, 50% within 65.8, 80% within 86.3."""
+    """In CIELAB. About 20% of pairs lie within 41.9, 50% within 65.8, 80% within 86.3."""
     frequencies: Literal["uniform"] | tuple[float, ...] = "uniform"
     """How often each chip is the target: uniform, or a weight for each, by their numbers."""
     single_target: Literal[True] = Field(True, exclude=True)

@@ -91,13 +91,17 @@ def check_same_rows(table: Table, listeners: Table) -> None:
             f"listener_data has {len(listeners):,} rows, and data has {len(table):,}; give both "
             "the same objects, in the same order"
         )
-    if table.row_names and listeners.row_names:
-        ours, theirs = table.row_names.texts(), listeners.row_names.texts()
-        if len(unlike := np.flatnonzero(ours != theirs)):
-            raise InputError(
-                f"the rows do not match: data has {ours[unlike[0]]!r} where listener_data has "
-                f"{theirs[unlike[0]]!r}; give both the same objects, in the same order"
-            )
+    ours, theirs = (
+        each.row_names.texts() if each.row_names else np.arange(len(each)).astype(str)
+        for each in (table, listeners)
+    )
+    # Tables that name their rows in different ways can only be matched by place.
+    shared, are_named = set(ours) & set(theirs), table.row_names and listeners.row_names
+    if len(shared) >= (1 if are_named else len(table)) and (unlike := ours != theirs).any():
+        raise InputError(
+            f"the rows do not match: data has '{ours[unlike][0]}' where listener_data has "
+            f"'{theirs[unlike][0]}'; give both the same objects, in the same order"
+        )
 
 
 def read_columns(source: Source, choices: Choices) -> Table:
