@@ -97,10 +97,7 @@ def accuracy(data: Path, flags: list[str]) -> bool:
         summary, seconds, peak = whole_run(data, "--seed", seed, *flags)
         seen = summary["accuracy"]["seen"]
         unseen.append(summary["accuracy"]["unseen"])
-        print(
-            f"Seed {seed}: {seen:.2%} seen, {unseen[-1]:.2%} unseen, {seconds:.0f} s, {peak:.2f} GB",
-            flush=True,
-        )
+        print(f"Seed {seed}: {seen:.2%} / {unseen[-1]:.2%}, {seconds:.0f} s, {peak:.2f} GB")
     return min(unseen) >= 0.95
 
 

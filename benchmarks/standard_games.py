@@ -31,7 +31,7 @@ def zipf(cost: float) -> dict:
 
 
 def table(name: str) -> dict:
-    return {"env": "TableRef-v0", "data": name}
+    return {"env": "TableRef-v1", "data": name}
 
 
 # The settings, and the least mean accuracy on seen and on unseen objects.
