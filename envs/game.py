@@ -16,7 +16,7 @@ from pydantic import Field, model_validator
 
 from .channel import Channel
 from .declaration import Answer, Declaration, Sight, is_stack_of
-from .media import find_medium
+from .media import check_bound, find_medium
 from .parts import PartName, is_outside
 from .rounds import Role, Rounds, Split, View
 from .settings import Settings
@@ -52,6 +52,8 @@ class Game(Settings):
                 f"noise cannot be {self.noise:g}: for symbols it is a chance, so it should be less "
                 "than or equal to 1"
             )
+        if self._medium.is_real:
+            check_bound(self.channel)
         if self.symbol_cost and not self.channel.has_end:
             raise ValueError(
                 "length_cost needs messages that can end early, and this game's all have one "
@@ -147,6 +149,14 @@ class Game(Settings):
     def self_contained(self, folder: Path) -> Self:
         """The game with any data that is only in memory saved in `folder`."""
         return self
+
+    def brought_by(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """Further changes that these need, if trained agents are to go on playing the game."""
+        return {}
+
+    def blind_guesses(self, rounds: Rounds) -> np.ndarray | None:
+        """Good guesses without a message, if the candidates tell something of the answer."""
+        return None
 
     def idle_settings(self) -> dict[str, str]:
         """The settings that make no difference to this game, each with the reason."""

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from emcom.metrics.errors import InputError, unknown_name
 
 from .channel import Channel
-from .parts import find_part
+from .parts import find_part, is_outside
 
 
 @dataclass(frozen=True)
@@ -91,3 +91,18 @@ def find_medium(name: str) -> type[Channel]:
             "emcom.envs.ContinuousChannel, for real numbers"
         )
     return found
+
+
+def check_bound(channel: Channel) -> None:
+    """A speaker, a log and the channel each trim a message, so that must be safe to repeat."""
+    once = channel.trim(np.random.default_rng(0).normal(0, 3, (8, channel.length)))
+    if not np.allclose(once, channel.trim(once)):
+        raise InputError(
+            f"{type(channel).__name__}.trim changes a message that it has already trimmed; let it "
+            "only bound messages, and squash them in `transmit`"
+        )
+
+
+def needs_numpy(channel: Channel) -> bool:
+    """No gradient goes through a symbol, so a user's channel of them may be written in NumPy."""
+    return is_outside(type(channel)) and not channel.is_real

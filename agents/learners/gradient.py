@@ -123,7 +123,7 @@ class GradientLearner(Learner):
         return logits.float().log_softmax(dim=2).cpu().numpy()
 
     def guess(self, rounds: Rounds, messages: np.ndarray) -> np.ndarray:
-        messages = np.asarray(messages)
+        messages = np.ascontiguousarray(messages)
         rows, back = _distinct(self.listener, messages, *rounds.listener.values())
         view = {key: values[rows] for key, values in rounds.listener.items()}
         heard = self.rules.medium.as_input(self.tensor(messages[rows], self.rules.medium.dtype))

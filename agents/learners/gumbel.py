@@ -122,9 +122,10 @@ class Gumbel(Estimator):
     fixable_seats = ("speaker",)
 
     def why_not_fixable(self, role: Role) -> str:
+        others = "" if self.game.channel.is_real else "reinforce, ratio-pg or "
         return (
             "gumbel trains the speaker by the gradient of the listener's loss, and a fixed "
-            "listener gives none; use reinforce, ratio-pg or sb3-ppo"
+            f"listener gives none; use {others}sb3-ppo"
         )
 
     def step_coefficients(self, number: int) -> dict[str, Any]:

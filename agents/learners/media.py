@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from emcom.envs import Channel
-from emcom.envs.parts import is_outside
+from emcom.envs.media import needs_numpy
 from emcom.metrics.errors import InputError
 
 from ..networks.base import Chooser, choose_at_random, choose_likeliest, draw_gumbel, one_hot
@@ -63,13 +63,14 @@ class Symbols:
         return functional.pad(self.content(messages)[:, :-1].float(), (1, 0), value=1.0)
 
     def draw_noise(self, rng: np.random.Generator, count: int) -> Tensor | None:
-        if is_on_the_host(self.channel) or not self.channel.noise:
+        if needs_numpy(self.channel) or not self.channel.noise:
             return None
         return to_device(self.channel.draw_noise(rng, (count, self.channel.length)), self.device)
 
     def deliver(self, messages: Tensor, noise: Tensor | None, rng: np.random.Generator) -> Tensor:
-        if is_on_the_host(self.channel):
-            return to_device(self.channel.deliver(messages.cpu().numpy(), rng), self.device)
+        if needs_numpy(self.channel):
+            arrived = self.channel.deliver(messages.cpu().numpy(), rng)
+            return to_device(np.ascontiguousarray(arrived), self.device)
         return self.channel.transmit(self.channel.trim(messages), noise, torch)
 
 
@@ -111,11 +112,6 @@ class Reals(Symbols):
 
 def medium_of(channel: Channel, device: torch.device) -> Symbols:
     return (Reals if channel.is_real else Symbols)(channel, device)
-
-
-def is_on_the_host(channel: Channel) -> bool:
-    """No gradient goes through a symbol, so a user's channel of them may be written in NumPy."""
-    return is_outside(type(channel)) and not channel.is_real
 
 
 def _as_it_is(outputs: Tensor, position: int) -> Any:

@@ -28,7 +28,9 @@ class PursuitSpeaker(SpeakerNetwork):
     """
 
     def build(self) -> None:
-        if not (self.sees_sets and self.game.channel.has_end):
+        if self.sees_sets and not self.game.channel.has_end:
+            raise InputError("the pursuit speaker needs messages of symbols that can end early")
+        if not self.sees_sets or self.sets.has_only_the_target:
             raise InputError(
                 "the pursuit speaker tries its words on a labelled set of objects, and this game "
                 "shows none; use mlp, gru, lstm or transformer"

@@ -224,7 +224,7 @@ class EstimatorSettings(GradientSettings):
             return None
         return (
             f"{cls.preset_file} trains a speaker by the chances of its symbols, and the medium "
-            f"{game.medium} has real numbers; use gumbel or sb3-ppo"
+            f"{game.medium} has real numbers; use {'gumbel or ' * ('listener' in learning)}sb3-ppo"
         )
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import ClassVar
 
 from emcom.envs import Game
+from emcom.envs.parts import overrides
 from emcom.envs.rounds import Role
 from emcom.envs.settings import Share
 
@@ -36,8 +37,17 @@ class GumbelSettings(EstimatorSettings):
     preset_file: ClassVar[str] = "gumbel"
 
     @classmethod
-    def why_not_for(cls, game: Game, learning: Collection[Role]) -> None:
-        """Its gradient passes through any medium."""
+    def why_not_for(cls, game: Game, learning: Collection[Role]) -> str | None:
+        if (
+            game.channel.is_real
+            or "speaker" not in learning
+            or not overrides(game.channel, "transmit")
+        ):
+            return None
+        return (
+            "gumbel's gradient takes each symbol to arrive as itself, and the medium "
+            f"{game.medium} may turn it into another; use reinforce or ratio-pg"
+        )
 
     def rounds_at_once(self, device: str) -> int:
         return (device != "cuda" and self.cpu_micro_batch) or self.micro_batch

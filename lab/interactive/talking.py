@@ -1,6 +1,7 @@
 """Play one round that the user sets up."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,8 @@ class Conversation:
         return message[self.game.channel.content(message)].tolist()
 
     def hear(self, message: Any, seen: Any) -> Any:
-        heard = checked_message(message, self.game.channel)[None]
+        channel = self.game.channel
+        heard = channel.transmit(checked_message(message, channel)[None], None, np)
         if self.sets is None or not self.declared.listener.in_set:
             view = self._view("listener", seen)
         elif seen is None:
@@ -75,10 +77,12 @@ class Conversation:
                     "train with speaker_sees target"
                 )
             if objects is not None:
-                return rounds_about(self.game, self._objects("speaker", object=objects)[0][0])
+                return self._rounds_on(self._objects("speaker", object=objects)[0][0])
             if (count := self.sets.world.fixed_objects or MAX_OBJECTS + 1) <= MAX_OBJECTS:
-                return rounds_about(self.game, np.arange(count))
+                return self._rounds_on(np.arange(count))
         elif objects is not None:
+            if not isinstance(objects, Iterable):
+                raise InputError(f"the objects cannot be {objects!r}; give a list of them")
             listed = list(objects.to_numpy() if hasattr(objects, "to_numpy") else objects)
             if not 0 < len(listed) <= MAX_OBJECTS:
                 raise InputError(f"there are {len(listed):,} objects; give 1 to {MAX_OBJECTS:,}")
@@ -89,6 +93,13 @@ class Conversation:
         elif every := self.game.every_object(np.random.default_rng(0), MAX_OBJECTS):
             return every[every.concept.argsort()]
         raise InputError(f"this game has no list of at most {MAX_OBJECTS:,} objects; give some")
+
+    def _rounds_on(self, objects: np.ndarray) -> Rounds:
+        rounds = rounds_about(objects)
+        if not self._is_scripted("speaker"):
+            return rounds
+        concepts = [self._concept(rounds[row].speaker) for row in range(len(rounds))]
+        return replace(rounds, concept=np.array(concepts))
 
     def _play(self, view: View, act: Any) -> np.ndarray:
         try:

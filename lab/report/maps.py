@@ -71,7 +71,8 @@ def _colourings(log: pd.DataFrame) -> dict[str, list[str]]:
 
 def _naming_map(log: pd.DataFrame, encoded: Log) -> list[Chart]:
     counts = pd.crosstab(log["concept"].to_numpy(), encoded.messages.index)
-    if set(counts.index) != set(names := color_chips().names):
+    counts = counts.reindex(color_chips().names, fill_value=0)
+    if not counts.any(axis=None):
         return []
-    panel = chip_map("", **word_colors(counts.loc[names].to_numpy()))
+    panel = chip_map("", **word_colors(counts.to_numpy()))
     return [Chart("chips", "Each chip in the mean colour of its word", [panel])]

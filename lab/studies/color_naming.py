@@ -33,6 +33,7 @@ _CASES: dict[str, Values] = {
 _PEOPLE = "people"
 _HEADINGS = {
     "accuracy_seen": "Won, %",
+    "blind": "With no word, %",
     "words": "Words",
     "complexity": "Complexity",
     "ib_accuracy": "Accuracy",
@@ -57,7 +58,9 @@ _NO_PEOPLE = (
 def _sweep(options: Options) -> Sweep:
     if options.preset != "fast":
         raise InputError(f"this study has no {options.preset} preset; drop --preset")
-    options.check_free("env", "frequencies", "medium", *(k for c in _CASES.values() for k in c))
+    options.check_free(
+        "env", "speaker", "frequencies", "medium", *(k for c in _CASES.values() for k in c)
+    )
     changes = {name: value for name, value in options.settings.items() if name != "data_dir"}
     quick = {"steps": 20, "vocab_size": 16, "test_rounds": 200} if options.quick else {}
     settings = {"env": "ColorNaming-v0", "select_on": "last"} | quick | changes
@@ -81,8 +84,9 @@ def _measure(run: Path) -> Values:
     from ..runs.training.players import load_pair
 
     game = RunFolder(run).config().game
-    chips = rounds_about(game, np.arange(len(game.concept_names)))
-    return _figures(speaker_policy(game, load_pair(run), chips)[1])
+    chips = rounds_about(np.arange(len(game.concept_names)))
+    blind = RunFolder(run).summary()["constant_guess"]["seen"]
+    return _figures(speaker_policy(game, load_pair(run), chips)[1]) | {"blind": blind}
 
 
 def _name(case: Values) -> str:

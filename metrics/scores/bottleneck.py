@@ -3,6 +3,7 @@
 The meaning of a point is a Gaussian around it, over all the points. Everything is in bits.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -76,16 +77,17 @@ def ib_efficiency(naming: Any, points: Any, prior: Any = None, sigma: float = 8)
     bound, weights, meanings = _bound(*key)
     complexity, accuracy = _trade(words, weights, meanings)
     losses = (complexity - bound.complexity) / bound.beta - (accuracy - bound.accuracy)
-    best = int(losses.argmin())
-    # The iteration stops a hair short of the true bound.
-    loss, beta = max(0.0, float(losses[best])), round(float(bound.beta[best]), 6)
+    # The iteration stops a hair short of the true bound. Of equal betas, the lowest counts.
+    losses = losses.clip(min=0)
+    best = int(np.argmax(losses <= losses.min() + 1e-12))
+    loss, beta = float(losses[best]), round(float(bound.beta[best]), 6)
     return Efficiency(complexity, accuracy, loss, beta, _gnid(words, bound.namings[best], weights))
 
 
 def least_informative_prior(namings: Any) -> np.ndarray:
     """The mean over several namings of the prior under which each one's words say the most."""
     priors = []
-    for naming in namings:
+    for naming in namings.values() if isinstance(namings, Mapping) else namings:
         words = _naming(naming, len(naming))
         prior, own = np.full(len(words), 1 / len(words)), xlogy(words, words).sum(axis=1)
         for _ in range(_PRIOR_ITERATIONS):  # Blahut (1972)
@@ -128,6 +130,7 @@ def _bound(coordinates: bytes, weights: bytes, sigma: float) -> _Solved:
     for beta in _BETAS:
         words = _merged(_settled(words, prior, meanings, beta), prior, meanings)
         namings.append(words)
+    namings[-1] = np.ones((len(prior), 1))  # At a beta of 1 nothing beats silence.
     trades = np.array([_trade(words, prior, meanings) for words in reversed(namings)])
     arrays = [*trades.T.copy(), _BETAS[::-1].copy()]
     for array in (*arrays, *namings):

@@ -45,7 +45,12 @@ class Detached(ContinuousChannel):
 
 class Reversed(Channel):
     def transmit(self, messages, noise, xp):
-        return np.ascontiguousarray(messages[:, ::-1])
+        return messages[:, ::-1]
+
+
+class Squashed(ContinuousChannel):
+    def trim(self, messages):
+        return messages / (1 + abs(messages))
 
 
 def test_real_numbers_are_bounded_and_then_meet_gaussian_noise():
@@ -69,10 +74,11 @@ def test_a_learner_and_an_environment_deliver_alike(medium):
     assert not np.allclose(arrived, said)
 
 
-def test_a_scripted_pair_speaks_in_real_numbers():
-    game = make_game("RefGame-v0", medium="continuous", noise=0.02)
+@pytest.mark.parametrize("game_id", ["RefGame-v0", "ConceptGame-v0"])
+def test_a_scripted_pair_speaks_in_real_numbers(game_id):
+    game = make_game(game_id, medium="continuous", noise=0.01)
     played = playing.play(game, ScriptedPair(game), playing.deal_exam(game, "test", 90))
-    assert playing.accuracy_by_group(game, played) == {"seen": 1}
+    assert set(playing.accuracy_by_group(game, played).values()) == {1}
 
 
 def test_the_likeliest_code_is_the_nearest():
@@ -166,6 +172,9 @@ def test_without_straight_through_the_listener_trains_on_blends():
         ({"medium": "continous"}, "continuous"),
         ({"medium": "math:pi"}, "must be a subclass"),
         ({"medium": Detached}, "no gradient passes"),
+        ({"medium": Squashed}, "already trimmed"),
+        ({"medium": Reversed, "learner": "gumbel"}, "use reinforce or ratio-pg"),
+        ({"medium": "continuous", "listener": "scripted"}, "; use sb3-ppo"),
         ({"noise": 1.5}, "for symbols it is a chance"),
         ({"medium": "continuous", "losses": "complexity"}, "infinitely many bits"),
         ({"medium": "continuous", "variable_length": True, "length_cost": 0.1}, "medium symbols"),

@@ -136,10 +136,47 @@ def test_the_listener_sees_the_same_rows_of_its_own_table():
     assert game.fingerprint() != lewis(listener_data=OTHER_VIEW + 1, scale=False).fingerprint()
 
 
-def test_the_listeners_table_does_not_show_it_the_label():
+@pytest.mark.filterwarnings("ignore:not taken as features")
+def test_the_listeners_table_shows_it_neither_the_label_nor_what_is_ignored():
     frame = pd.DataFrame(ROWS).assign(kind=np.arange(200) % 4)
-    game = lewis(frame, listener_data=frame, label="kind")
+    other = frame.assign(name=np.resize([*"abcd"], 200), secret=ROWS[:, 0] ** 2)
+    game = lewis(frame, listener_data=other, label="kind", ignore="secret")
     assert game.view_spaces("listener")["objects"].shape == (10, 3)
+
+
+@pytest.mark.parametrize("repeated", ["data", "listener_data"])
+def test_rows_that_either_agent_sees_as_alike_are_one_concept(repeated):
+    game = lewis(
+        **{"data": ROWS, "listener_data": ROWS, repeated: ROWS[:50].repeat(4, axis=0)},
+        distractors=5,
+    )
+    rounds, targets, candidates = dealt(game, 8_000, "test")
+    assert len(set(targets)) == 200
+    assert ((candidates // 4 == targets[:, None] // 4).sum(axis=1) == 1).all()
+    seen = rounds.group_names == "seen"
+    assert not set(targets[seen] // 4) & set(targets[~seen] // 4)
+
+
+def test_sharing_favours_no_class_among_the_distractors():
+    labels = np.repeat([0, 1, 2], [120, 60, 20])
+    rounds, _, candidates = dealt(lewis(label=labels, holdout=0), 60_000)
+    share = (labels[candidates[rounds.concept == 1]] == 2).mean() * 10 / 9
+    assert share == pytest.approx(20 / 140, abs=0.01)
+
+
+def test_a_blind_listener_picks_the_likeliest_candidate():
+    game = lewis(frequencies="zipf")
+    rounds, _, candidates = dealt(game)
+    assert (game.blind_guesses(rounds) == candidates.argmin(axis=1)).all()
+    game = lewis(min_distance=2.5, distractors=1, holdout=0, scale=False)
+    rounds, _, candidates = dealt(game, 20_000)
+    allowed = cdist(ROWS, ROWS) >= 2.5
+    chances = allowed / allowed.sum(axis=1, keepdims=True) / 200
+    best = np.maximum(chances, chances.T).sum() / 2
+    assert game.accuracy(rounds, game.blind_guesses(rounds)).mean() == pytest.approx(
+        best, abs=0.015
+    )
+    assert best > 0.6 and lewis().blind_guesses(rounds) is None
 
 
 NAMED = pd.DataFrame(ROWS, index=[f"word{n}" for n in range(200)])
@@ -158,6 +195,9 @@ NAMED = pd.DataFrame(ROWS, index=[f"word{n}" for n in range(200)])
             {"data": pd.DataFrame(ROWS), "listener_data": pd.DataFrame(ROWS)[::-1]},
             "rows do not match",
         ),
+        ({"data": NAMED, "listener_data": NAMED[::-1], "columns": "0"}, "rows do not match"),
+        ({"listener_data": OTHER_VIEW, "ignore": "colour"}, "neither table has"),
+        ({"frequencies": [np.nan] * 200}, "frequencies"),
         ({"listener_data": OTHER_VIEW, "drop_incomplete": True}, "no longer match"),
         ({"listener_data": "nowhere.csv"}, "--listener-data"),
         ({"frequencies": [1, 2, 3]}, "frequencies has 3 rows"),

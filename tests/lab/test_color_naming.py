@@ -35,6 +35,7 @@ def test_the_chips_have_the_published_distances_and_fill_the_chart():
     assert np.percentile(pdist(LAB), [20, 50, 80]) == pytest.approx([41.9, 65.8, 86.3], abs=0.3)
     chart = chip_map("", **word_colors(np.eye(330)))
     assert [sum(map(bool, row)) for row in chart.colors] == [1, *[41] * 8, 1]
+    assert sum(map(bool, np.ravel(chip_map("", **word_colors(np.eye(330)[:, 30:])).colors))) == 300
     # The red, the blue and the white of sRGB.
     known = np.array([[53.24, 80.09, 67.2], [32.3, 79.19, -107.86], [100, 0, 0]])
     assert as_rgb(known).tolist() == [[255, 0, 0], [0, 0, 255], [255, 255, 255]]
@@ -57,7 +58,7 @@ def test_the_surveys_languages():
     assert found[0].loss == pytest.approx(0.193, abs=5e-4)
     assert np.mean([f.loss for f in found]) == pytest.approx(color_naming.PEOPLES_LOSS, abs=5e-4)
     # Zaslavsky et al. (2018) have 0.18 +- 0.07, at a beta near 1.03, with a prior like this one.
-    prior = least_informative_prior(namings)
+    prior = least_informative_prior(dict(enumerate(namings)))
     losses, betas = np.array(
         [[f.loss, f.beta] for f in (ib_efficiency(n, LAB, prior) for n in namings)]
     ).T
@@ -120,7 +121,7 @@ def test_the_study_runs_without_people_and_adds_them_later(emcom, tmp_path, monk
     assert pairs == alone["tables"][0]["rows"] and not any("left out" in n for n in both["notes"])
     dark = (LAB[:, 0] < 50).mean()
     expected = -dark * np.log2(dark) - (1 - dark) * np.log2(1 - dark)
-    assert people[0] == "people" and float(people[4]) == pytest.approx(expected, abs=1e-3)
+    assert people[0] == "people" and float(people[5]) == pytest.approx(expected, abs=1e-3)
     assert (tmp_path / "study/figures/chips.png").exists()
     assert "mean colour of its word" in write_report(tmp_path / "study").read_text("utf-8")
 

@@ -9,8 +9,8 @@ from scipy import stats
 from scipy.spatial.distance import pdist
 from sklearn.metrics import r2_score
 
-from emcom.envs import ContinuousChannel
-from emcom.lab import evaluate, load, resume, sweep, train, write_report
+from emcom.envs import Channel, ContinuousChannel
+from emcom.lab import crossplay, evaluate, load, resume, sweep, train, write_report
 from emcom.metrics import score_episodes
 from emcom.metrics.errors import InputError
 
@@ -72,14 +72,56 @@ def test_a_run_keeps_both_tables_and_its_weights_and_resumes_exactly(tmp_path):
     assert resume(moved, steps=60)["accuracy"] == whole["accuracy"]
     run = load(moved)
     assert evaluate(run, scores=False)["accuracy"] == whole["accuracy"]
+    assert evaluate(run, frequencies="uniform", scores=False)["coverage"]["unseen"]["played"] == 20
     message, names = run.say(ROWS[3]), [f"row {n}" for n in range(30)]
     assert message == run.say("row 3") == run.say(ROWS[3], ROWS[5:9])
     assert run.hear(message, other[:30]) == run.hear(message, names)
 
 
+def test_a_run_opens_again_if_it_ignored_a_column_of_both_tables(tmp_path):
+    frame = pd.DataFrame(ROWS, columns=["a", "b", "secret"])
+    frame.to_csv(tmp_path / "other.csv", index=False)
+    train(
+        tmp_path / "run",
+        **LEWIS | {"data": frame},
+        listener_data=tmp_path / "other.csv",
+        ignore="secret",
+    )
+    assert load(tmp_path / "run").game.view_spaces("listener")["objects"].shape == (10, 2)
+
+
+def test_values_are_judged_on_the_scale_that_the_listener_learned(tmp_path):
+    settings = LEWIS | {"env": "TableReconstruct-v0", "data": 10 * ROWS + 50}
+    summary = train(tmp_path / "run", **settings)
+    assert evaluate(tmp_path / "run", scale=False, scores=False)["accuracy"] == summary["accuracy"]
+    train(tmp_path / "other", **settings, data_seed=1)
+    with pytest.raises(InputError, match="another scale"):
+        crossplay([tmp_path / "run", tmp_path / "other"])
+
+
+def test_hear_passes_a_message_through_the_medium(tmp_path):
+    class Reversed(Channel):
+        def transmit(self, messages, noise, xp):
+            return messages[:, ::-1]
+
+    train(tmp_path / "run", env="RefGame-v0", medium=Reversed, steps=200, test_rounds=9)
+    log = (run := load(tmp_path / "run")).log
+    assert [run.hear(message) for message in log["message"]] == list(map(tuple, log["guess"]))
+
+
+def test_a_scripted_speakers_policy_is_what_it_says(tmp_path):
+    settings = {"env": "ShapeWorldRef-v1", "speaker_sees": "target", "speaker": "scripted"}
+    train(tmp_path / "run", **SMALL | settings | {"steps": 1, "observation": "attributes"})
+    run, names = load(tmp_path / "run"), ["red circle", "blue square"]
+    messages, chances = run.policy(names)
+    assert [messages[best] for best in chances.argmax(axis=1)] == list(map(run.say, names))
+
+
 def test_a_changed_listeners_table_is_noticed(tmp_path):
     np.save(tmp_path / "other.npy", -ROWS)
-    train(tmp_path / "run", **LEWIS, listener_data=tmp_path / "other.npy")
+    np.save(tmp_path / "rows.npy", ROWS)
+    files = {"data": tmp_path / "rows.npy", "listener_data": tmp_path / "other.npy"}
+    train(tmp_path / "run", **LEWIS | files)
     np.save(tmp_path / "other.npy", ROWS)
     with pytest.raises(InputError, match="listener_data changed"):
         evaluate(tmp_path / "run")

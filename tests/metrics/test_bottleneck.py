@@ -51,6 +51,7 @@ def test_the_two_ends():
     assert (one_word.complexity, one_word.accuracy, one_word.loss) == pytest.approx(
         (0, 0, 0), abs=1e-4
     )
+    assert (one_word.beta, one_word.gnid) == (1, 0)
     assert each_its_own.complexity == pytest.approx(np.log2(25))
     assert each_its_own.accuracy == pytest.approx(ib_bound(POINTS).most_accuracy)
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from emcom.envs import Game
+from emcom.envs.media import needs_numpy
 from emcom.envs.parts import is_outside
 from emcom.envs.rounds import ROLES
 
@@ -29,10 +30,10 @@ def why_not_batched(game: Game, learner: str, settings: LearnerSettings) -> str 
     """What the settings alone can tell. A user's parts are also tried, by `trial`."""
     if learner not in LEARNERS or not isinstance(settings, EstimatorSettings):
         return f"the batched engine takes only the learners {', '.join(LEARNERS)}"
-    declared, channel = game.declare(), game.channel
+    declared = game.declare()
     if any(declared.sight(role).kind == "images" for role in ROLES):
         return "the batched engine takes no images, as one pair's already fill a device"
-    if declared.answer.reward == "own" or (is_outside(type(channel)) and not channel.is_real):
+    if declared.answer.reward == "own" or needs_numpy(game.channel):
         return "the batched engine cannot map a game's own reward or channel, which are in NumPy"
     for name, reason in _NOT_TAKEN.items():
         if declared.objects is not None and getattr(settings, name, None):

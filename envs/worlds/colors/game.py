@@ -1,11 +1,12 @@
 """The discrimination game of Chaabouni et al. (2021)."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from gymnasium import spaces
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ...game import MessageLength, VocabSize
 from ..rows.game import RowGame, row_weights
@@ -54,17 +55,30 @@ class ColorGame(RowGame):
     """Other chips that the listener sees."""
     min_distance: Annotated[float, Field(ge=0)] = 65.8
     """In CIELAB. About 20% of pairs lie within 41.9, 50% within 65.8, 80% within 86.3."""
-    frequencies: Literal["uniform"] | tuple[float, ...] = "uniform"
-    """How often each chip is the target: uniform, or a weight for each, by their numbers."""
+    frequencies: Any = "uniform"
+    """How often each chip is the target: uniform, or by their numbers a list or a .npy file."""
     single_target: Literal[True] = Field(True, exclude=True)
     targets: Literal[1] = Field(1, exclude=True)
     novelty: float = Field(0.0, le=0, exclude=True)
     data_seed: Literal[0] = Field(0, exclude=True)
 
+    @field_validator("frequencies")
+    @classmethod
+    def _take_weights(cls, given: Any) -> str | tuple[float, ...]:
+        """As numbers, so that a run's config has them all."""
+        if isinstance(given, str) and given == "uniform":
+            return given
+        try:
+            if str(given).endswith(".npy"):
+                given = np.load(Path(given).expanduser(), allow_pickle=False)
+            weights = np.array(given.split(",") if isinstance(given, str) else given, dtype=float)
+        except (OSError, EOFError, TypeError, ValueError):
+            raise ValueError("it should be uniform, 330 weights, or a .npy file of those") from None
+        return tuple(weights.ravel().tolist())
+
     @cached_property
     def world(self) -> ChipWorld:
-        given: Any = self.frequencies
-        return ChipWorld(self.dealing(row_weights(given, len(color_chips().names))))
+        return ChipWorld(self.dealing(row_weights(self.frequencies, len(color_chips().names))))
 
     def warn_if_channel_is_narrow(self) -> None:
         """People too have far fewer words than chips."""

@@ -1,6 +1,7 @@
 """The rules that games over rows add to the set games."""
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -66,6 +67,12 @@ class RowGame(SetGame):
         classes, targets, others = shelf.draw_about(rng, places, self.distractors)
         return self.arrange(rng, Hand(classes, group, targets, others)), len(shelf.objects)
 
+    def blind_guesses(self, rounds: Rounds) -> np.ndarray | None:
+        is_uneven = self.min_distance or self.world.training.dealing.weights is not None
+        if not (is_uneven and self.kind == "ref" and self.single_target):
+            return None
+        return self._log_odds[rounds.listener["objects"]].argmax(axis=1)
+
     def implied_settings(self) -> list[str]:
         """The ids of games about one row give the sizes themselves."""
         return [] if self.kind == "ref" else super().implied_settings()
@@ -81,6 +88,13 @@ class RowGame(SetGame):
     @property
     def _shares_whole_sets(self) -> bool:
         return self.single_target and self.world.training.shares_whole_sets
+
+    @cached_property
+    def _log_odds(self) -> np.ndarray:
+        odds = np.zeros(len(self.world.classes))
+        for shelf in self.world.shelves("test").values():
+            odds[shelf.objects] = shelf.log_odds(self.distractors)
+        return odds
 
     def _among(
         self,

@@ -25,11 +25,22 @@ class Dealing:
 class RowShelf(Shelf):
     """A round has the same chances whether or not it shares its candidates with others."""
 
-    classes_of: np.ndarray
-    """Each row's class. Like `points`, it covers the rows of other shelves too."""
-    points: np.ndarray
-    distance: str
-    dealing: Dealing
+    def __init__(
+        self,
+        rows: np.ndarray,
+        classes: np.ndarray,
+        points: np.ndarray,
+        distance: str,
+        dealing: Dealing,
+    ) -> None:
+        """`classes` and `points` have an entry for every row, on this shelf or not."""
+        vars(self).update(vars(Shelf.of(rows, classes[rows])))
+        self.classes_of, self.points, self.distance, self.dealing = (
+            classes,
+            points,
+            distance,
+            dealing,
+        )
 
     @property
     def shares_whole_sets(self) -> bool:
@@ -83,6 +94,18 @@ class RowShelf(Shelf):
             return np.repeat(1 / self.sizes, self.sizes) / len(self.sizes)
         return self.dealing.weights[self.objects] / self._ends[-1]
 
+    def log_odds(self, distractors: int) -> np.ndarray:
+        """For each of `objects`, how much likelier it is the target, once among the candidates.
+
+        A row is a likely target if it is frequent, or if few rows can be its distractors.
+        """
+        others = np.random.default_rng(0).permutation(self.objects)[None, :_ROWS_TO_CHECK]
+        parts = np.array_split(self.objects, -(-len(self.objects) // _ROWS_TO_CHECK))
+        counts = np.concatenate([self._may_distract(p[None], others)[0].sum(axis=1) for p in parts])
+        # A row is no distractor for itself, and only some rows are in the sample.
+        counts = counts + np.isin(self.objects, others)
+        return np.log(self.chances()) - distractors * np.log(counts.clip(min=1))
+
     def first_without(self, distractors: int) -> tuple[int, int] | None:
         """A row that has fewer possible distractors than that, and how many it has."""
         rows = np.random.default_rng(0).permutation(self.objects)
@@ -110,24 +133,25 @@ class RowShelf(Shelf):
 
     def _distractors(self, rng: np.random.Generator, sets: np.ndarray, count: int) -> np.ndarray:
         """For each set of targets, rows in a random order. A target takes the first that it may."""
-        found = np.empty((*sets.shape, count), np.int64)
+        found, is_open = np.empty((*sets.shape, count), np.int64), np.ones(sets.shape, bool)
         left, offered = np.arange(len(sets)), count + count // 4 + 8
         while len(left):
             offered = min(offered, len(self.objects))
             each = offered * max(sets.shape[1], self.points.shape[1])
-            short = []
             for part in np.array_split(
                 left, min(len(left), -(-len(left) * each // _PAIRS_AT_ONCE))
             ):
                 offers = self.objects[self._distinct(rng, len(part), offered)]
                 allowed = self._may_distract(sets[part], offers)
                 ranks = allowed.cumsum(axis=2, dtype=np.int32)
-                is_full = ranks[:, :, -1].min(axis=1) >= count
-                taken = allowed & (ranks <= count) & is_full[:, None, None]
+                # Each target goes by its own count alone. Any other rule would favour some rows.
+                is_filled = (ranks[:, :, -1] >= count) & is_open[part]
+                taken = allowed & (ranks <= count) & is_filled[:, :, None]
                 rows = np.broadcast_to(offers[:, None], taken.shape)[taken]
-                found[part[is_full]] = rows.reshape(-1, *found.shape[1:])
-                short.append(part[~is_full])
-            left = np.concatenate(short)
+                which, place = np.nonzero(is_filled)
+                found[part[which], place] = rows.reshape(-1, count)
+                is_open[part[which], place] = False
+            left = np.flatnonzero(is_open.any(axis=1))
             assert not len(left) or offered < len(self.objects), "`first_without` was not asked"
             offered *= 4
         return found.reshape(-1, count)

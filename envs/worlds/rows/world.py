@@ -24,7 +24,10 @@ class RowWorld(World):
     held_out_group = UNSEEN
 
     def shelve(self, training: np.ndarray, held_out: np.ndarray, dealing: Dealing) -> None:
-        self.training, self.held_out = (self._shelf(rows, dealing) for rows in (training, held_out))
+        self.training, self.held_out = (
+            RowShelf(rows, self.classes, self.object_meanings, self.distance, dealing)
+            for rows in (training, held_out)
+        )
         self._far_enough: set[tuple[int, int]] = set()
 
     def shelves(self, split: Split) -> dict[int, RowShelf]:
@@ -57,9 +60,3 @@ class RowWorld(World):
 
     def observe(self, objects: np.ndarray) -> np.ndarray:
         return self.features[objects]
-
-    def _shelf(self, rows: np.ndarray, dealing: Dealing) -> RowShelf:
-        shelf = RowShelf.of(rows, self.classes[rows])
-        shelf.classes_of, shelf.points = self.classes, self.object_meanings
-        shelf.distance, shelf.dealing = self.distance, dealing
-        return shelf

@@ -99,7 +99,7 @@ class ShapeWorld(World):
 
     def ideal_messages(self, concepts: np.ndarray, channel: Channel) -> np.ndarray:
         """The formula word by word, where the channel has room for that."""
-        if channel.vocab_size < len(WORDS) or channel.length < _LONGEST_FORMULA:
+        if channel.vocab_size + channel.has_end <= len(WORDS) or channel.length < _LONGEST_FORMULA:
             return super().ideal_messages(concepts, channel)
         messages = np.zeros((len(self.formulas), channel.length), dtype=np.int64)
         for message, formula in zip(messages, self.formulas, strict=True):

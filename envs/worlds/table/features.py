@@ -48,6 +48,17 @@ def first_copies(columns: list["Column"]) -> np.ndarray:
     return np.unique(kinds, return_index=True)[1][kinds]
 
 
+def first_linked(*copies: np.ndarray) -> np.ndarray:
+    """From `first_copies` of several tables, the first row that any chain of copies leads to."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    count = len(copies[0])
+    ends = np.tile(np.arange(count), len(copies)), np.concatenate(copies)
+    kinds = connected_components(coo_array((np.ones(len(ends[0])), ends), (count, count)))[1]
+    return np.unique(kinds, return_index=True)[1][kinds]
+
+
 def rows_among(ours: list["Column"], theirs: list["Column"], rows: np.ndarray) -> np.ndarray:
     """A mask of our rows that some of their `rows` equal, up to rounding, in the shared columns.
 

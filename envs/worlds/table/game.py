@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import replace
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
@@ -78,6 +79,7 @@ class TableGame(RowGame):
     literal: bool = False
     """Take every row and cell as it is written, though it looks like a gap, a slip or a date."""
 
+    listener_sees_rows: ClassVar[bool] = True
     reading_settings: ClassVar[tuple[str, ...]] = (
         "label",
         "frequencies",
@@ -111,7 +113,8 @@ class TableGame(RowGame):
         ):
             return tuple(re.findall(r"[-+.\deE]+", given))
         if isinstance(given, list | tuple) and len(given) <= _MOST_WEIGHTS_IN_A_CONFIG:
-            return tuple(given)
+            is_plain = all(isinstance(each, str | Real) and each == each for each in given)
+            return tuple(given) if is_plain else from_labels(given)
         return cls._take_label(given)
 
     @field_validator("columns", "ignore", "categorical", mode="before")
@@ -137,12 +140,17 @@ class TableGame(RowGame):
             )
         given: Any = table.weights.values if table.weights else self.frequencies
         dealing, distance = self.dealing(row_weights(given, len(table))), self.meaning_distance
-        world = TableWorld(
-            table, self.holdout, by_class, self.scale, distance, self.data_seed, dealing
+        return TableWorld(
+            table,
+            self.holdout,
+            by_class,
+            self.scale,
+            distance,
+            self.data_seed,
+            dealing,
+            listeners,
+            self.listener_sees_rows,
         )
-        if listeners:
-            world.add_listeners_table(listeners, self.scale)
-        return world
 
     def declare(self) -> Declaration:
         plain = super().declare()
@@ -174,22 +182,30 @@ class TableGame(RowGame):
         return game
 
     def self_contained(self, folder: Path) -> Self:
-        saved: dict[str, Any] = {}
-        if isinstance(self.listener_data, Source):
-            saved["listener_data"] = folder / SAVED_LISTENERS_TABLE
-            self.world.shown_to("listener").table.save(saved["listener_data"])
         apart = (self.label, self.frequencies)
-        if any(isinstance(each, Source) for each in (self.data, *apart)) or any(map(is_npy, apart)):
-            table = self.world.table
-            table.save(folder / SAVED_TABLE)
-            saved |= {"data": folder / SAVED_TABLE, "label": table.label and table.label.name}
-            saved["frequencies"] = table.weights.name if table.weights else self.frequencies
-            # Settings may name only columns that were saved.
-            saved |= {"ignore": (), "columns": [c.name for c in table.features if self.columns]}
-            if self.categorical:
-                saved["categorical"] = [c.name for c in table.features if c.categories]
-        values = {name: getattr(self, name) for name in type(self).model_fields}
-        return type(self)(**values | saved) if saved else self
+        in_memory = [isinstance(each, Source) for each in (self.data, self.listener_data, *apart)]
+        if not (any(in_memory) or any(map(is_npy, apart))):
+            return self
+        table = self.world.table
+        table.save(folder / SAVED_TABLE)
+        saved: dict[str, Any] = {"data": folder / SAVED_TABLE}
+        saved["label"] = table.label and table.label.name
+        saved["frequencies"] = table.weights.name if table.weights else self.frequencies
+        # Settings may name only columns that were saved.
+        saved |= {"ignore": (), "columns": [c.name for c in table.features if self.columns]}
+        if self.categorical:
+            saved["categorical"] = [c.name for c in table.features if c.categories]
+        if listeners := self.world.listeners:
+            saved["listener_data"] = folder / SAVED_LISTENERS_TABLE
+            listeners.table.save(saved["listener_data"])
+        return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | saved)
+
+    def brought_by(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """A column of weights that is no longer used must not become a feature."""
+        is_a_column = isinstance(self.frequencies, str) and self.frequencies not in _BY_RULE
+        if is_a_column and "frequencies" in changes:
+            return {"ignore": (*self.ignore, self.frequencies)}
+        return {}
 
     def ideal_messages(self, concepts: np.ndarray) -> np.ndarray:
         if self.label is None:  # Unlike a trained pair, the scripted one names each row.
@@ -207,7 +223,8 @@ class TableGame(RowGame):
         from emcom.metrics.io.saved_as import SavedAs
 
         from .loading import load, load_column
-        from .table import Choices, check_same_rows
+        from .table import Choices
+        from .two_tables import matched
 
         given: Any = None if self.frequencies in _BY_RULE else self.frequencies
         given = from_labels(given) if isinstance(given, tuple) else given
@@ -223,19 +240,17 @@ class TableGame(RowGame):
         )
         saved = SavedAs((), self.encoding, self.header, self.delimiter, self.literal)
         assert self.data is not None
-        table = load(self.data, choices, saved)
         if self.listener_data is None:
-            return table, None
+            return load(self.data, choices, saved), None
         if self.drop_incomplete:
             raise InputError(
                 "with drop_incomplete the rows of data and listener_data would no longer match; "
                 "take those rows out of both yourself"
             )
+        table = load(self.data, replace(choices, is_one_of_two=True), saved)
         no_features = (*self.ignore, *(c.name for c in (table.label, table.weights) if c))
-        choices = replace(for_both, absent_too=no_features)
-        listeners = load(self.listener_data, choices, saved, "listener_data")
-        check_same_rows(table, listeners)
-        return table, listeners
+        choices = replace(for_both, ignore=no_features, is_one_of_two=True)
+        return table, matched(table, load(self.listener_data, choices, saved, "listener_data"))
 
     def _encoded(self, role: Role, rows: Any) -> np.ndarray:
         from .new_rows import read_like

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
 from emcom.envs.declaration import Answer, Declaration, Sight
+from emcom.envs.game import Game
 from emcom.envs.rounds import Role, Rounds, View
 from emcom.envs.world import Hand
 from emcom.metrics.errors import InputError
@@ -33,6 +34,8 @@ class TableReconstruction(TableGame):
     shared_candidates: Literal[False] = Field(False, exclude=True)
     novelty: float = Field(0.0, le=0, exclude=True)
     min_distance: float = Field(0.0, ge=0, le=0, exclude=True)
+
+    listener_sees_rows: ClassVar[bool] = False
 
     def view_spaces(self, role: Role) -> dict[str, spaces.Space]:
         return super().view_spaces(role) if role == "speaker" else {}
@@ -61,6 +64,15 @@ class TableReconstruction(TableGame):
 
     def guess_concepts(self, view: View, concepts: np.ndarray) -> np.ndarray:
         return self._means_of_concepts[concepts]
+
+    def blind_guesses(self, rounds: Rounds) -> None:
+        """There are no candidates."""
+
+    def as_seen_by(self, trained: Game) -> Self:
+        game = super().as_seen_by(trained)
+        for computed in ("_guesses", "_variance", "_means_of_concepts"):
+            vars(game).pop(computed, None)
+        return game
 
     def log_info(self) -> dict[str, Any]:
         return super().log_info() | {"guess": "values", "variance": self._variance}

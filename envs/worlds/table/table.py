@@ -40,8 +40,8 @@ class Choices:
     literal: bool = False
     weights: str | Source | None = None
     """The column of frequencies, or a source that has only those."""
-    absent_too: tuple[str, ...] = ()
-    """Columns to leave out, if the table has them."""
+    is_one_of_two: bool = False
+    """Then `ignore` may name the other's columns, and the rows' names are needed to match them."""
 
 
 @dataclass
@@ -53,6 +53,8 @@ class Table:
     left_out: dict[str, str] = field(default_factory=dict)
     """Columns that were left out unasked, and why."""
     notes: list[str] = field(default_factory=list)
+    lacks: set[str] = field(default_factory=set)
+    """Of the columns that it was to ignore."""
 
     def __len__(self) -> int:
         return len(self.features[0].values)
@@ -85,36 +87,20 @@ class Table:
             pd.DataFrame(index | kept).to_parquet(scratch, index=False)
 
 
-def check_same_rows(table: Table, listeners: Table) -> None:
-    if len(table) != len(listeners):
-        raise InputError(
-            f"listener_data has {len(listeners):,} rows, and data has {len(table):,}; give both "
-            "the same objects, in the same order"
-        )
-    ours, theirs = (
-        each.row_names.texts() if each.row_names else np.arange(len(each)).astype(str)
-        for each in (table, listeners)
-    )
-    # Tables that name their rows in different ways can only be matched by place.
-    shared, are_named = set(ours) & set(theirs), table.row_names and listeners.row_names
-    if len(shared) >= (1 if are_named else len(table)) and (unlike := ours != theirs).any():
-        raise InputError(
-            f"the rows do not match: data has '{ours[unlike][0]}' where listener_data has "
-            f"'{theirs[unlike][0]}'; give both the same objects, in the same order"
-        )
-
-
 def read_columns(source: Source, choices: Choices) -> Table:
     if not len(source):
         raise InputError("the table has no rows; give it some")
+    lacks = _lacking(source, choices.ignore) if choices.is_one_of_two else set()
+    choices = replace(
+        choices, ignore=tuple(n for n in _parts(source, choices.ignore) if n not in lacks)
+    )
     chosen, ignored, forced = (
         _find(source, getattr(choices, setting), setting)
         for setting in ("columns", "ignore", "categorical")
     )
-    ignored |= set(choices.absent_too) & set(source.names)
     if choices.drop_incomplete:
         source, choices = _complete_rows(source, choices, chosen, ignored, forced)
-    table = Table(label=_label(source, choices), notes=list(source.notes))
+    table = Table(label=_label(source, choices), notes=list(source.notes), lacks=lacks)
     table.weights = _weights(source, choices)
     if table.weights and isinstance(choices.weights, str):
         ignored.add(table.weights.name)
@@ -124,9 +110,14 @@ def read_columns(source: Source, choices: Choices) -> Table:
     if table.label and isinstance(choices.label, str):
         ignored.add(table.label.name)
     for name, cells in zip(source.names, source.columns, strict=True):
-        if name in ignored or (chosen and name not in chosen):
+        if name in ignored:
             continue
         reader = ColumnReader(source, name, choices.decimal, choices.fold_case)
+        if chosen and name not in chosen:
+            if choices.is_one_of_two and not table.row_names:
+                _leave_out(index := Table(), reader, cells, replace(choices, literal=True))
+                table.row_names = index.row_names or reader.row_names(cells)
+            continue
         is_asked_for = name in chosen | forced
         is_doubted = not (choices.literal or name in as_written)
         if not is_asked_for and _leave_out(table, reader, cells, choices):
@@ -138,7 +129,7 @@ def read_columns(source: Source, choices: Choices) -> Table:
             table.left_out[name] = "it differs in every row, so it names the rows"
             continue
         column = reader.categories(cells) if name in as_written else reader.read(cells)
-        if name not in chosen and table.label and _is_recoded(table.label, column):
+        if name not in chosen and table.label and is_recoded(table.label, column):
             table.left_out[name] = "it repeats the label"
         elif is_doubted and not is_asked_for and column.counts_rows and len(source.names) > 1:
             table.left_out[name] = "it counts the rows"
@@ -179,10 +170,20 @@ def _complete_rows(
 
 
 def _find(source: Source, names: tuple[str, ...], setting: str) -> set[str]:
-    """A name may be several, joined by commas."""
-    parts = (part for n in names for part in ([n] if n in source.names else split_names(n)))
     known = set(source.names)
-    return {p if p in known else find_column(source.names, p, setting) for p in parts}
+    return {
+        p if p in known else find_column(source.names, p, setting) for p in _parts(source, names)
+    }
+
+
+def _parts(source: Source, names: tuple[str, ...]) -> list[str]:
+    """A name may be several, joined by commas."""
+    return [part for n in names for part in ([n] if n in source.names else split_names(n))]
+
+
+def _lacking(source: Source, names: tuple[str, ...]) -> set[str]:
+    known = set(map(fold, source.names))
+    return {part for part in _parts(source, names) if fold(part) not in known}
 
 
 def _label(source: Source, choices: Choices) -> Column | None:
@@ -236,7 +237,7 @@ def _is_reordered(ours: pd.Index | None, theirs: pd.Index | None) -> bool:
     return not ours.equals(theirs) and set(ours) == set(theirs)
 
 
-def _is_recoded(label: Column, column: Column) -> bool:
+def is_recoded(label: Column, column: Column) -> bool:
     """Whether the column has one value for each class, as the classes' names or numbers do."""
     if column.values.size != len(label.values) or not 1 < label.width < len(label.values):
         return False

@@ -17,7 +17,7 @@ from ...world import World
 from ..by_class import Shelf
 from ..rows.shelf import Dealing
 from ..rows.world import RowWorld
-from .features import encode, first_copies, rows_among
+from .features import encode, first_copies, first_linked, rows_among
 from .split import FEWEST_CLASSES, held_out_classes, held_out_rows
 
 if TYPE_CHECKING:
@@ -43,16 +43,24 @@ class TableWorld(RowWorld):
         distance: str,
         seed: int,
         dealing: Dealing,
+        listeners: "Table | None" = None,
+        listener_sees_rows: bool = True,
     ) -> None:
+        """Rows that either agent sees as alike are one concept, and are held out together."""
         self.table, self.holdout = table, holdout
         self.summary, self.fixed_objects = table.summary(), len(table)
-        originals = first_copies(table.features)
+        originals = copies = first_copies(table.features)
+        if listeners:
+            copies = first_copies([*table.features, *listeners.features])
+            if listener_sees_rows:
+                originals = first_linked(originals, first_copies(listeners.features))
         if table.label:
             self.classes, self.concept_names = table.label.values, table.label.categories or []
             dealt = np.arange(len(table))
         else:
-            dealt, self.classes = np.unique(originals, return_inverse=True)
-            self.concept_names = [self._row_name(row) for row in dealt.tolist()]
+            firsts, self.classes = np.unique(originals, return_inverse=True)
+            self.concept_names = [self._row_name(row) for row in firsts.tolist()]
+            dealt = np.unique(copies)
 
         rng = np.random.default_rng(seed)
         if by_class:
@@ -70,17 +78,16 @@ class TableWorld(RowWorld):
             self.object_meanings = np.column_stack([column.values for column in table.features])
         else:
             self.object_meanings = self.features
-        self.meanings = self._class_meanings() if table.label else self.object_meanings[dealt]
+        self.meanings = self._class_meanings() if table.label else self.object_meanings[firsts]
         self._weights = dealing.weights
         if dealing.weights is not None and not table.label:  # A row stands for its copies too.
-            dealing = replace(dealing, weights=np.bincount(originals, dealing.weights, len(table)))
+            dealing = replace(dealing, weights=np.bincount(copies, dealing.weights, len(table)))
         self.shelve(dealt[~held[dealt]], dealt[held[dealt]], dealing)
-
-    def add_listeners_table(self, table: "Table", scale: bool) -> None:
-        listeners = copy.copy(self)
-        listeners._show(table, scale)
-        self.listeners = listeners
-        self.summary += f"; the listener sees {table.summary().partition('; ')[2]}"
+        if listeners:
+            own = copy.copy(self)
+            own._show(listeners, scale)
+            self.listeners = own
+            self.summary += f"; the listener sees {listeners.summary().partition('; ')[2]}"
 
     def shown_to(self, role: Role) -> "TableWorld":
         return self.listeners if self.listeners and role == "listener" else self

@@ -212,6 +212,11 @@ def _game(config: Config, env: str, changes: dict[str, Any], folder: RunFolder) 
     carried = {name: getattr(config.game, name) for name in names}
     if game_id != load_game_id(config.run.env):
         carried = {k: v for k, v in carried.items() if k not in (*_SET_BY_THE_ID, *spec.defaults)}
-    game = make_game(game_id, **carried | changes)
+    brought = {
+        name: value for name, value in config.game.brought_by(changes).items() if name in carried
+    }
+    game = make_game(game_id, **carried | brought | changes)
+    if game.declare().answer.kind == "values":  # The listener gives them as it learned them.
+        game = game.as_seen_by(config.game)
     fingerprint = folder.record().get("fingerprint")
     return game.as_recorded(fingerprint) if fingerprint else game

@@ -2,7 +2,6 @@
 
 import warnings
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -48,13 +47,11 @@ def speaker_policy(game: Game, pair: Pair, rounds: Rounds) -> tuple[np.ndarray, 
     return messages, counts / draws
 
 
-def rounds_about(game: Game, objects: np.ndarray) -> Rounds:
-    """For a speaker that sees only the target: a round for each of these ids, or objects."""
-    world: Any = game.declare().world
-    has_concepts = objects.ndim == 1 and hasattr(world, "classes")
+def rounds_about(objects: np.ndarray) -> Rounds:
+    """For a network that sees only the target: a round for each of these ids, or objects."""
     blank = np.zeros(len(objects), np.int64)
     view = {"objects": objects[:, None], "labels": np.ones((len(objects), 1), np.int8)}
-    return Rounds(world.classes[objects] if has_concepts else blank, blank, view)
+    return Rounds(blank, blank, view)
 
 
 def _can_list(channel: Channel, rounds: int) -> bool:

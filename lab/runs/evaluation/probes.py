@@ -90,6 +90,8 @@ def _teaching(
     """A function from a speaker and a seed to the learning curve of a new listener."""
     if steps < 1:
         raise InputError(f"teaching_steps cannot be {steps}; give 1 or more")
+    if game.declare().answer.kind == "values":
+        raise InputError("ease_of_teaching counts right guesses, and this listener gives values")
     kind, own = learner_settings(_TEACHER), config.learner.model_dump()
     given = {name: own[name] for name in _KEPT_SETTINGS if name in own and game.declare().world}
     given |= {"steps": steps, "decay_share": 0.0}

@@ -6,6 +6,7 @@ import numpy as np
 
 from emcom.agents.society.schedule import Schedule
 from emcom.envs.log import Played
+from emcom.envs.parts import is_outside
 from emcom.metrics.shares import percent_text
 
 from ..config import LEARNS, Config
@@ -112,7 +113,9 @@ def _on_handicaps(config: Config) -> list[str]:
             f"Each symbol costs {game.symbol_cost:g}, so agents may give up accuracy for shorter "
             "messages. Try a lower --length-cost."
         )
-    if game.noise and game.channel.is_real:
+    if game.noise and is_outside(type(game.channel)):
+        advice.append("The medium has noise. Try a lower --noise, or a higher --message-length.")
+    elif game.noise and game.channel.is_real:
         bits = game.channel.length / 2 * np.log2(1 + game.noise**-2)
         advice.append(
             f"Under Gaussian noise of {game.noise:g}, a message carries at most {bits:.1f} bits. "

@@ -181,7 +181,10 @@ def accuracy_over_concepts(game: Game, played: list[Played]) -> float:
 
 
 def constant_accuracy(game: Game, exam: list[Rounds]) -> dict[str, float]:
-    """For each group, the accuracy of the one guess that does best in all of its rounds."""
+    """For each group, the accuracy of the one guess that does best in all of its rounds.
+
+    Where some candidates are likelier than others, it is to pick the likeliest.
+    """
 
     def best(batches: list[Rounds]) -> float:
         answers = np.concatenate([batch.answer for batch in batches])
@@ -192,7 +195,12 @@ def constant_accuracy(game: Game, exam: list[Rounds]) -> dict[str, float]:
         else:
             values, counts = np.unique(answers, return_counts=True)
             guess = values[counts.argmax()]
-        right = [game.accuracy(batch, np.full_like(batch.answer, guess)) for batch in batches]
+        right = []
+        for batch in batches:
+            blind = game.blind_guesses(batch)
+            right.append(
+                game.accuracy(batch, np.full_like(batch.answer, guess) if blind is None else blind)
+            )
         return float(np.concatenate(right).mean())
 
     return {name: best(only_groups(exam, {name})) for name in groups_of(exam)}

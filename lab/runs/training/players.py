@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from emcom.agents import Learner, learner_class
 from emcom.agents.settings.society import SocietySettings
 from emcom.agents.tensors.devices import pick_device
@@ -97,7 +99,12 @@ def _open(
         # The run's own data may have moved or changed; only its networks are needed here.
         config = inputs.config_beside(folder, game, device=device, **moved)
         _check_fit(config, game, folder)
-        game = game.as_seen_by(config.game)
+        game, as_given = game.as_seen_by(config.game), game
+        if not _asks_for_the_same_values(game, as_given):
+            raise InputError(
+                f"{folder.path} learned to give a row's values on another scale; use runs and "
+                "games with the same holdout, data_seed and scale"
+            )
     state = load_checkpoint(folder.checkpoint())
     inputs.check_weights(folder, config)
     with own_generators(pick_device(device)):  # Building a learner reseeds the global ones.
@@ -145,6 +152,13 @@ def _check_fit(config: Config, game: Game, folder: RunFolder) -> None:
             f"the objects differ: {run} was trained on {_objects(trained)}, and this game has "
             f"{_objects(game)}; use runs and games over the same objects"
         )
+
+
+def _asks_for_the_same_values(game: Game, other: Game) -> bool:
+    if game.declare().answer.kind != "values":
+        return True
+    ours, theirs = (each.deal(np.random.default_rng(0), 8).answer for each in (game, other))
+    return np.array_equal(ours, theirs)
 
 
 def _form(channel: Channel) -> tuple[int, ...]:
