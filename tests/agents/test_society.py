@@ -222,7 +222,7 @@ def test_with_an_audience_the_speaker_takes_the_mean_of_the_listeners_updates(le
 
 def test_an_audience_hears_a_batch_in_parts_and_learns_as_from_the_whole(monkeypatch):
     monkeypatch.setattr(
-        "emcom.agents.learners.estimator.draw_gumbel", lambda shape, _: torch.zeros(shape)
+        "emcom.agents.learners.media.draw_gumbel", lambda shape, _: torch.zeros(shape)
     )
     plain = {"optimizer": "sgd", "learning_rate": 0.1, "listeners": 2, "audience": True}
     ends, sizes = [], []

@@ -78,10 +78,10 @@ def test_the_tensor_channel_and_reward_are_the_games(game):
     said = rng.default_rng(1).integers(min(channel.symbols, 4), size=(300, channel.length))
     symbols, answers = torch.as_tensor(said), torch.as_tensor(rounds.answer).long()
 
-    noise = tensors.draw_noise(rng.default_rng(2), 300)
-    received = tensors.deliver(symbols, noise, None)
+    noise = tensors.medium.draw_noise(rng.default_rng(2), 300)
+    received = tensors.medium.deliver(symbols, noise, None)
     assert np.array_equal(received, channel.deliver(said, rng.default_rng(2)))
-    assert np.array_equal(tensors.mask(symbols), channel.heard(said))
+    assert np.array_equal(tensors.medium.mask(symbols), channel.heard(said))
     batch = SimpleNamespace(
         rounds=None, answer=answers, length_cost=rules.symbol_cost, has_cost=True
     )

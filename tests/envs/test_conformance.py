@@ -35,6 +35,8 @@ def settings(game_id, variant, game_settings):
 
 def due(variant, info, message, guess):
     """A round's pay, worked out apart from the game."""
+    if np.asarray(guess).dtype.kind == "f":
+        return -np.mean((guess - info["answer"]) ** 2)
     share = info["accuracy"]
     if variant.get("partial_reward"):
         share = np.mean(np.equal(divmod(guess, 3), divmod(info["answer"], 3)))
@@ -87,9 +89,15 @@ def test_a_round_is_two_steps_with_every_observation_in_its_space(
 
 
 def test_the_scripted_pair_is_always_right(game_id, settings):
+    is_reconstruction = game_id == "TableReconstruct-v0"
+    if is_reconstruction:  # With a label it would name only the class.
+        settings = settings | {"ignore": settings["label"], "label": None}
     game = pettingzoo.make("parallel", game_id, **settings).unwrapped.game
     rounds, pair = game.deal(np.random.default_rng(0), 500, "test"), ScriptedPair(game)
-    assert (game.reward(rounds, pair.guess(rounds, pair.speak(rounds))) == 1).all()
+    assert (
+        game.reward(rounds, pair.guess(rounds, pair.speak(rounds)))
+        == (0 if is_reconstruction else 1)
+    ).all()
 
 
 def test_rendering_shows_the_message_and_the_guess(game_id, settings):
@@ -102,7 +110,8 @@ def test_rendering_shows_the_message_and_the_guess(game_id, settings):
         frames[mode].append(env.render())
         env.step({"listener": env.action_space("listener").sample()})
         frames[mode].append(env.render())
-    assert "message: 3 3" in frames["ansi"][1] and "% right" in frames["ansi"][2]
+    said = "message: " + " ".join("3" * env.action_space("speaker").shape[0])
+    assert said in frames["ansi"][1] and "% right" in frames["ansi"][2]
     assert len({frame.tobytes() for frame in frames["rgb_array"]}) == 3
     assert len({frame.shape for frame in frames["rgb_array"]}) == 1
 

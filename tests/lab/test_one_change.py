@@ -38,6 +38,8 @@ OTHER_VALUES = {
     "hooks": ["os:getcwd"],
     "scores": ["os:getcwd"],
     "frequencies": ["zipf"],
+    "medium": ["continuous", "quantized"],
+    "listener_data": ["x"],
     "graph": ["ring"],
     "device": ["cpu"],
     "engine": ["single"],
@@ -108,6 +110,8 @@ def test_giving_a_setting_changes_no_other(run):
         others = differences(usual, config) - {name}
         if name == "listener" and "learner" in others:
             assert "gumbel does not take a fixed listener" in config.notes[0]
+        elif name == "medium" and "learner" in others:
+            assert "does not take the medium continuous" in config.notes[0]
         elif name not in OTHER_KINDS:
             assert others <= set(NEEDS.get(name, ())), name
             assert all(other in " ".join(config.notes) for other in others), name
@@ -192,7 +196,7 @@ def test_the_rule_for_sizes_has_worked_values():
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_a_presets_table_has_only_settings_and_words_that_exist(learner):
     games = "all small large sets vectors rows images sprites photos attributes real-inputs inexact"
-    games += " variable-length candidates own-reward fresh-images one-target"
+    games += " variable-length candidates own-reward fresh-images one-target lewis one-word values"
     networks = [*presets.NETWORKS, "own"]
     words = {*games.split(), *networks, *(f"{name}-speaker" for name in networks)}
     for sections in presets._read(learner).values():

@@ -96,7 +96,7 @@ def test_values_are_judged_on_the_scale_that_the_listener_learned(tmp_path):
     assert evaluate(tmp_path / "run", scale=False, scores=False)["accuracy"] == summary["accuracy"]
     train(tmp_path / "other", **settings, data_seed=1)
     with pytest.raises(InputError, match="another scale"):
-        crossplay([tmp_path / "run", tmp_path / "other"])
+        crossplay(tmp_path / "run", tmp_path / "other")
 
 
 def test_hear_passes_a_message_through_the_medium(tmp_path):
