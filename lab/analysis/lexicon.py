@@ -84,7 +84,10 @@ def cell_text(cell: Any) -> str:
 
 
 def message_text(message: Any, gap: str = " ") -> str:
-    words = (f"{symbol:.3g}" if isinstance(symbol, float) else str(symbol) for symbol in message)
+    words = (
+        f"{symbol:.3g}" if isinstance(symbol, float | np.floating) else str(symbol)
+        for symbol in message
+    )
     return gap.join(words) or "(empty)"
 
 

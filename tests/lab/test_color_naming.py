@@ -73,9 +73,10 @@ def test_the_surveys_languages():
         ("term.txt", survey_text().encode()),
         ("term.txt", survey_text().replace("\n", "\r\n").encode("utf-16")),
         ("term.csv", survey_text().replace("\t", ";").encode("utf-8-sig")),
+        ("term.txt", survey_text().replace("NA", "Na.", 1).encode()),
         ("term.txt.xz", lzma.compress(survey_text().encode())),
     ],
-    ids=["plain", "windows", "spreadsheet", "packed"],
+    ids=["plain", "windows", "spreadsheet", "retyped", "packed"],
 )
 def test_a_users_copy_is_checked_and_kept(name, content, emcom, tmp_path):
     (tmp_path / name).write_bytes(content)

@@ -85,7 +85,7 @@ def _checked(table: "pd.DataFrame") -> "pd.DataFrame":
     import pandas as pd
 
     if table.shape[1] != len(_NUMBERED) + 1:
-        raise InputError(f"it has {table.shape[1]} columns, and {_LAYOUT}")
+        raise InputError(f"it has {table.shape[1]} columns; {_LAYOUT}")
     answers = table.set_axis([*_NUMBERED, "term"], axis=1)
     answers.attrs = {}
     for name in _NUMBERED:
@@ -105,11 +105,16 @@ def _checked(table: "pd.DataFrame") -> "pd.DataFrame":
 def _namings(answers: "pd.DataFrame") -> "dict[int, pd.DataFrame]":
     import pandas as pd
 
+    from emcom.metrics.io.doubts import loosely
+
     names, found = color_chips().names, {}
     said = answers[~answers["term"].isin(_NO_ANSWER)]
     for language in np.unique(said["language"]).tolist():
         own = said[said["language"] == language]
-        codes, terms = pd.factorize(own["term"], sort=True)
+        # No language of the survey has two terms that differ only in case or in a full stop.
+        spellings = {term: loosely(term) for term in own["term"].value_counts().index}
+        usual = {key: term for term, key in reversed(spellings.items())}
+        codes, terms = pd.factorize(own["term"].map(spellings).map(usual), sort=True)
         counts = np.zeros((len(names), len(terms)), np.int64)
         np.add.at(counts, (own["chip"].to_numpy() - 1, codes), 1)
         if counts.sum(axis=1).min() >= FEWEST_NAMINGS:
