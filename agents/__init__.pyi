@@ -8,8 +8,12 @@ from .plugins.checks import check_learner as check_learner
 from .plugins.hooks import Hook as Hook
 from .plugins.hooks import Training as Training
 from .plugins.learner import Learner as Learner
+from .plugins.learner import TeamLearner as TeamLearner
+from .plugins.losses import AgentTrace as AgentTrace
+from .plugins.losses import TeamTrace as TeamTrace
 from .plugins.losses import Trace as Trace
 from .plugins.registry import LEARNERS as LEARNERS
 from .plugins.registry import learner_class as learner_class
 from .settings.base import LearnerSettings as LearnerSettings
 from .settings.network_names import NETWORKS as NETWORKS
+from .teams.networks import TeamNetwork as TeamNetwork

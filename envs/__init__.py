@@ -5,13 +5,22 @@ from .checks import check_game
 from .faces.flat import FlatSpaces
 from .faces.recording import RecordEpisodes
 from .game import Game
+from .games.guide import Guide
 from .games.reconstruction import ReconstructionGame
 from .games.set_game import SetGame
+from .games.switch_riddle import SwitchRiddle
+from .games.task_talk import TaskTalk
 from .media import ContinuousChannel
 from .partners import Pair, ScriptedPair
 from .registry import GAMES, make_game, register_game
 from .rounds import Rounds
 from .settings import Settings, Share
+from .teams.channel_wrapper import with_channel
+from .teams.episodic_game import EpisodicGame
+from .teams.mpe import MpeReference, MpeSpeakerListener
+from .teams.rollout import Episodes, rollout
+from .teams.seats import Move, Observed, Seat
+from .teams.team_game import TeamGame
 from .world import Hand, World
 from .worlds.colors import ColorGame
 from .worlds.colors.chips import color_chips
@@ -24,9 +33,13 @@ __all__ = [
     "GAMES",
     "Channel",
     "ContinuousChannel",
+    "Episodes",
+    "EpisodicGame",
     "FlatSpaces",
     "Game",
     "Hand",
+    "Move",
+    "Observed",
     "Pair",
     "PhotoGame",
     "PhotoGameV1",
@@ -34,18 +47,22 @@ __all__ = [
     "RecordEpisodes",
     "Rounds",
     "ScriptedPair",
+    "Seat",
     "SetGame",
     "Settings",
     "ShapeWorldGame",
     "ShapeWorldGameV1",
     "Share",
     "TableGame",
+    "TeamGame",
     "World",
     "check_game",
     "color_chips",
     "make_game",
     "register_game",
+    "rollout",
     "wcs_namings",
+    "with_channel",
 ]
 
 
@@ -97,3 +114,9 @@ register_game("TableConcept-v0", TableGame, "concept on a table's classes", kind
 register_game(
     "ColorNaming-v0", ColorGame, "name a colour chip in one word", distractors=1, **_LEWIS
 )
+
+register_game("TaskTalk-v0", TaskTalk, "find out two attributes by two questions")
+register_game("SwitchRiddle-v0", SwitchRiddle, "pass one bit on, and tell when everyone has come")
+register_game("Guide-v0", Guide, "talk a walker to a goal that it cannot see")
+register_game("MpeSpeakerListener-v0", MpeSpeakerListener, "mpe2: name a landmark to go to")
+register_game("MpeReference-v0", MpeReference, "mpe2: each of two agents knows the other's goal")

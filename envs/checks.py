@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from emcom.metrics.errors import InputError
+from emcom.metrics.errors import InputError, require
 
 from .actions import checked_actions
 from .game import Game
 from .games.set_game import SetGame
 from .registry import make_game
 from .rounds import ROLES, SPLITS, Role, Rounds, Split
+from .teams.checks import check_team_game
+from .teams.team_game import TeamGame
 
 # Odd, so that an axis of rounds is not taken for another by chance.
 _ROUNDS = 37
@@ -20,9 +22,11 @@ _A_BATCH, _FEWEST_TO_COMPARE, _MOST_TO_COMPARE = 500, 2_000, 50_000
 _MOST_TO_SEARCH = 200_000
 
 
-def check_game(game: Game | str, **settings: Any) -> None:
+def check_game(game: Any, **settings: Any) -> None:
     """Raise an `InputError` that names the first fault of a game, given itself or by its id."""
     game = make_game(game, **settings) if isinstance(game, str) else game
+    if isinstance(game, TeamGame):
+        return check_team_game(game)
     _check_spaces(game)
     for split in SPLITS:
         game.check_split(split)
@@ -80,11 +84,6 @@ def check_guesses(game: Game) -> None:
         or (isinstance(game, SetGame) and game.declare().answer.kind == "values"),
         f"guess_space is {game.guess_space()}; make it Discrete or MultiBinary",
     )
-
-
-def require(holds: Any, fault: str) -> None:
-    if not holds:
-        raise InputError(fault)
 
 
 def same_rounds(one: Rounds, other: Rounds) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from inspect import get_annotations
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeGuard
 
 import numpy as np
@@ -19,13 +18,10 @@ from .declaration import Answer, Declaration, Sight, is_stack_of
 from .media import check_bound, find_medium
 from .parts import PartName, is_outside
 from .rounds import Role, Rounds, Split, View
-from .settings import Settings
-
-VocabSize = Annotated[int, Field(ge=1, le=100_000)]
-MessageLength = Annotated[int, Field(ge=1, le=1_000)]
+from .rules import MessageLength, Rules, VocabSize
 
 
-class Game(Settings):
+class Game(Rules):
     """A game holds settings and no state: all chance comes from the generator passed in.
 
     A new game fills in the four abstract members; the others have working defaults.
@@ -131,23 +127,8 @@ class Game(Settings):
         """A mask of the concepts that training deals. With None, dealing rounds has to tell."""
         return None
 
-    def check_split(self, split: Split) -> None:
-        """Raise an `InputError` if there is not enough data to deal `split`."""
-
-    def fingerprint(self) -> dict[str, Any]:
-        """Plain data that changes if the game's outside data or its split does."""
-        return {}
-
-    def as_recorded(self, fingerprint: dict[str, Any]) -> Self:
-        """The game without data that was added since `fingerprint`, if it can leave that out."""
-        return self
-
     def as_seen_by(self, trained: "Game") -> Self:
         """The game with its objects encoded as they were for agents that trained on `trained`."""
-        return self
-
-    def self_contained(self, folder: Path) -> Self:
-        """The game with any data that is only in memory saved in `folder`."""
         return self
 
     def brought_by(self, changes: dict[str, Any]) -> dict[str, Any]:
@@ -161,10 +142,6 @@ class Game(Settings):
     def idle_settings(self) -> dict[str, str]:
         """The settings that make no difference to this game, each with the reason."""
         return {} if self._medium_has_end else {"variable_length": "this medium has no end symbol"}
-
-    def implied_settings(self) -> list[str]:
-        """A sentence on each setting whose value follows from another one's."""
-        return []
 
     def pooled(self, rng: np.random.Generator, rounds: Rounds, size: int) -> Rounds:
         """The same rounds over a small pool of images, in games that generate theirs."""

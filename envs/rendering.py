@@ -12,7 +12,7 @@ from .games.set_game import MOST_IN_A_SET, SetGame
 from .rounds import ROLES, Rounds
 
 RENDER_MODES = ["ansi", "rgb_array"]
-_TILE, _GAP, _LINE = 64, 6, 22
+_TILE, _GAP, _LINE, _TEXT_WIDTH = 64, 6, 22, 320
 _SHOWN_OF_MANY = 20
 _PAPER, _INK, _TARGET, _WRONG = "#f4f4f4", "#111111", "#0a9f4f", "#d62728"
 
@@ -43,10 +43,7 @@ def render_image(
     concept, said, guessed = _captions(game, round_, message, guess)
     if not isinstance(game, SetGame):
         lines = [concept, said, *_choices(game, round_), guessed]
-        canvas = Image.new("RGB", (320, len(lines) * _LINE + _GAP), _PAPER)
-        for line, text in enumerate(lines):
-            _write(canvas, line * _LINE, text)
-        return np.array(canvas)
+        return text_as_image(lines, len(lines))
 
     seats = _seats(game, round_, guess)
     columns = min(max(len(seat.objects) for seat in seats), 10)
@@ -60,6 +57,17 @@ def render_image(
             _paste(canvas, top + _LINE, columns, pictures, seat.marks, seat.wrong)
         top += _LINE + block
     _write(canvas, top, guessed)
+    return np.array(canvas)
+
+
+def text_as_image(lines: list[str], room: int, picture: np.ndarray | None = None) -> np.ndarray:
+    """With room for that many lines, below the picture if there is one."""
+    top, width = (0, 0) if picture is None else picture.shape[:2]
+    canvas = Image.new("RGB", (max(width, _TEXT_WIDTH), top + room * _LINE + _GAP), _PAPER)
+    if picture is not None:
+        canvas.paste(Image.fromarray(picture))
+    for line, text in enumerate(lines):
+        _write(canvas, top + line * _LINE, text)
     return np.array(canvas)
 
 

@@ -10,7 +10,7 @@ from emcom.metrics.terminal.shell import Parser, exit_code
 
 # Each has a module in `commands/` with `add_arguments(parser)` and `run(args)`.
 COMMANDS = {
-    "train": "train a speaker and a listener, and write a run folder",
+    "train": "train a pair or a team, and write a run folder",
     "evaluate": "test a trained pair: on another game, with another listener, without its channel",
     "crossplay": "play each speaker with each listener, within a population or across runs",
     "score": "score the language in a run folder or a log file",

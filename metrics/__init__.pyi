@@ -40,6 +40,9 @@ from .scores.interventions import synchronisation_chance as synchronisation_chan
 from .scores.mis_estimators import MIS_CAUTIONS as MIS_CAUTIONS
 from .scores.policies import policy_mis as policy_mis
 from .scores.policies import policy_mis_matrix as policy_mis_matrix
+from .scores.signalling import causal_influence as causal_influence
+from .scores.signalling import instantaneous_coordination as instantaneous_coordination
+from .scores.signalling import speaker_consistency as speaker_consistency
 from .scoring.intervals import bootstrap_interval as bootstrap_interval
 from .scoring.intervals import mean_interval as mean_interval
 from .scoring.intervals import summarize_runs as summarize_runs

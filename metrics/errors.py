@@ -13,6 +13,11 @@ class InputError(ValueError):
     """A mistake that the user can mend. The message is one line: the cause, then the remedy."""
 
 
+def require(holds: object, fault: str) -> None:
+    if not holds:
+        raise InputError(fault)
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one suggested."""
     by_folded = {option.casefold(): option for option in known}

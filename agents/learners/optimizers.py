@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..settings.base import GradientSettings
+from ..settings.base import DescentSettings
 
 
 def make_optimizer(
-    weights: list[Any], settings: GradientSettings, device: torch.device
+    weights: list[Any], settings: DescentSettings, device: torch.device
 ) -> torch.optim.Optimizer:
     kind = torch.optim.AdamW if settings.optimizer == "adam" else torch.optim.SGD
     options = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
@@ -23,7 +23,7 @@ class Trainee:
 
     network: nn.Module
     optimizer: torch.optim.Optimizer
-    settings: GradientSettings
+    settings: DescentSettings
     """With its seat's own learning rate."""
 
     def weights(self) -> list[Tensor]:
@@ -45,7 +45,7 @@ class Trainee:
 class OptimizerMaker:
     """Remembers which weights it made its last optimiser for."""
 
-    def __init__(self, settings: GradientSettings, device: torch.device) -> None:
+    def __init__(self, settings: DescentSettings, device: torch.device) -> None:
         self.settings, self.device = settings, device
         self._weights: list[nn.Parameter] = []
         self._made: torch.optim.Optimizer | None = None

@@ -13,13 +13,14 @@ import torch
 
 from emcom.envs import Game, Rounds, make_game
 from emcom.envs.actions import checked_actions
-from emcom.envs.checks import require
+from emcom.envs.teams.rollout import rollout
+from emcom.metrics.errors import require
 
-from .learner import Learner
+from .learner import Learner, LearnerBase, TeamLearner
 from .registry import learner_class, preset_of
 
 _STEPS = 4
-_ROUNDS = 37
+_ROUNDS, _EPISODES = 37, 7
 
 
 def check_learner(learner: Any, game: Game | str = "RefGame-v0", **settings: Any) -> None:
@@ -29,15 +30,14 @@ def check_learner(learner: Any, game: Game | str = "RefGame-v0", **settings: Any
     check_built(lambda: kind(rules, chosen))
 
 
-def check_built(build: Callable[[], Learner]) -> None:
+def check_built(build: Callable[[], LearnerBase]) -> None:
     """The same, for a function that builds the learner anew, from one seed, at each call."""
     learner = build()
-    rounds = learner.game.deal(np.random.default_rng(0), _ROUNDS)
     figures = _train(learner, 0)
     saved = copy.deepcopy(learner.state_dict())
     generators = torch.get_rng_state(), np.random.get_state(), random.getstate()
     later = _train(learner, _STEPS)
-    moves = _check_moves(learner, rounds)
+    moves = _moves(learner)
 
     require(
         _train(build(), 0) == figures,
@@ -50,13 +50,13 @@ def check_built(build: Callable[[], Learner]) -> None:
     np.random.set_state(generators[1])
     random.setstate(generators[2])
     require(
-        _train(resumed, _STEPS) == later and _same(_check_moves(resumed, rounds), moves),
+        _train(resumed, _STEPS) == later and _same(_moves(resumed), moves),
         "a run that is resumed from state_dict goes on differently, so some state is not saved: "
         "keep it in arrays, tensors or modules, or override state_dict and load_state_dict",
     )
 
 
-def _train(learner: Learner, start: int) -> list[dict[str, float]]:
+def _train(learner: LearnerBase, start: int) -> list[dict[str, float]]:
     steps = [learner.step(number) or {} for number in range(start, start + _STEPS)]
     for figures in steps:
         require(isinstance(figures, dict), f"step returned {figures!r}; return a dict of numbers")
@@ -66,6 +66,18 @@ def _train(learner: Learner, start: int) -> list[dict[str, float]]:
                 f"step returned {value!r} for {name}; return a finite number, as float() gives",
             )
     return steps
+
+
+def _moves(learner: Any) -> list[np.ndarray]:
+    if not isinstance(learner, TeamLearner):
+        return _check_moves(learner, learner.game.deal(np.random.default_rng(0), _ROUNDS))
+    rollout(learner.game, learner.players(np.random.default_rng(0)), _EPISODES)
+    first, second = (rollout(learner.game, learner.players(), _EPISODES).returns for _ in range(2))
+    require(
+        _same([*first.values()], [*second.values()]),
+        "the players played the same episodes in two ways; without `rng`, take the likeliest moves",
+    )
+    return list(first.values())
 
 
 def _check_moves(learner: Learner, rounds: Rounds) -> list[np.ndarray]:

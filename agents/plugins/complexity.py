@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from emcom.envs.settings import Settings
+from emcom.envs.settings import Settings as BaseSettings
 from emcom.metrics.errors import InputError
 
 from ..settings.base import Weight
@@ -19,7 +19,7 @@ class Complexity:
     symbol, up to the batch's sample of inputs, and otherwise an upper bound.
     """
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         complexity_weight: Weight = 0.05
         """complexity: the loss for each bit that the message carries."""
 

@@ -9,7 +9,7 @@ from emcom.envs.parts import part_title
 from emcom.metrics.errors import InputError
 
 from ..settings.part_names import load_part, takes_one_argument
-from .learner import Learner
+from .learner import LearnerBase
 from .state import own_state, restore_state
 
 Figures = dict[str, float]
@@ -19,8 +19,8 @@ Figures = dict[str, float]
 class Training:
     """What a hook is shown of the run."""
 
-    learner: Learner
-    """It holds the agents, as `speaker` and `listener`."""
+    learner: Any
+    """It holds the agents: as `speaker` and `listener`, or in a game of turns as `agents`."""
     folder: Path
     """Where the run is stored."""
     step: int = 0
@@ -60,7 +60,7 @@ class Hook:
 
     def state_dict(self) -> dict[str, Any]:
         """What a checkpoint keeps of the hook."""
-        return own_state(self, borrowed=(Learner, Training))
+        return own_state(self, borrowed=(LearnerBase, Training))
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Take back what `state_dict` gave."""
@@ -70,7 +70,7 @@ class Hook:
 class Hooks:
     """The hooks of one run, called in the order given."""
 
-    def __init__(self, names: Sequence[str], learner: Learner, folder: Path) -> None:
+    def __init__(self, names: Sequence[str], learner: LearnerBase, folder: Path) -> None:
         self._hooks = [_make(name) for name in names]
         self._titles = [part_title(name) for name in names]
         self._run = Training(learner, folder)

@@ -53,6 +53,38 @@ class Trace:
     """From other symbols than `received` to the listener's cross-entropy in each round."""
 
 
+@dataclass(frozen=True)
+class AgentTrace:
+    """One agent's part in a batch of episodes. Each tensor begins with (episodes, its turns)."""
+
+    turns: list[int]
+    """The turns in which it took part in any episode."""
+    acts: Tensor
+    """1 where its action counted, and 0 elsewhere."""
+    speaks: Tensor
+    """The same for its message."""
+    action_logits: Tensor | None
+    """(..., parts, options): log-probabilities. For real actions, (..., values): their means."""
+    message_logits: Tensor | None
+    """(..., symbols of a message, vocabulary): log-probabilities."""
+    advantages: Tensor
+    """How much better than expected things went from each turn on."""
+    network: nn.Module
+    """The agent, whose weights a loss may use."""
+
+
+@dataclass(frozen=True)
+class TeamTrace:
+    """A batch of episodes of a game of several turns, as the agents would play it now."""
+
+    agents: dict[str, AgentTrace]
+    """By their names."""
+    step: int
+    """The number of this step, from 0."""
+    settings: Any
+    """The learner's settings, and those that the term declares in its `Settings`."""
+
+
 class LossTerms:
     """The terms are loaded at their first use, so that a run can be evaluated without them."""
 
@@ -80,7 +112,7 @@ class LossTerms:
                 restore_state(term, state, grows=True)
         self._waiting = []
 
-    def __call__(self, trace: Trace) -> dict[str, Tensor]:
+    def __call__(self, trace: Trace | TeamTrace) -> dict[str, Tensor]:
         """Each term's value, under the name by which it is logged."""
         self._load()
         values = {}
@@ -115,4 +147,4 @@ def _owner(term: Any) -> Any:
 def _state(term: Any) -> Any:
     if hasattr(term, "state_dict"):
         return term.state_dict()
-    return own_state(term, borrowed=(Trace,)) if hasattr(term, "__dict__") else {}
+    return own_state(term, borrowed=(Trace, TeamTrace)) if hasattr(term, "__dict__") else {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from emcom.envs import Game
 from emcom.envs.parts import name_of
@@ -16,9 +16,7 @@ from ..settings.presets import Preset, preset_values
 from ..settings.ratio_pg import RatioSettings
 from ..settings.reinforce import ReinforceSettings
 from ..settings.sb3 import SB3Settings
-
-if TYPE_CHECKING:
-    from .learner import Learner
+from ..settings.team import DialSettings, TeamPPOSettings
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,16 @@ LEARNERS = {
         SB3Settings,
         "a Stable-Baselines3 model in each seat",
     ),
+    "team-ppo": LearnerSpec(
+        "emcom.agents.teams.ppo:TeamPPO",
+        TeamPPOSettings,
+        "several turns: PPO, with messages as actions",
+    ),
+    "dial": LearnerSpec(
+        "emcom.agents.teams.dial:Dial",
+        DialSettings,
+        "several turns: gradients through the messages",
+    ),
 }
 
 
@@ -69,16 +77,18 @@ def learner_settings(name: str) -> type[LearnerSettings]:
     return LEARNERS[name].settings if name in LEARNERS else learner_class(name).Settings
 
 
-def learner_class(name: str) -> "type[Learner]":
+def learner_class(name: str) -> Any:
     """The class behind a built-in name, or behind `module:Class`."""
     name = name_of(name)
     if name not in LEARNERS and ":" not in name:
         raise unknown_name("learner", name, [*LEARNERS, "module:Class"])
-    from .learner import Learner
+    from .learner import LearnerBase
 
     found = load_part(LEARNERS[name].entry_point if name in LEARNERS else name, "learner")
-    if not (isinstance(found, type) and issubclass(found, Learner)):
-        raise InputError(f"the learner {name} is not a subclass of emcom.agents.Learner")
+    if not (isinstance(found, type) and issubclass(found, LearnerBase)):
+        raise InputError(
+            f"the learner {name} is not a subclass of emcom.agents.Learner or TeamLearner"
+        )
     if missing := sorted(found.__abstractmethods__):
         raise InputError(f"the learner {name} must define {', '.join(missing)}")
     return found

@@ -55,6 +55,8 @@ class LearnerSettings(Settings):
 
     preset_file: ClassVar[str] = ""
     """The built-in learner whose presets these settings take, if any."""
+    is_for_teams: ClassVar[bool] = False
+    """Whether the learner trains games of several turns, in place of those of one message."""
     _cycles: int = 1
 
     @classmethod
@@ -156,15 +158,11 @@ class NetworkSettings(LearnerSettings):
         return super().idle_settings(game, learning) | idle
 
 
-class GradientSettings(NetworkSettings):
-    """What the learners share that train emcom's networks by gradients."""
+class DescentSettings(LearnerSettings):
+    """How an agent follows its gradient."""
 
-    network: PartName = ""
-    """mlp, split-mlp, gru, lstm, transformer, linear, pursuit or module:Class."""
-    speaker_network: PartName = ""
-    """The speaker's own, in place of `network`."""
-    listener_network: PartName = ""
-    """The listener's own, in place of `network`."""
+    learning_rate: Positive = 1e-3
+    """Each agent's learning rate."""
     optimizer: Literal["adam", "sgd"] = "adam"
     """Each agent has its own."""
     decay_share: Share = 0.0
@@ -173,6 +171,24 @@ class GradientSettings(NetworkSettings):
     """Each step shrinks the weights by this times the learning rate."""
     max_grad_norm: Weight = 0.0
     """Clip each agent's gradient to this norm; 0 does not."""
+
+    def learning_rate_at(self, step: int) -> float:
+        return float(self.learning_rates(np.array(step)))
+
+    def learning_rates(self, steps: np.ndarray) -> np.ndarray:
+        """The learning rate at each of these steps."""
+        return falling(self.learning_rate, *self.place(steps), self.decay_share)
+
+
+class GradientSettings(DescentSettings, NetworkSettings):
+    """What the learners share that train emcom's networks by gradients."""
+
+    network: PartName = ""
+    """mlp, split-mlp, gru, lstm, transformer, linear, pursuit or module:Class."""
+    speaker_network: PartName = ""
+    """The speaker's own, in place of `network`."""
+    listener_network: PartName = ""
+    """The listener's own, in place of `network`."""
     self_supervision: Weight = 0.0
     """Set games: weight of a loss by which each agent labels its own objects."""
     share_encodings: bool = True
@@ -198,13 +214,6 @@ class GradientSettings(NetworkSettings):
         if name and name not in NETWORKS and ":" not in name:
             raise unknown_name("network", name, [*NETWORKS, "module:Class"])
         return name
-
-    def learning_rate_at(self, step: int) -> float:
-        return float(self.learning_rates(np.array(step)))
-
-    def learning_rates(self, steps: np.ndarray) -> np.ndarray:
-        """The learning rate at each of these steps."""
-        return falling(self.learning_rate, *self.place(steps), self.decay_share)
 
     def idle_settings(self, game: Game, learning: Collection[Role]) -> dict[str, str]:
         return idle_for_the_networks(game, self, learning) | super().idle_settings(game, learning)

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from emcom.envs import Game
+from emcom.envs import Game, TeamGame
 from emcom.envs.rounds import ROLES
+from emcom.envs.teams.outside import OutsideGame
+from emcom.envs.teams.survey import survey
 from emcom.metrics.errors import InputError
 
 _MOST_ANSWERS_OF_A_SMALL_GAME = 12
@@ -13,7 +15,7 @@ _MOST_ANSWERS_OF_A_SMALL_GAME = 12
 @dataclass(frozen=True)
 class GameKind:
     family: str
-    """`small` or `large` for a game without sets, and for a set game what its objects are."""
+    """`turns`, for several; `small` or `large` without sets; or what a set game's objects are."""
     traits: frozenset[str]
     """What makes it harder than others of its family."""
     sizes: dict[str, int]
@@ -22,13 +24,18 @@ class GameKind:
     @property
     def words(self) -> set[str]:
         """The words that are true of the game, for the headings of a preset's table."""
+        if self.family == "turns":
+            return {self.family, *self.traits}
         if not self.sizes:
             return {"sets", self.family, *self.traits}
         inputs = set() if "real-inputs" in self.traits else {"attributes"}
         return {self.family, *self.traits, *inputs}
 
 
-def kind_of(game: Game) -> GameKind:
+def kind_of(game: Game | TeamGame) -> GameKind:
+    if isinstance(game, TeamGame):
+        turns = survey(game).turns if isinstance(game, OutsideGame) else game.turns
+        return GameKind("turns", frozenset({game.family}), {"turns": turns})
     declared = game.declare()
     answer, sights = declared.answer, {declared.sight(role).kind for role in ROLES}
     if declared.objects:

@@ -8,7 +8,9 @@ TAKES_SETTINGS = True
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--env", metavar="ID", default="RefGame-v0", help="the game, as module:id")
+    parser.add_argument(
+        "--env", metavar="ID", default="RefGame-v0", help="module:id or module:function"
+    )
     parser.epilog = "It takes the flags of `emcom train`, such as --learner module:Class."
 
 

@@ -33,7 +33,8 @@ def training_bar(config: Config) -> Iterator[Callable[[Any], None]]:
         def watch(progress: Any) -> None:
             latest = progress.history[-1] if progress.history else {}
             shares = {k.removeprefix("accuracy/"): v for k, v in latest.items() if "accuracy/" in k}
-            update(progress.step, printable(_shares(shares)))
+            paid = [f"return {latest['return/mean']:z.3f}"] if "return/mean" in latest else []
+            update(progress.step, printable(", ".join(filter(None, [*paid, _shares(shares)]))))
 
         yield watch
 

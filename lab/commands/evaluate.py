@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
     from ..runs.evaluation.evaluate import evaluate
-    from .display import evaluation_report
+    from . import display, team_display
 
     settings = parse_settings(args.settings)
     if taken := sorted(settings.keys() & {"run", "controls", "regroup"}):
@@ -53,4 +53,4 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(result, indent=2))
     else:
-        Console().print(evaluation_report(result))
+        Console().print((team_display if "return" in result else display).evaluation_report(result))

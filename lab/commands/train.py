@@ -13,8 +13,8 @@ from .flags import parse_settings
 
 TAKES_SETTINGS = True
 _MAIN_SETTINGS = {
-    "--env": ("ID", "the game; `emcom list` shows them all"),
-    "--learner": ("NAME", "ratio-pg, gumbel, reinforce, sb3-ppo or module:Class"),
+    "--env": ("ID", "the game, which `emcom list` shows, or module:function"),
+    "--learner": ("NAME", "ratio-pg, gumbel, reinforce, sb3-ppo, team-ppo, dial or module:Class"),
     "--network": ("NAME", "mlp, split-mlp, gru, lstm, transformer or module:Class"),
     "--preset": ("NAME", "fast (default), plain or paper"),
     "--seed": ("N", "default: 0"),
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     from ..runs.config import resolve
     from ..runs.folder.run_folder import RunFolder
     from ..runs.training.packed import open_run
-    from .display import opening_lines, run_report, training_bar
+    from . import display, team_display
     from .settings_list import print_settings
 
     names = (flag[2:].replace("-", "_") for flag in _MAIN_SETTINGS)
@@ -79,17 +79,18 @@ def run(args: argparse.Namespace) -> None:
     else:
         trainer = start_run(config, folder)
     config = trainer.config
+    shown = team_display if config.has_turns else display
     if trainer.has_work:
-        Console(stderr=True).print(opening_lines(config, trainer.learner))
+        Console(stderr=True).print(shown.opening_lines(config, trainer.learner))
     try:
-        with training_bar(config) as watch:
+        with display.training_bar(config) as watch:
             summary = train_alone(trainer, watch)
     except KeyboardInterrupt:
         raise KeyboardInterrupt(f"Go on with: emcom train --resume {folder.path}") from None
     if args.json:
         print(json.dumps(summary | {"run": str(folder.path)}, indent=2))
     else:
-        Console().print(run_report(config, folder, summary))
+        Console().print(shown.run_report(config, folder, summary))
 
 
 def _from_file(path: Path, given: dict[str, Any]) -> Any:

@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from emcom.agents import TeamLearner
 from emcom.agents.tensors.devices import pick_device
 from emcom.agents.tensors.generators import own_generators, torch_threads
-from emcom.envs import Game, Pair
+from emcom.envs import Pair
 from emcom.envs.log import episode_log
 from emcom.envs.partners import MixedPair
 from emcom.envs.rounds import SPLITS, Split
+from emcom.envs.teams.rollout import Player
+from emcom.envs.teams.turn_log import turn_log
 from emcom.metrics.errors import InputError, unknown_name
 
 from ..runs.config import Config
@@ -23,9 +26,9 @@ from ..runs.evaluation.evaluate import MAX_ROUNDS
 from ..runs.evaluation.policy import speaker_policy
 from ..runs.folder import inputs
 from ..runs.folder.run_folder import RunFolder
-from ..runs.tasks import playing
+from ..runs.tasks import playing, team_exams
 from ..runs.training.packed import open_run
-from ..runs.training.players import load_population
+from ..runs.training.players import load_population, load_team
 from ..storage.checkpoints import load_checkpoint
 from ..sweeps.folder import SweepFolder
 from . import showing
@@ -127,6 +130,8 @@ class Run:
     ) -> pd.DataFrame:
         """Newly dealt rounds as the pair plays them, with the channel's noise, in the log format.
 
+        In a game of several turns they are episodes, with a row for each message.
+
         Args:
             split: train, val or test. The test split has the unseen objects too.
             sample: draw the messages, instead of taking the likeliest.
@@ -138,6 +143,12 @@ class Run:
             raise InputError(f"cannot play {rounds!r} rounds; give 1 to {MAX_ROUNDS:,}")
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"the seed is {seed!r}; give a whole number, 0 or more")
+        if self._config.has_turns:
+            with self._seeded(seed):
+                episodes = team_exams.play(
+                    self.game, self._team, rounds, split, sample=sample, seed=seed
+                )
+            return turn_log(self.game, self._config.run.env, episodes)
         game, pair, rng = self.game, self.pair, np.random.default_rng(seed)
         dealt = game.exam(rng, rounds, split)
         if len(dealt) < rounds:  # An exam may round down, to have each object equally often.
@@ -151,6 +162,13 @@ class Run:
                 game, pair, batches, sample, lambda said, _: game.channel.deliver(said, rng)
             )
         return episode_log(game, self._config.run.env, played, self.step)
+
+    def players(self, sample: bool = False, seed: int = 0) -> dict[str, Player]:
+        """In a game of several turns, each agent as a player for `emcom.envs.rollout`.
+
+        They make their likeliest moves, or with `sample` draw them from that seed.
+        """
+        return self._team.players(np.random.default_rng(seed) if sample else None)
 
     def plot(self, kind: str = "curves") -> "Figure":
         """A Matplotlib figure.
@@ -199,7 +217,7 @@ class Run:
         return showing.stored_log(self._folder)
 
     @property
-    def game(self) -> Game:
+    def game(self) -> Any:
         """The game that the run trained on."""
         return self._config.game
 
@@ -225,6 +243,10 @@ class Run:
     @cached_property
     def _config(self) -> Config:
         return inputs.checked(self._folder, self._folder.config(**self._moved))
+
+    @cached_property
+    def _team(self) -> TeamLearner:
+        return load_team(self._folder, self._device, self._moved)[1]
 
     @cached_property
     def _conversation(self) -> Conversation:

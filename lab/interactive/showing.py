@@ -12,7 +12,9 @@ from emcom.metrics.terminal.text_tables import Table
 from ..analysis.lexicon import language_table
 from ..analysis.markup import as_html
 from ..analysis.results import Panel, Series
+from ..analysis.team_results import dialogue_tables, returns_table
 from ..analysis.uncertainty import Estimate
+from ..runs.folder import inputs
 from ..runs.folder.run_folder import RunFolder
 from ..storage.checkpoints import load_checkpoint
 
@@ -38,12 +40,13 @@ def as_page(folder: RunFolder, step: int) -> str:
     settings = folder.settings()
     facts = {"Game": settings["env"], "Learner": settings["learner"], "Seed": settings["seed"]}
     facts["Weights"] = f"of step {step:,}"
-    notes = []
+    notes, tables = [], list[Table]()
     if folder.finished:
         summary = folder.summary()
-        facts["Converged"] = (
-            f"{'yes' if summary['converged'] else 'no'}, {summary['steps']:,} steps"
-        )
+        if summary["converged"] is not None:
+            verdict = "yes" if summary["converged"] else "no"
+            facts["Converged"] = f"{verdict}, {summary['steps']:,} steps"
+        tables += [returns_table(summary)] if "return" in summary else []
         for group, share in summary["accuracy"].items():
             constant = summary["constant_guess"].get(group)
             beside = "" if constant is None else f" (best constant guess {percent_text(constant)})"
@@ -54,9 +57,10 @@ def as_page(folder: RunFolder, step: int) -> str:
     elif not folder.is_snapshot:
         notes = ["The run is not finished, and these are its best weights so far."]
     rows = [[name, str(value)] for name, value in facts.items()]
-    has_log = folder.finished or folder.is_snapshot
-    language = [language_table(stored_log(folder))] if has_log else []
-    return as_html([Table("Run", ["Folder", str(folder.path)], rows), *language], notes)
+    if folder.finished or folder.is_snapshot:
+        log = stored_log(folder)
+        tables += dialogue_tables(log, 2, 12) if "sender" in log else [language_table(log)]
+    return as_html([Table("Run", ["Folder", str(folder.path)], rows), *tables], notes)
 
 
 def figure(folder: RunFolder, kind: str) -> "Figure":
@@ -69,6 +73,8 @@ def figure(folder: RunFolder, kind: str) -> "Figure":
     if kind == "curves":
         home.summary()  # Says so if the run is not finished.
         return chart_figure(learning_curves(home))
+    if kind in _KINDS and inputs.has_turns(folder):
+        raise InputError(f"the plot {kind} is for games of one message; ask for curves")
     if kind == "mis":
         if (matrix := mis_heat_map(stored_log(folder))) is None:
             raise InputError("this run has no MIS; `emcom score` on it says why")

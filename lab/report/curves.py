@@ -15,7 +15,7 @@ from ..runs.folder.run_folder import RunFolder
 Values: TypeAlias = pd.Series | dict[int, float]
 
 _MOST_POINTS, _MOST_MARKS = 500, 60
-_FIRST = ("Validation accuracy", "Accuracy of the pairs")
+_FIRST = ("Validation accuracy", "Accuracy of the pairs", "Validation return")
 _PAIRS = {"mean_accuracy": "mean", "least_accuracy": "worst pair"}
 _CHANCE_OF_MIS = "language/mis_chance"
 
@@ -53,6 +53,8 @@ def language_lines(summary: dict[str, Any], values: Values, chance: Values) -> l
 
 def accuracy_label(summary: dict[str, Any], group: str) -> str:
     """A group that the validation rounds lack is followed on rounds of the test."""
+    if "return" in summary:
+        return f"{group} validation episodes"
     if group in (groups := _validated_groups(summary)) or group == "seen":
         return _rounds([group], "validation")
     return _rounds([group], "test" if groups else "")
@@ -82,6 +84,11 @@ def _place(column: str, summary: dict[str, Any]) -> tuple[str, str, str]:
         return score_title(name), _rounds(_validated_groups(summary), "validation"), name
     if group == "hook":
         return name, "", ""
+    if group == "return":
+        return _FIRST[2], "", "return_mean"
+    if "_entropy/" in name:
+        kind, _, agent = name.partition("/")
+        return f"Training {kind.replace('_', ' ')}", agent, ""
     if role in ("speaker", "listener"):
         return f"Training {rest.replace('_', ' ')}", role, ""
     return f"Training {name.replace('_', ' ')}", "", ""

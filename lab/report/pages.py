@@ -20,6 +20,7 @@ from ..runs.training.packed import open_run
 from ..studies.reproduction import StudyFolder
 from .log_page import log_content, run_content
 from .sweep_page import sweep_content
+from .turns_page import team_content, turn_log_content
 
 
 def write_report(
@@ -56,9 +57,13 @@ def write_report(
             )
         template, content = "sweep.html", sweep_content(StudyFolder(path), folder)
     elif open_run(path).config_file.is_file():
-        template, content = "log.html", run_content(RunFolder(path), given, **scoring)
+        has_turns = "return" in RunFolder(path).summary()
+        template = "turns.html" if has_turns else "log.html"
+        content = (team_content if has_turns else run_content)(RunFolder(path), given, **scoring)
+    elif (log := read_episodes(path, **given)).attrs["emcom"].get("turns"):
+        template, content = "turns.html", turn_log_content(log, **scoring)
     else:
-        template, content = "log.html", log_content(read_episodes(path, **given), **scoring)
+        template, content = "log.html", log_content(log, **scoring)
     if folder:
         save_charts(content.get("figures", []), folder)
     flags = [_with_value(name, value) for name, value in (given | scoring).items()]

@@ -44,7 +44,9 @@ def train_batched(
     config = cells[0].config()
     in_training = bytes_in_training(config)
     check_memory(config, in_training)
-    if has_users_parts(config.game, config.learner) and (reason := _try_mapping(config)):
+    # A team's game is stepped outside the map, so a user's own needs no trial.
+    needs_trial = has_users_parts(config.game, config.learner) and not config.has_turns
+    if needs_trial and (reason := _try_mapping(config)):
         raise NotBatched(reason)
     free = _SHARE_OF_FREE_MEMORY * _free_bytes(pick_device(config.run.device)) / sharers
     batches = -(-len(cells) // seeds_that_fit(config.game, config.learner, free, in_training))

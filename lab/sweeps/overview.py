@@ -24,12 +24,16 @@ _TITLES = {
     "accuracy_unseen": "Unseen accuracy",
     "noiseless_accuracy_seen": "Seen accuracy without noise",
     "noiseless_accuracy_unseen": "Unseen accuracy without noise",
+    "return_mean": "Return",
+    "return_shuffled": "Return, shuffled",
+    "return_muted": "Return, muted",
     "policy_mis": "MIS of the policies",
     "synchronisation": "Synchronisation",
 }
 _HEADLINES = [
     *("converged", "accuracy_seen", "accuracy_unseen"),
     *("noiseless_accuracy_seen", "noiseless_accuracy_unseen"),
+    *("return_mean", "return_shuffled", "return_muted"),
     *("topsim_distinct", "topsim_edit_distinct"),
     *("mis", "mis_chance", "ami", "synchronisation"),
 ]
@@ -38,7 +42,9 @@ _NO_SCORES = {
     *_TITLES,
     *("synchronisation_chance", "seed", "steps_trained", "extended_from", "cell", "error"),
 }
-_ACCURACIES = ("accuracy_", "sampled_accuracy_", "noiseless_accuracy_")
+_ACCURACIES = tuple(
+    f"{kind}accuracy_" for kind in ("", "sampled_", "noiseless_", "shuffled_", "muted_")
+)
 _MOST_ROWS, _MOST_SERIES, _MOST_CHARTS = 60, 8, 8
 
 

@@ -16,6 +16,7 @@ Record = dict[str, Any]
 """`cell`, and then `error`, or else `results` (the table's columns), `details`, `settings`, and
 digests of any `inputs` from outside."""
 NOISELESS = "noiseless_accuracy_"
+_RETURNS = ("mean", "shuffled", "muted")
 
 
 def finished_record(
@@ -42,6 +43,8 @@ def score_columns(summary: dict[str, Any]) -> Record:
         **{f"accuracy_{group}": share for group, share in accuracy.items()},
         **{f"{NOISELESS}{g}": s for g, s in summary.get("noiseless_accuracy", {}).items()},
         **{f"sampled_accuracy_{g}": s for g, s in summary.get("sampled_accuracy", {}).items()},
+        **{f"return_{k}": v for k, v in summary.get("return", {}).items() if k in _RETURNS},
+        **{f"{k}_accuracy_{g}": s for k in _RETURNS[1:] for g, s in summary.get(k, {}).items()},
         **{k: v for k, v in score_values(summary["metrics"]).items() if k != "accuracy"},
     }
     return columns | population_columns(summary)

@@ -15,12 +15,13 @@ from .guess_columns import read_correct, read_guesses
 from .json_records import ABSENT
 from .meaning_columns import read_meanings
 from .message_columns import read_messages
+from .moves import read_moves
 from .names import Names, find_column, fold, listed, nested_columns, split_names
 from .reading import Reading
 from .turns import Turns, game_columns, repetitions, turns_doubt
 
 _FOUND_BY_NAME = ("message", "meaning", "concept", "guess", "answer", "split")
-_ONLY_IF_NAMED = ("correct", "generation", "chain", "episode")
+_ONLY_IF_NAMED = ("correct", "generation", "chain", "episode", "sender", "action")
 _OF_A_ROUND = ("meaning", "concept", "guess", "answer", "correct")
 _NUMBER_IN_A_NAME = re.compile(r"\D*?(\d{1,9})")
 
@@ -32,9 +33,18 @@ def standardize(
     names = _columns_by_role(table, reading.named)
     if len(table) == 0:
         raise InputError("the log has a header and no rounds; add at least one row")
+    of_turns: dict[str, np.ndarray] = {}
+    if "sender" in names:
+        kept, of_turns = read_moves(table, kept, names, reading)
+        names = {role: of for role, of in names.items() if role not in of_turns}
+    elif "action" in names:
+        raise InputError("--action needs --sender, the column that says who moved")
     spoken = table if kept.all() else table[kept]
     messages, info = read_messages([Column.of(spoken, n) for n in names["message"]], reading)
-    if keys := names.pop("episode", None):
+    keys = names.pop("episode", None)
+    if of_turns:
+        table, info = spoken, info | {"turns": True}
+    elif keys:
         turns = Turns.of(table, kept, keys, reading)
         judged = [name for role in _OF_A_ROUND for name in names.get(role, [])]
         table = turns.rounds([*judged, *game_columns(table)], reading)
@@ -48,8 +58,8 @@ def standardize(
 
     del names["message"]
     sources = {role: [Column.of(table, name) for name in of] for role, of in names.items()}
-    log = {"message": messages.rows()} | _round_columns(sources, reading, info)
-    if "concept" not in log and len(table.columns) > 1:
+    log = {"message": messages.rows()} | _round_columns(sources, reading, info) | of_turns
+    if "concept" not in log and len(table.columns) > 1 and not of_turns:
         reading.notes.append(
             "no column holds meanings, so only the messages are scored; pass --meaning or "
             f"--concept to name one of {', '.join(listed(list(table.columns)))}"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from .tables import table_at
 
 EPISODES_FILE = "episodes.parquet"
 _USUAL = {role: [role] for role in ("meaning", "message", "guess", "concept")}
+_OF_TURNS = ("episode", "sender", "action", "message")
 _READ_FROM = {
     **dict.fromkeys(("meaning_columns", "digit_codes", "periods"), "meaning"),
     **dict.fromkeys(("chars", "continuous_messages"), "message"),
@@ -45,6 +47,8 @@ def read_episodes(
     concept: Names = None,
     correct: str | None = None,
     episode: Names = None,
+    sender: str | None = None,
+    action: Names = None,
     generation: str | None = None,
     chain: Names = None,
     where: Where = None,
@@ -74,6 +78,9 @@ def read_episodes(
         correct: the column that says whether each round was won.
         episode: in a log with a row for each turn, the columns that tell its rounds apart. The
             turns that `where` keeps are joined into the round's message.
+        sender: the column that says whose turn a row is. The turns are then not joined: the log
+            has a row for each message, with what its sender and its receivers did next.
+        action: with `sender`, the columns of what that agent did in the turn, if anything.
         generation: the column of a transmission chain's generations.
         chain: the columns that tell several such chains apart.
         where: the rows to keep: "phase=say", "phase!=watch", a list of such conditions, or a
@@ -92,6 +99,7 @@ def read_episodes(
     """
     named = {"meaning": meaning, "message": message, "guess": guess, "concept": concept}
     named |= {"correct": correct, "episode": episode, "generation": generation, "chain": chain}
+    named |= {"sender": sender, "action": action}
     reading = Reading(
         named, eos, sos, chars, words, decimal, meaning_separator, circular, fold_case, literal
     )
@@ -101,7 +109,8 @@ def read_episodes(
     if isinstance(source, pd.DataFrame):
         table = pd.DataFrame(source, copy=False).set_axis(source.index.to_flat_index())
         info = source.attrs.get("emcom") or {}
-        return _as_log(table.rename_axis(index="row"), info, where, reading, is_log=False)
+        is_log = bool(info.get("turns")) and not _is_read_anew(reading, info)
+        return _as_log(table.rename_axis(index="row"), info, where, reading, is_log)
     if not isinstance(source, str | os.PathLike):
         kind = type(source).__name__
         raise InputError(f"a {kind} is not a log; give a path, a DataFrame or an EGG Interaction")
@@ -109,7 +118,7 @@ def read_episodes(
     try:
         if is_parquet(path):
             table, stored = read_parquet(path)
-            is_log = stored is not None and not reading.changes_cells
+            is_log = stored is not None and not _is_read_anew(reading, stored)
             _note_idle_flags(reading, "env" in (stored or {}), encoding)
             return _as_log(table, stored or {}, where, reading, is_log)
         expected = [n for role in named for n in split_names(named[role]) or _USUAL.get(role, [])]
@@ -136,6 +145,10 @@ def _as_log(
         reading.refuse_doubts()
         log = table if kept.all() else table[kept]
     else:
+        if info.get("turns") and asked.get("sender"):
+            raise InputError(
+                "this log has its senders and their next actions already; drop --sender"
+            )
         log, found = standardize(table, kept, reading)
         # These describe one reading of the columns, so a new reading does not inherit them.
         info = {k: v for k, v in info.items() if not asked.get(_READ_FROM.get(k, ""))}
@@ -145,6 +158,15 @@ def _as_log(
     notes = list(dict.fromkeys(reading.notes))
     log.attrs["emcom"] = facts | ({"notes": notes} if notes else {})
     return log
+
+
+def _is_read_anew(reading: Reading, info: dict[str, Any]) -> bool:
+    """A stored log of turns knows the actions of agents that never speak, and have no rows."""
+    named = {role: names for role, names in reading.named.items() if names is not None}
+    is_as_stored = all(names == role and role in _OF_TURNS for role, names in named.items())
+    if info.get("turns") and is_as_stored and named:
+        return replace(reading, named={}).changes_cells
+    return reading.changes_cells
 
 
 def _note_idle_flags(reading: Reading, is_a_games: bool, encoding: str | None) -> None:

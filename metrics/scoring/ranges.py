@@ -6,7 +6,7 @@ from math import inf
 # A scale, the keys of results and of sweeps' tables that are on it, and its ends.
 _SCALES = {
     "accuracy": (
-        r"(sampled_|noiseless_)?accuracy(_(seen|unseen|held_out|muted|colour_only|shape))?",
+        r"(sampled_|noiseless_|shuffled_|muted_)?accuracy(_(seen|unseen|held_out|muted|colour_only|shape))?",
         0,
         1,
     ),
@@ -32,6 +32,8 @@ _SCALES = {
         key: (key, 0, inf)
         for key in ("tre", "segments", "segment_vocabulary", "positive_listening")
     },
+    "signalling": ("speaker_consistency|instantaneous_coordination|causal_influence", 0, inf),
+    "return": ("return_(mean|shuffled|muted)", -inf, inf),
 }
 
 

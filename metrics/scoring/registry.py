@@ -18,6 +18,7 @@ from ..scores.chance import AtOnce, mean_by_chance
 from ..scores.mis_estimators import logged_matrix, similarity, speaker_similarity
 from ..scores.rounds import Rounds
 from ..scores.sampling_bias import require_enough
+from ..scores.signalling import logged_consistency, logged_coordination
 from ..scores.transmission import mean_error
 from ..scores.user_functions import UserFunction, call_on_rounds
 from ..undefined import Undefined
@@ -114,6 +115,10 @@ _Concept = partial(Score, caution=cautions.CONCEPT_RHO)
 _Further = partial(Score, brief=False)
 
 SCORES = {
+    "speaker_consistency": Score("Speaker consistency", logged_consistency, needs_info="turns"),
+    "instantaneous_coordination": Score(
+        "Instantaneous coordination", logged_coordination, needs_info="turns"
+    ),
     "topsim_distinct": _rho("distinct", "distinct", brief=True),
     "topsim": _rho("all", "all pairs", brief=False),
     "topsim_with_self": _rho("with_self", "with self", brief=False),
@@ -220,6 +225,7 @@ AGENTS_TITLES = {
     "ease_of_teaching": "Ease of teaching",
     "positive_listening": "Positive listening",
     "synchronisation": "Synchronisation",
+    "causal_influence": "Causal influence",
 }
 NOT_SCORES = {
     *("rounds", "notes", "log_notes", "chance", "permutations", "splits", "dictionary"),

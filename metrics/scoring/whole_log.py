@@ -28,7 +28,7 @@ from ..scores.many_draws import draws_at_once
 from ..scores.rounds import Rounds
 from ..scores.topography import TooLarge, check_options
 from ..undefined import Undefined
-from .registry import BUILT_IN, Score, UserScores, best_match
+from .registry import BUILT_IN, SCORES, Score, UserScores, best_match
 from .selection import chosen_scores
 
 MAX_GROUPS = 1_000
@@ -104,11 +104,21 @@ def score_episodes(
         return max(draws, _FEWEST_FOR_A_P) if is_cheap else draws
 
     result = score(np.arange(len(bare)))
+    if info.get("turns") and len(groups) > 1 and not group_by:
+        _unpool(result)
     if log_notes := cautions.about_the_log(log):
         result["log_notes"] = log_notes
     if len(groups) > 1:
         result["splits"] = {name: score(rows) for name, rows in groups.items()}
     return result
+
+
+def _unpool(result: dict[str, Any]) -> None:
+    """Senders have languages of their own, so a score of them all as one would mislead."""
+    for key in [key for key in result if key in BUILT_IN and SCORES[key].needs_info != "turns"]:
+        if result[key] is not None:
+            result[key], result["notes"][key] = None, "it is given for each sender"
+            result.get("chance", {}).pop(key, None)
 
 
 def _check_options(permutations: int | str, seed: int) -> None:
@@ -126,8 +136,11 @@ def _check_distances(meaning: DistanceSpec | None, message: DistanceSpec | None)
 
 
 def usual_groups(log: pd.DataFrame) -> list[str]:
-    """In a transmission chain, each generation is a language of its own."""
-    is_chain = log.attrs.get("emcom", {}).get("chains")
+    """Each generation of a transmission chain has a language of its own, and so has each sender."""
+    info = log.attrs.get("emcom", {})
+    if info.get("turns") and log["sender"].nunique() <= MAX_GROUPS:
+        return ["sender"]
+    is_chain = info.get("chains")
     return [name for name in ("chain", "generation") if is_chain and name in log]
 
 

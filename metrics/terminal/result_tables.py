@@ -17,6 +17,10 @@ _SPLITS_BESIDE_TOTAL = 3
 _SCORES_IN_A_TABLE = 3
 _MOST_NAMED, _MOST_WORDS = 8, 60
 _FEWEST_FOR_P = 19  # With fewer permutations even a perfect language has p above 0.05.
+_NO_PROOF_OF_LISTENING = (
+    "Consistency and coordination can be high though nobody listens. Only the return with messages "
+    "shuffled, or causal influence, shows that someone does."
+)
 _PAIRS = {
     "(distinct)": "Rho (distinct) counts the pairs of rounds whose meanings differ.",
     "(all pairs)": "Rho (all pairs) counts every two rounds, as Mu and Goodman do, so repeated "
@@ -51,6 +55,12 @@ def tables_and_notes(
 def _shown(scores: dict[str, Any], everything: bool) -> list[str]:
     values = score_values(scores)
     keys = [k for k in values if not (k.endswith("_chance") and k[: -len("_chance")] in values)]
+    if "speaker_consistency" in keys and not everything:  # Most scores are for one message.
+        results = [scores, *scores.get("splits", {}).values()]
+        known = {key for key in keys if any(result.get(key) is not None for result in results)}
+        keys = [
+            k for k in keys if k in known or k not in BUILT_IN or SCORES[k].needs_info == "turns"
+        ]
     if everything or any(key not in values for key in BUILT_IN if not SCORES[key].needs_info):
         return keys
     brief = [key for key in keys if key not in SCORES or SCORES[key].brief]
@@ -60,7 +70,7 @@ def _shown(scores: dict[str, Any], everything: bool) -> list[str]:
 def _table(
     keys: list[str], total: dict[str, Any], splits: list[tuple[str, dict[str, Any]]]
 ) -> Table:
-    columns = [("Score", [*map(score_title, keys), "Rounds"])]
+    columns = [("Score", [*map(score_title, keys), _counted(total)])]
     columns += _total_columns(keys, total)
     for name, split in splits:
         columns.append(
@@ -78,12 +88,16 @@ def _table(
 def _groups_table(keys: list[str], splits: list[tuple[str, dict[str, Any]]]) -> Table:
     """A row for each group, with its own p for each score."""
     columns = [("Group", [name for name, _ in splits])]
-    columns.append(("Rounds", [f"{split['rounds']:,}" for _, split in splits]))
+    columns.append((_counted(splits[0][1]), [f"{split['rounds']:,}" for _, split in splits]))
     for key in keys:
         columns.append((score_title(key), [_with_chance(split, key) for _, split in splits]))
         if any(p_values := [_p(split, key) for _, split in splits]):
             columns.append(("p", p_values))
     return _from_columns(columns)
+
+
+def _counted(scores: dict[str, Any]) -> str:
+    return "Messages" if "speaker_consistency" in scores else "Rounds"
 
 
 def _from_columns(columns: list[tuple[str, list[str]]]) -> Table:
@@ -168,6 +182,8 @@ def _footnotes(keys: list[str], scores: dict[str, Any]) -> list[str]:
         lines.append(f"Chance{bracketed} is the score when the messages are dealt at random.")
     if scores.get("intervals"):
         lines.append("The intervals are Student's, for the mean over runs.")
+    if {"speaker_consistency", "instantaneous_coordination"} & set(defined):
+        lines.append(_NO_PROOF_OF_LISTENING)
     if {"mis", "speaker_mis"} & set(defined):
         lines += MIS_CAUTIONS
     return lines

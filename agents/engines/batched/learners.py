@@ -57,6 +57,9 @@ class StackedLearners:
         self.carry_over(figures)
         return figures
 
+    def next_pause(self, number: int) -> int:
+        return next_pause(self._lead, number)
+
     def seated(self) -> dict[Role, AgentStack]:
         roles = self._lead.learning_roles
         return {role: self.join_trainees(methodcaller("trainee", role)) for role in roles}

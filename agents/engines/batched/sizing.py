@@ -9,6 +9,7 @@ from emcom.envs.rounds import ROLES
 
 from ...settings.network_names import MLPS, network_name
 from ...settings.sizes import values_a_round
+from ...settings.team import values_of_an_episode
 
 FEWEST_SEEDS = 4
 """Pairs so large that fewer are best stacked gain nothing from it."""
@@ -35,12 +36,14 @@ def seeds_that_fit(game: Game, settings: Any, free_bytes: float, bytes_in_traini
     """`bytes_in_training` is what one seed's agents and batch take."""
     if settings.max_memory_gb:
         free_bytes = min(free_bytes, settings.max_memory_gb * 1e9)
-    ahead = 8 * steps_ahead(game, settings) * _dealt(game, settings)
+    ahead = 0 if settings.is_for_teams else 8 * steps_ahead(game, settings) * _dealt(game, settings)
     return max(1, int(free_bytes // (_BYTES_A_RUN + bytes_in_training + ahead)))
 
 
-def _step_values(game: Game, settings: Any) -> int:
+def _step_values(game: Any, settings: Any) -> int:
     """Roughly the inputs, the hidden states and the weights. Only speed rests on this."""
+    if settings.is_for_teams:
+        return 3 * settings.batch_size * values_of_an_episode(game, settings)
     hidden = max(settings.for_seat(role).hidden for role in ROLES)
     in_steps = any(network_name(game, settings, role) not in MLPS for role in ROLES)
     states = 8 * settings.batch_size * hidden * (game.channel.length if in_steps else 1)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from emcom.envs import Game
+from emcom.envs import EpisodicGame, Game, TeamGame
 from emcom.envs.media import needs_numpy
 from emcom.envs.parts import is_outside
 from emcom.envs.rounds import ROLES
@@ -17,6 +17,7 @@ MAY_DIFFER = {
     *("weight_decay", "max_grad_norm", "init_std", "input_std", "target_accuracy", "patience"),
     *("speaker_entropy", "listener_entropy", "entropy_fade", "length_cost", "data_seed"),
     *("temperature", "temperature_decay", "temperature_every", "min_temperature"),
+    *("action_entropy", "message_entropy", "relative_rates", "init_gain"),
 }
 _NOT_TAKEN = {
     "dropout": "its masks would come from one generator for all seeds",
@@ -26,8 +27,10 @@ _NOT_TAKEN = {
 }
 
 
-def why_not_batched(game: Game, learner: str, settings: LearnerSettings) -> str | None:
+def why_not_batched(game: Game | TeamGame, learner: str, settings: LearnerSettings) -> str | None:
     """What the settings alone can tell. A user's parts are also tried, by `trial`."""
+    if isinstance(game, TeamGame):
+        return _why_not_teams(game, learner, settings)
     if learner not in LEARNERS or not isinstance(settings, EstimatorSettings):
         return f"the batched engine takes only the learners {', '.join(LEARNERS)}"
     declared = game.declare()
@@ -41,7 +44,19 @@ def why_not_batched(game: Game, learner: str, settings: LearnerSettings) -> str 
     return None
 
 
-def has_users_parts(game: Game, settings: Any) -> bool:
-    networks = [getattr(settings, f"{role}_network") or settings.network for role in ROLES]
+def _why_not_teams(game: TeamGame, learner: str, settings: Any) -> str | None:
+    if learner not in ("team-ppo", "dial"):
+        return "in games of several turns, the batched engine takes only team-ppo and dial"
+    if not isinstance(game, EpisodicGame):
+        return "the batched engine takes no PettingZoo environment, whose copies step one by one"
+    if ":" in settings.network or settings.losses:
+        return (
+            "in games of several turns, the batched engine takes only emcom's networks and losses"
+        )
+    return None
+
+
+def has_users_parts(game: Game | TeamGame, settings: Any) -> bool:
+    networks = [getattr(settings, f"{role}_network", "") or settings.network for role in ROLES]
     names = [name for name in (*networks, *settings.losses) if ":" in name]
     return is_outside(type(game)) or not all(name.startswith("emcom.") for name in names)

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, field_validator
 
-from ...game import MessageLength, VocabSize
+from ...rules import MessageLength, VocabSize
 from ..rows.game import RowGame, row_weights
 from ..rows.shelf import Dealing
 from ..rows.world import RowWorld

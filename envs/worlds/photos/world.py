@@ -10,9 +10,9 @@ from gymnasium import spaces
 from pydantic import Field, field_validator
 
 from emcom.envs.cache import cache_dir
-from emcom.envs.game import MessageLength, VocabSize
 from emcom.envs.games.set_game import ObjectCount, SetGame
 from emcom.envs.rounds import HELD_OUT, SEEN, SPLITS, UNSEEN, Split
+from emcom.envs.rules import MessageLength, VocabSize
 from emcom.metrics.errors import InputError
 
 from ...world import Hand, World

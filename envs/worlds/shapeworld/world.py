@@ -8,9 +8,10 @@ from gymnasium import spaces
 from pydantic import Field
 
 from emcom.envs.channel import Channel
-from emcom.envs.game import Game, MessageLength, VocabSize
+from emcom.envs.game import Game
 from emcom.envs.games.set_game import SetGame
 from emcom.envs.rounds import SEEN, SPLITS, UNSEEN, Split
+from emcom.envs.rules import MessageLength, VocabSize
 
 from ...world import Hand, World
 from .concepts import COLOURS, KIND_COLOUR, KIND_SHAPE, KINDS, SHAPES, WORDS, all_concepts

@@ -13,9 +13,10 @@ import numpy as np
 from pydantic import Field, InstanceOf, field_serializer, field_validator
 
 from emcom.envs.declaration import Declaration
-from emcom.envs.game import Game, MessageLength, VocabSize
+from emcom.envs.game import Game
 from emcom.envs.games.set_game import DistractorCount, ObjectCount
 from emcom.envs.rounds import Role
+from emcom.envs.rules import MessageLength, VocabSize
 from emcom.envs.worlds.rows.game import RowGame, row_weights
 from emcom.metrics.errors import InputError
 

@@ -12,7 +12,7 @@ from emcom.agents.engines import Chosen, choose_engine
 from emcom.agents.engines.batched.support import MAY_DIFFER, has_users_parts
 from emcom.agents.settings.base import LearnerSettings
 from emcom.agents.settings.society import SocietySettings
-from emcom.envs import Game
+from emcom.envs import TeamGame
 from emcom.envs.rounds import ROLES
 from emcom.envs.settings import Settings
 
@@ -26,7 +26,8 @@ Origin = Literal["default", "preset", "file", "given"]
 @dataclass(frozen=True)
 class Config:
     run: RunSettings
-    game: Game
+    game: Any
+    """A `Game`, or if it `has_turns` a `TeamGame`."""
     learner: LearnerSettings
     society: SocietySettings = field(default_factory=SocietySettings)
     origins: dict[str, Origin] = field(default_factory=dict, compare=False)
@@ -51,6 +52,10 @@ class Config:
             "society": self.society,
         }
 
+    @property
+    def has_turns(self) -> bool:
+        return isinstance(self.game, TeamGame)
+
     @cached_property
     def flags(self) -> dict[str, dict[str, str]]:
         """For each section, the name by which each of its fields is given."""
@@ -74,6 +79,10 @@ class Config:
             "learner": reasons,
             "society": self.full_society.idle_settings(self.learner.steps, fixed),
         }
+        if self.has_turns:
+            reason = "it is for games of one message"
+            by_section["society"] = dict.fromkeys(self.flags["society"], reason)
+            by_section["run"] = dict.fromkeys(ROLES, reason)
         return {
             self.flags[section][name]: reason
             for section, found in by_section.items()

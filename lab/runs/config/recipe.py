@@ -27,7 +27,7 @@ TAKES_ALL_STEPS = (
     "With a population, speeds, resets or generations, every run takes all its steps and tests its "
     "last checkpoint: patience is 0, and select_on is last."
 )
-_STAND_INS = ("gumbel", "ratio-pg", "reinforce")
+_STAND_INS, _FOR_TEAMS = ("gumbel", "ratio-pg", "reinforce"), ["team-ppo", "dial"]
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,9 @@ def _choose_learner(requests: Sequence[Request]) -> tuple[str, tuple[str, ...]]:
     """The preset's learner, or with a note the first other one that can do what is asked."""
     preset = requests[0].first.preset
     usual = default_learner(preset, hardest([kind_of(each.game_for_preset) for each in requests]))
-    order = [name for name in dict.fromkeys([usual, *_STAND_INS]) if has_preset(name, preset)]
+    order = _FOR_TEAMS
+    if not requests[0].has_turns:
+        order = [name for name in dict.fromkeys([usual, *_STAND_INS]) if has_preset(name, preset)]
     wanted = [_lacking(request, order) for request in requests]
     lacking = {name: sorted({what for each in wanted for what in each[name]}) for name in order}
     if not lacking[usual]:

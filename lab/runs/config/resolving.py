@@ -50,7 +50,9 @@ def _laid(request: Request, recipe: Recipe, given: Values, is_stored: bool = Fal
         raise _unknown_setting(next(iter(unclaimed)), request.game_id, recipe.learner, known)
 
     preset = {k: value for k, value in recipe.values.items() if k in flags["learner"].values()}
-    encoder, notes = ({}, []) if is_stored else _encoder_needed(request, recipe.learner)
+    encoder, notes = (
+        ({}, []) if is_stored or request.has_turns else _encoder_needed(request, recipe.learner)
+    )
     layers: dict[Origin, Values] = {
         "preset": {"learner": recipe.learner} | preset | encoder,
         "file": request.values,
@@ -61,6 +63,11 @@ def _laid(request: Request, recipe: Recipe, given: Values, is_stored: bool = Fal
 
     laid = by_section(values | {"learner": recipe.learner}, sections)
     run, settings = RunSettings(**laid["run"]), sections["learner"](**laid["learner"])
+    if request.has_turns and (run.fixed_seats or request.society.is_active):
+        raise InputError(
+            "a game of several turns takes no fixed speaker or listener, and no populations, "
+            "speeds, resets or generations; drop those settings"
+        )
     learning = [role for role in ROLES if role not in run.fixed_seats]
     if refusal := settings.why_not_for(request.game, learning):
         raise InputError(refusal)
@@ -106,7 +113,11 @@ def _encoder_needed(request: Request, learner: str) -> tuple[Values, list[str]]:
 
 
 def _unknown_setting(name: str, game_id: str, learner: str, known: list[str]) -> InputError:
-    if takers := [each for each, spec in LEARNERS.items() if name in spec.settings.model_fields]:
+    is_for_teams = learner_settings(learner).is_for_teams
+    kin = {
+        each: spec for each, spec in LEARNERS.items() if spec.settings.is_for_teams == is_for_teams
+    }
+    if takers := [each for each, spec in kin.items() if name in spec.settings.model_fields]:
         return InputError(
             f"the learner {learner} has no setting {name}; drop it, or use a learner that has "
             f"it: {', '.join(takers)}"

@@ -17,10 +17,10 @@ Device = Literal["auto", "cpu", "cuda", "mps"]
 
 
 class RunSettings(Settings):
-    env: str
-    """The game's id, or module:id for one that a module of yours registers."""
+    env: PartName
+    """The game's id, module:id for one of yours, or module:function for one of PettingZoo."""
     learner: PartName = ""
-    """ratio-pg, gumbel, reinforce, sb3-ppo or module:Class. The default suits the game."""
+    """ratio-pg, gumbel, reinforce, sb3-ppo, team-ppo, dial or module:Class; the game picks one."""
     preset: Preset = "fast"
     """fast adds what speeds learning, plain is the textbook pair, and paper follows a paper."""
     seed: Seed = 0

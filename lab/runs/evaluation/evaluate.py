@@ -28,6 +28,7 @@ from ..tasks.summary import accuracies, language_scores, score_functions
 from ..training.packed import open_run
 from ..training.players import load_other, load_pair
 from . import probes
+from .team import evaluate_team
 
 MAX_ROUNDS = 1_000_000
 _ROUNDING_ACROSS_MACHINES = 0.02
@@ -53,7 +54,7 @@ def evaluate(
     positive_listening: bool = False,
     **game_settings: Any,
 ) -> dict[str, Any]:
-    """Accuracy and language scores on test rounds.
+    """Accuracy and language scores on test rounds. A game of several turns gives its returns too.
 
     Args:
         env: another game to play, with the run's channel and data.
@@ -73,6 +74,19 @@ def evaluate(
         raise InputError(f"cannot play {rounds:,} rounds; give 1 to {MAX_ROUNDS:,}")
     folder = open_run(run)
     functions = {} if isinstance(scores, bool | None) else {"scores": scores}
+    if inputs.has_turns(folder):
+        if (
+            env not in (None, folder.settings()["env"])
+            or listener
+            or ease_of_teaching
+            or positive_listening
+        ):
+            raise InputError(
+                "a team of several turns is tested on its own game, with its causal influence; "
+                "drop env, listener, ease_of_teaching and positive_listening"
+            )
+        asked = rounds, sample, controls, bool(scores)
+        return evaluate_team(folder, *asked, pick_device(device), game_settings | functions)
     others = [] if listener is None else [open_run(listener)]
     moved = inputs.take_moved(folder, given := game_settings | functions, *others)
     game_settings = {name: value for name, value in given.items() if name not in moved}

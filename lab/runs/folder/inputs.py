@@ -10,10 +10,11 @@ from typing import Any, get_args
 
 from emcom.agents.settings.encoder_names import is_frozen, is_model
 from emcom.agents.settings.part_names import PART_SETTINGS, load_part
-from emcom.envs import Game
+from emcom.envs import Game, TeamGame
 from emcom.envs.parts import names_of, part_title, remember_parts
 from emcom.envs.registry import game_spec
 from emcom.envs.rounds import ROLES
+from emcom.envs.rules import Rules
 from emcom.metrics.errors import InputError
 
 from ..config import LEARNS, Config, load_game_id
@@ -67,7 +68,7 @@ def warn_of_unchecked(folder: RunFolder, config: Config) -> None:
     seats = {role: getattr(config.run, role) for role in ROLES if role not in folder.kept()}
     unchecked = [f"its {role} ({seat})" for role, seat in seats.items() if is_stored(seat)]
     if any(getattr(config.game, name) for name in _path_settings(type(config.game))) or (
-        (world := config.game.declare().world) and world.photographs
+        (world := _world(config.game)) and world.photographs
     ):
         unchecked.append("its data and their split into seen and unseen")
     if _uses_frozen_weights(config):
@@ -153,12 +154,20 @@ def config_beside(folder: RunFolder, game: Game, **overrides: Any) -> Config:
 
 def tells_objects_by_content(game: Game) -> bool:
     """Whether a game can say which of its objects a run on other data trained on."""
-    return hasattr(game.declare().world, "trained_in")
+    return hasattr(_world(game), "trained_in")
 
 
 def is_on_a_table(game: Game) -> bool:
     """Whether it can say which of its rows a run trained on only with that run's table at hand."""
-    return hasattr(game.declare().world, "trained_by")
+    return hasattr(_world(game), "trained_by")
+
+
+def _world(game: Rules) -> Any:
+    return game.declare().world if isinstance(game, Game) else None
+
+
+def has_turns(folder: RunFolder) -> bool:
+    return issubclass(_rules(folder), TeamGame)
 
 
 def is_stored(seat: str) -> bool:
@@ -166,13 +175,13 @@ def is_stored(seat: str) -> bool:
     return seat not in (LEARNS, "scripted") and not seat.startswith("language:")
 
 
-def _rules(folder: RunFolder) -> type[Game]:
+def _rules(folder: RunFolder) -> type[Rules]:
     if not isinstance(env := folder.settings().get("env"), str):
         raise InputError(f"{folder.config_file} names no game as env; restore that line")
     return game_spec(load_game_id(env)).rules
 
 
-def _path_settings(rules: type[Game]) -> list[str]:
+def _path_settings(rules: type[Rules]) -> list[str]:
     def holds_path(annotation: Any) -> bool:
         return annotation is Path or any(map(holds_path, get_args(annotation)))
 
@@ -181,7 +190,7 @@ def _path_settings(rules: type[Game]) -> list[str]:
 
 def _uses_frozen_weights(config: Config) -> bool:
     """A ResNet that is trained is in the checkpoint. One that only gives features is not."""
-    world, encoder = config.game.declare().world, config.learner.model_dump().get(ENCODER)
+    world, encoder = _world(config.game), config.learner.model_dump().get(ENCODER)
     is_ours = hasattr(config.learner, WEIGHTS)  # A user's learner may have its own `encoder`.
     return bool(world and world.photographs) and is_ours and is_frozen(str(encoder))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from emcom.envs import Game, Rounds
+from emcom.envs import EpisodicGame, Game, Rounds
 from emcom.envs.rounds import HELD_OUT, ROLES, SEEN, UNSEEN
 from emcom.metrics.errors import InputError
 
@@ -108,6 +108,24 @@ def check_init_is_known(config: Config) -> None:
         )
 
 
+def check_init_holds_out_the_same(config: Config) -> None:
+    """For a game of several turns, which cannot count another run's episodes as seen."""
+    game = config.game
+    if not (config.run.init and isinstance(game, EpisodicGame)):
+        return
+
+    def unseen(rules: Any) -> Any:
+        return rules.is_unseen(rules.start(np.random.default_rng(0), _ROUNDS_A_DEAL, "test"))
+
+    trained = RunFolder(Path(config.run.init)).config().game
+    is_alike = isinstance(trained, EpisodicGame) and np.array_equal(unseen(game), unseen(trained))
+    if unseen(game) is not None and not is_alike:
+        raise InputError(
+            f"{config.run.init} held out other episodes, so some that it trained on would pass for "
+            "unseen; give both runs the same game and the same data_seed"
+        )
+
+
 def counting_init(config: Config, exam: list[Rounds]) -> list[Rounds]:
     """The same rounds, with those seen on which the run's first weights were trained."""
     if not config.run.init:
@@ -121,7 +139,7 @@ def counting_init(config: Config, exam: list[Rounds]) -> list[Rounds]:
 
 def init_knows_more(config: Config) -> bool:
     """Whether the run's first weights trained on anything that the run holds out."""
-    if not config.run.init:
+    if not config.run.init or config.has_turns:
         return False
     own = own_experience(config.game)
     with suppress(InputError):

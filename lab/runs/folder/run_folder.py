@@ -93,8 +93,8 @@ class RunFolder:
             folder.check_free()
             return folder
         run = config.run
-        learner = part_title(run.learner) if set("#<") & set(run.learner) else run.learner
-        name = f"{run.env}_{learner}_seed{run.seed}".replace(":", "-").replace("/", "-")
+        env, learner = (part_title(n) if set("#<") & set(n) else n for n in (run.env, run.learner))
+        name = f"{env}_{learner}_seed{run.seed}".replace(":", "-").replace("/", "-")
         paths = (Path("runs", f"{name}_{n}" if n > 1 else name) for n in count(1))
         return cls(next(path for path in paths if not path.exists()))
 

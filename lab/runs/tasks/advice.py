@@ -47,6 +47,8 @@ def advise(
 
 def why_no_unseen_names(config: Config) -> str | None:
     """Where the unseen accuracy is bound to be 0."""
+    if config.has_turns:
+        return None
     declared = config.game.declare()
     names_objects = declared.answer.kind == "attributes" and config.run.listener == LEARNS
     is_factored = getattr(config.learner, "factored_guess", True)

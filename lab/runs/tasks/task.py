@@ -3,13 +3,9 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
-
-if TYPE_CHECKING:  # A compiled sweep reads `Progress`, and needs no torch.
-    from emcom.agents import Learner
-    from emcom.agents.society.roster import Roster
 
 
 class Standing(NamedTuple):
@@ -39,12 +35,10 @@ class Progress:
 
 
 class Task(ABC):
-    """`roster` is None where a run is one pair from start to end."""
+    """`learner` is of the kind that the game needs. `roster` is None unless there is a society."""
 
     @abstractmethod
-    def validate(
-        self, learner: "Learner", roster: "Roster | None", step: int
-    ) -> tuple[Standing, dict[str, float]]:
+    def validate(self, learner: Any, roster: Any, step: int) -> tuple[Standing, dict[str, float]]:
         """How the agents stand, and the figures for a row of the history."""
 
     @abstractmethod
@@ -55,11 +49,9 @@ class Task(ABC):
     def is_converged(self, standing: Standing) -> bool: ...
 
     @abstractmethod
-    def snapshot_log(self, learner: "Learner", step: int) -> pd.DataFrame:
+    def snapshot_log(self, learner: Any, step: int) -> pd.DataFrame:
         """What the agents say now. It is about the same rounds at every step."""
 
     @abstractmethod
-    def test(
-        self, learner: "Learner", roster: "Roster | None", progress: Progress, log_file: Path
-    ) -> dict[str, Any]:
+    def test(self, learner: Any, roster: Any, progress: Progress, log_file: Path) -> dict[str, Any]:
         """Play the test, write its log, and return what the summary says of the result."""

@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Protocol
 
 import torch
 
-from emcom.agents.engines.batched.dealing import next_pause
 from emcom.agents.engines.batched.learners import StackedLearners
+from emcom.agents.engines.batched.teams import StackedTeams
 from emcom.agents.society.steps import Society
 from emcom.agents.tensors.generators import torch_threads
 from emcom.metrics.errors import InputError
@@ -131,15 +131,17 @@ class Together:
         """Each trainer has its own `stream`."""
         learners: list[Any] = [trainer.learner for trainer in trainers]
         streams = [trainer.stream for trainer in trainers if trainer.stream]
-        self._trainers, self._stack = trainers, StackedLearners(learners, streams)
+        has_turns = trainers[0].config.has_turns
+        stack: Any = StackedTeams(learners) if has_turns else StackedLearners(learners, streams)
+        self._trainers, self._stack = trainers, stack
         rosters = [trainer.roster for trainer in trainers if trainer.roster]
-        self._step = (Society(self._stack, rosters) if rosters else self._stack).step
+        self._step = (Society(stack, rosters) if rosters else stack).step
 
     def advance(self, start: int, due: float) -> tuple[int, list[Curves]]:
         lead, step = self._trainers[0], start
         logged: dict[str, dict[int, torch.Tensor]] = defaultdict(dict)
         while step == start or not (lead.validates_at(step) or time.monotonic() > due):
-            for number in range(step, step := next_pause(self._stack.learners[0], step)):
+            for number in range(step, step := self._stack.next_pause(step)):
                 for name, values in self._step(number).items():
                     logged[name][number] = values
                 for trainer in self._trainers if lead.config.run.snapshot_every else ():

@@ -8,6 +8,7 @@ from typing import Any
 
 from emcom.agents.learners.estimator import Estimator
 from emcom.agents.settings.base import NetworkSettings
+from emcom.agents.settings.team import TeamPPOSettings, values_of_an_episode
 from emcom.agents.tensors.generators import torch_threads
 from emcom.agents.tensors.memory import check_parameters, kept_for_gradients
 from emcom.metrics.errors import InputError
@@ -23,13 +24,15 @@ _BYTES_A_WEIGHT, _BYTES_A_FURTHER_MEMBERS_WEIGHT = 80, 48
 # Beside what is kept for the backward pass, there are its gradients and what is not kept.
 _TIMES_WHAT_IS_KEPT = 2.0
 _BYTES_A_TEST_ROUND, _BYTES_A_VALUE_SHOWN = 4_000, 16
+_BYTES_A_VALUE_TESTED, _BYTES_A_VALUE_TRAINED = 12, 100
 _FIRST_ROUNDS, _BYTES_TO_TRY = 2, 50e6
 
 
 def check_memory(config: Config, in_training: float | None = None) -> None:
     """`in_training` is the config's `bytes_in_training`, where that is at hand."""
     limit = getattr(config.learner, "max_memory_gb", 0)
-    if not (isinstance(config.learner, NetworkSettings) and config.learner.preset_file and limit):
+    is_ours = isinstance(config.learner, NetworkSettings | TeamPPOSettings)
+    if not (is_ours and config.learner.preset_file and limit):
         return
     if (need := peak_bytes(config, in_training) / 1e9) > limit:
         raise InputError(
@@ -40,6 +43,12 @@ def check_memory(config: Config, in_training: float | None = None) -> None:
 
 
 def peak_bytes(config: Config, in_training: float | None = None) -> float:
+    if config.has_turns:
+        settings, an_episode = config.learner, values_of_an_episode(config.game, config.learner)
+        testing = (
+            _BYTES_A_VALUE_TESTED * an_episode * max(settings.test_rounds, settings.eval_rounds)
+        )
+        return BYTES_TO_START + testing + bytes_in_training(config)
     a_round = _BYTES_A_TEST_ROUND + _BYTES_A_VALUE_SHOWN * values_shown(config.game)
     testing = a_round * max(config.learner.test_rounds, config.learner.eval_rounds)
     return BYTES_TO_START + testing + (in_training or bytes_in_training(config))
@@ -47,6 +56,9 @@ def peak_bytes(config: Config, in_training: float | None = None) -> float:
 
 def bytes_in_training(config: Config) -> float:
     """For all of the run's agents, and for one batch."""
+    if config.has_turns:
+        an_episode = values_of_an_episode(config.game, config.learner)
+        return _BYTES_A_VALUE_TRAINED * an_episode * config.learner.rounds_a_batch
     learner = _trial_learner(config, _FIRST_ROUNDS)
     sizes = {
         role: sum(weight.numel() for weight in learner.network_in(role).parameters())

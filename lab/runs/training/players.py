@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from emcom.agents import Learner, learner_class
+from emcom.agents import Learner, TeamLearner, learner_class
 from emcom.agents.settings.society import SocietySettings
 from emcom.agents.tensors.devices import pick_device
 from emcom.agents.tensors.generators import own_generators
@@ -28,12 +28,14 @@ from .society import build_roster
 from .trainer import restore
 
 
-def build_learner(config: Config, game: Game | None = None) -> Learner:
+def build_learner(config: Config, game: Game | None = None) -> Any:
     """A fresh learner, for the config's own game or for another that its networks fit."""
     game = game or config.game
     for split in SPLITS:
         game.check_split(split)
     device = pick_device(config.run.device)
+    if config.has_turns:
+        return learner_class(config.run.learner)(game, config.learner, config.run.seed, device)
     seats = {role: getattr(config.run, role) for role in ROLES}
     weights = config.learner.model_dump().get(inputs.WEIGHTS)
     partners = {
@@ -58,6 +60,19 @@ def load_pair(
     _, learner, state = _open(folder, game, device, moved)
     restore(learner, state["best"] or state["learner"], folder)
     return learner.pair
+
+
+def load_team(folder: RunFolder, device: str, moved: dict[str, Any]) -> tuple[Config, TeamLearner]:
+    """The config of a run of several turns, and its learner at the best checkpoint."""
+    inputs.refuse_other_changes(folder, moved)
+    config = inputs.checked(folder, folder.config(device=device, **moved))
+    if not config.has_turns:
+        raise InputError(f"{folder.path} has a speaker and a listener, and no team; use its pair")
+    state = load_checkpoint(folder.checkpoint())
+    with own_generators(pick_device(device)):
+        learner = build_learner(config)
+    restore(learner, state["best"] or state["learner"], folder)
+    return config, learner
 
 
 def load_last_pair(run: Path) -> Pair:
@@ -92,6 +107,11 @@ def _open(
 ) -> tuple[Config, Learner, dict[str, Any]]:
     """The run's config, an untrained learner, and the checkpoint."""
     inputs.refuse_other_changes(folder, moved)
+    if inputs.has_turns(folder):
+        raise InputError(
+            f"{folder.path} played a game of several turns, so it has no speaker and listener; use "
+            "`emcom evaluate`, or in Python the `players` and the `corpus` of its run"
+        )
     if game is None:
         config = inputs.checked(folder, folder.config(device=device, **moved))
         inputs.warn_of_unchecked(folder, config)

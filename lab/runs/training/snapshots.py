@@ -2,7 +2,7 @@
 
 import shutil
 
-from emcom.agents import Learner
+from emcom.agents.plugins.learner import LearnerBase
 from emcom.agents.tensors.generators import own_generators
 from emcom.metrics import write_episodes
 from emcom.metrics.io.atomic import move_into_place
@@ -13,7 +13,7 @@ from ..tasks.task import Task
 
 
 class Snapshots:
-    def __init__(self, folder: RunFolder, every: int, task: Task, learner: Learner) -> None:
+    def __init__(self, folder: RunFolder, every: int, task: Task, learner: LearnerBase) -> None:
         self.folder, self.every, self.task, self.learner = folder, every, task, learner
 
     def start(self, step: int) -> None:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from emcom.agents import Learner
 from emcom.agents.learners.estimator import Estimator
+from emcom.agents.plugins.learner import LearnerBase
 from emcom.agents.society.roster import Roster
 from emcom.agents.society.schedule import Schedule
 from emcom.agents.tensors.memory import check_parameters
@@ -14,7 +14,7 @@ from emcom.metrics.errors import InputError
 from ..config import Config
 
 
-def build_roster(config: Config, learner: Learner) -> Roster | None:
+def build_roster(config: Config, learner: LearnerBase) -> Roster | None:
     """None for a run that is one pair from start to end."""
     settings = config.full_society
     if not settings.is_active:

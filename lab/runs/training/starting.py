@@ -14,7 +14,11 @@ from emcom.metrics.errors import InputError, as_path
 from ..config import Config, resolve
 from ..folder import inputs
 from ..folder.keeping import create_run
-from ..folder.novelty import check_init_is_known, warn_if_partner_knows_more
+from ..folder.novelty import (
+    check_init_holds_out_the_same,
+    check_init_is_known,
+    warn_if_partner_knows_more,
+)
 from ..folder.resuming import plan_resumption
 from ..folder.run_folder import RunFolder
 from ..tasks.advice import why_no_unseen_names
@@ -63,20 +67,17 @@ def start_run(config: Config, folder: RunFolder, engine: str = "single") -> Trai
             f"the {config.run.engine} engine trains many seeds at once; it is for sweeps, so "
             "give engine single here"
         )
-    check_guesses(config.game)
+    if not config.has_turns:
+        check_guesses(config.game)
     config.society.check_anyone_learns(config.run.fixed_seats)
     if engine == "single":  # A batch is measured once for all its seeds.
         check_memory(config)
     trainer = _trainer(config, folder, engine)
-    check_groups(config.game)
     start_from_init(config, trainer.learner)
-    check_init_is_known(config)
-    warn_of_seats_without_weights(config)
     _ = trainer.hooks, score_functions(config)  # Each refuses a part that is of no use.
+    _check_what_is_unseen(config)
+    warn_of_seats_without_weights(config)
     config.warn_of_unused()
-    warn_if_partner_knows_more(config)
-    if reason := why_no_unseen_names(config):
-        warnings.warn(reason, stacklevel=2)
 
     run = config.run.model_copy(update={"device": trainer.learner.device.type})
     trainer.config = create_run(folder, replace(config, run=run))
@@ -107,6 +108,16 @@ def reopen_run(
     plan.write()
     trainer.output = plan.output
     return trainer
+
+
+def _check_what_is_unseen(config: Config) -> None:
+    if config.has_turns:
+        return check_init_holds_out_the_same(config)
+    check_groups(config.game)
+    check_init_is_known(config)
+    warn_if_partner_knows_more(config)
+    if reason := why_no_unseen_names(config):
+        warnings.warn(reason, stacklevel=3)
 
 
 def _trainer(config: Config, folder: RunFolder, engine: str) -> Trainer:

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emcom.agents import Learner
 from emcom.agents.plugins.hooks import Hooks
+from emcom.agents.plugins.learner import LearnerBase
 from emcom.agents.society.roster import Roster
 from emcom.agents.tensors.generators import Stream, global_generators, set_global_generators
 from emcom.metrics.errors import InputError
@@ -27,6 +27,7 @@ from ..config import Config
 from ..folder.run_folder import RunFolder
 from ..tasks.advice import against_divergence
 from ..tasks.one_message import OneMessageTask
+from ..tasks.several_turns import SeveralTurnsTask
 from ..tasks.task import Progress, Task
 from .board import Board
 from .snapshots import Snapshots
@@ -41,7 +42,7 @@ Curves = Mapping[str, tuple[Sequence[int], Sequence[float]]]
 
 class Trainer:
     def __init__(
-        self, config: Config, folder: RunFolder, learner: Learner, engine: str = "single"
+        self, config: Config, folder: RunFolder, learner: LearnerBase, engine: str = "single"
     ) -> None:
         self.config, self.folder, self.learner, self.engine = config, folder, learner, engine
         self.output = folder
@@ -61,7 +62,7 @@ class Trainer:
 
     @cached_property
     def task(self) -> Task:
-        return OneMessageTask(self.config)
+        return (SeveralTurnsTask if self.config.has_turns else OneMessageTask)(self.config)
 
     @cached_property
     def hooks(self) -> Hooks:
@@ -226,7 +227,7 @@ def _versions() -> dict[str, str]:
     return {name: version(name) for name in _LIBRARIES}
 
 
-def restore(learner: Learner | Roster, state: dict[str, Any], folder: RunFolder) -> None:
+def restore(learner: LearnerBase | Roster, state: dict[str, Any], folder: RunFolder) -> None:
     try:
         learner.load_state_dict(state)
     except (RuntimeError, ValueError, KeyError, AttributeError):

@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from emcom.agents import Learner
+from emcom.agents.plugins.learner import LearnerBase
 from emcom.agents.plugins.state import NESTED
 from emcom.envs.rounds import ROLES
 from emcom.metrics.errors import InputError
@@ -15,12 +15,12 @@ from ..folder.run_folder import RunFolder
 from .packed import open_run
 
 
-def start_from_init(config: Config, learner: Learner) -> None:
+def start_from_init(config: Config, learner: LearnerBase) -> None:
     """Take the weights. The optimisers and the random stream stay the new run's own."""
     if not config.run.init:
         return
     source = open_run(config.run.init)
-    untrained = _fixed_seats(source) | set(learner.partners)
+    untrained = _fixed_seats(source) | set(config.run.fixed_seats)
     stored, fresh = load_checkpoint(source.checkpoint()), learner.state_dict()
     taken: list[str] = []
 

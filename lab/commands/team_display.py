@@ -1,0 +1,77 @@
+"""What training and evaluation show in a terminal, for a game of several turns."""
+
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from emcom.envs.parts import part_title
+from emcom.metrics import read_episodes, score_table
+from emcom.metrics.shares import percent_text
+from emcom.metrics.terminal.printing import printable
+from emcom.metrics.terminal.text_tables import Table, plain_table
+
+from ..analysis.team_results import dialogue_tables, returns_table
+from ..runs.config import Config
+from ..runs.folder.run_folder import RunFolder
+
+_MOST_MESSAGES = 8
+
+
+def opening_lines(config: Config, learner: Any) -> RenderableType:
+    game, values = config.game, config.learner.model_dump()
+    parts = [
+        f"{name} {part_title(str(values[name]))}"
+        for name in ("network", "hidden")
+        if name in values
+    ]
+    parts += ["supervised by the right answers"] * bool(values.get("supervised"))
+    parts += ["shared weights"] * bool(values.get("share_weights"))
+    steps = f"{'up to ' * bool(values['patience'])}{values['steps']:,} steps"
+    episodes = config.learner.rounds_a_batch
+    lines = [
+        f"Game: {config.run.env}, with {', '.join(game.seats)}, for up to {game.turns:,} turns",
+        f"Learner: {part_title(config.run.learner)} ({', '.join(['preset fast', *parts])})",
+        f"Training: {steps} of {episodes:,} episodes, on {learner.device.type}",
+        *config.notes,
+    ]
+    return Group(*(Text(printable(line)) for line in lines))
+
+
+def run_report(config: Config, folder: RunFolder, summary: dict[str, Any]) -> RenderableType:
+    dialogue = dialogue_tables(read_episodes(folder.episodes_file), 1, _MOST_MESSAGES)
+    return Group(
+        *_scores(summary),
+        *map(_drawn, dialogue),
+        _drawn(returns_table(summary)),
+        _verdict(summary),
+        *(Text(printable(line), "yellow") for line in summary["advice"]),
+        Text(printable(f"Run folder: {folder.path}")),
+    )
+
+
+def evaluation_report(result: dict[str, Any]) -> RenderableType:
+    title = f"{result['run']} on {result['env']}, {result['messages']} moves"
+    return Group(Text(printable(title), "bold"), *_scores(result), _drawn(returns_table(result)))
+
+
+def _scores(result: dict[str, Any]) -> list[RenderableType]:
+    return [score_table(result["metrics"]), Text()] if result["metrics"]["rounds"] else []
+
+
+def _drawn(table: Table) -> RenderableType:
+    return plain_table(table.headings, table.rows, table.title)
+
+
+def _verdict(summary: dict[str, Any]) -> Text:
+    steps = f"{summary['steps']:,} steps ({summary['wall_time']:.0f} s)"
+    if summary["converged"] is None:
+        return Text(f"Trained for {steps}, and tested as of step {summary['best_step']:,}.", "bold")
+    if summary["converged"]:
+        return Text(f"Converged in {steps}.", "bold green")
+    won, target = summary["validation_accuracy"]["seen"], summary["validation"]["target"]
+    return Text(
+        f"Did not converge in {steps}: the team wins {percent_text(won)} in validation, and the "
+        f"target is {percent_text(target)}.",
+        "bold yellow",
+    )
