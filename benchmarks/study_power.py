@@ -1,7 +1,7 @@
 """The seeds that each open claim needs for 80% power, and the power that its study gives it.
 
 A claim holds if its whole 95% interval lies in its range. The spreads are from pilots on seeds
-from 0, which the studies do not use. docs/results/power.md explains the table.
+that the studies do not use. docs/results/power.md explains the table.
 """
 
 import math
@@ -49,6 +49,16 @@ PLANS = {
         Plan("Resets raise rho, with 2 listeners", 0.06, 0.175, 10),
         Plan("Together beats staggered, with 2 listeners", 0.02, 0.175, 10),
         Plan("Together beats staggered, with 10 listeners", 0.03, 0.175, 3),
+    ],
+    "task-and-talk": [
+        Plan("Minimal generalises better than overcomplete", 0.488, 0.37, 11),
+        Plan("Minimal generalises better than attribute and value", 0.359, 0.37, 11),
+        Plan("Pairs solve the training objects, minimal", 0.1, 0.22, 11),
+    ],
+    "switch-riddle": [
+        Plan("dial reaches about the oracle's return", 0.015, 0.089, 10),
+        Plan("It learns sooner than with messages as actions", 0.13, 0.126, 10),
+        Plan("Without noise it does worse", 0.13, 0.126, 10),
     ],
 }
 

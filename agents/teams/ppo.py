@@ -198,7 +198,9 @@ class TeamPPO(TeamLearner):
                 gain = gain + for_actions * acts * entropy
             if settings.listening_weight and agent.seat.hears:
                 deaf, _ = self._policy(agent, own | {"heard": torch.zeros_like(own["heard"])})
-                loss = loss + settings.listening_weight * objectives.listening_loss(policy, deaf, acts)
+                loss = loss + settings.listening_weight * objectives.listening_loss(
+                    policy, deaf, acts
+                )
         if "said" in own:
             entropy = objectives.entropy_of(policy["message"])
             entropies["message"] = mean_where(entropy, speaks)

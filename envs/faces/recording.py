@@ -36,7 +36,9 @@ class _RoundNotes:
         if not self._played:
             return None
         steps = np.arange(self._count - len(self._played), self._count)
-        return episode_log(self._table.game, str(self._table.metadata["name"]), [*self._played], steps)
+        return episode_log(
+            self._table.game, str(self._table.metadata["name"]), [*self._played], steps
+        )
 
 
 class RecordEpisodes(BaseParallelWrapper):

@@ -55,6 +55,10 @@ STUDIES = {
         "population", "does a population's size, or its mix of learning speeds, add structure?"
     ),
     "color-naming": StudySpec("color_naming", "are pairs' colour words as efficient as people's?"),
+    "task-and-talk": StudySpec(
+        "task_and_talk", "does a dialogue compose only in a minimal channel?"
+    ),
+    "switch-riddle": StudySpec("switch_riddle", "do gradients through a noisy channel solve it?"),
     "interventions": StudySpec(
         "interventions", "weight decay, small capacity, resets, generations and a population"
     ),
