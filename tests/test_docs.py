@@ -82,7 +82,11 @@ def test_links_lead_somewhere(page):
 def test_the_reference_has_every_setting(game_settings):
     page = runpy.run_path(str(ROOT / "docs/site/reference.py"))["pages"]()["reference/settings.md"]
     runs = [{"env": game_id, **game_settings(game_id)} for game_id in GAMES]
-    runs += [{"env": "RefGame-v0", "learner": learner} for learner in LEARNERS]
+    for name, spec in LEARNERS.items():
+        runs.append(
+            {"env": "Guide-v0" if spec.settings.is_for_teams else "RefGame-v0", "learner": name}
+        )
+    runs.append({"env": "mpe2.simple_v3:parallel_env"})
     runs += [{"env": "RefGame-v0", "variable_length": True, "losses": ["lazy", "impatient"]}]
     flags = {flag for run in runs for part in resolve(run).flags.values() for flag in part.values()}
     assert not {flag for flag in flags if f"\n`{flag}`: " not in page}

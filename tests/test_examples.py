@@ -14,6 +14,8 @@ LEAST = {
     "new_medium": ("accuracy", 0.95),
     "new_hook": ("accuracy", 1),
     "new_world": ("accuracy", 0.85),
+    "new_team_game": ("accuracy", 0.45),
+    "any_env": ("return", 0.7),
 }
 
 

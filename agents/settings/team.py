@@ -59,6 +59,8 @@ class TeamPPOSettings(TeamSettings, DescentSettings):
     """Agents whose spaces are alike have one network. Each still has its own view and memory."""
     central_critic: bool = False
     """One critic sees every agent's view, in training only. Otherwise each agent has its own."""
+    team_reward: bool = True
+    """Every agent learns from the mean of all agents' rewards, even after it has left."""
     repeats: Count = 1
     """Times that each episode is played within a batch. The other plays then replace the critic."""
     supervised: bool = False
@@ -130,7 +132,9 @@ class TeamPPOSettings(TeamSettings, DescentSettings):
         if self.epochs * self.minibatches == 1:
             idle |= because("a batch gives one update, so the ratio is always 1", "clip")
         if self.supervised:
-            idle |= because("the actions are supervised", "action_entropy", "exploration")
+            idle |= because(
+                "the actions are supervised", "action_entropy", "exploration", "team_reward"
+            )
         if not game.has_channel:
             names = ("message_entropy", "entropy_cap", "signalling_weight", "listening_weight")
             idle |= because("no agent hears another", *names, "message_noise")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from emcom.envs import Episodes, TeamGame
-from emcom.metrics.errors import InputError
 
 from .playing import Arrays
 
@@ -37,12 +36,7 @@ def experience_of(game: TeamGame, played: Episodes, supervised: bool) -> Experie
         for row, part in zip(noted, parts.values(), strict=True):
             if any("mask" in other for other in noted):
                 row.setdefault("mask", np.ones(row["action"].shape, bool))
-            if supervised and part.cue.acts.any():
-                if part.cue.answer is None or not seat.options:
-                    raise InputError(
-                        f"supervised needs the game's right answer among the options of {name}, "
-                        "and this game gives none; drop that setting"
-                    )
+            if supervised and part.cue.answer is not None:
                 row["chosen"] = seat.options_of(part.cue.answer) * part.cue.acts[:, None]
         turns[name] = list(parts)
         agents[name] = {key: np.stack([row[key] for row in noted], axis=1) for key in noted[0]}

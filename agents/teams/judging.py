@@ -21,9 +21,7 @@ def judge(
 ) -> tuple[dict[str, np.ndarray], list[Tensors]]:
     """Each agent's advantages at all turns, and each critic's inputs with its `targets`."""
     lead = runner.learners[0]
-    rewards = (
-        dict.fromkeys(seen.rewards, _likelihoods(seen)) if settings.supervised else seen.rewards
-    )
+    rewards = _rewards_to_learn_from(settings, seen)
     if settings.repeats > 1:
         return {name: _against_repeats(each, settings) for name, each in rewards.items()}, []
 
@@ -55,6 +53,14 @@ def critics_values(team: Team, inputs: list[Tensors]) -> list[Tensor]:
             critic(torch.cat([*views, own["clock"]], dim=2), own["heard"], own["present"])
         )
     return values
+
+
+def _rewards_to_learn_from(settings: TeamPPOSettings, seen: Experience) -> dict[str, np.ndarray]:
+    if settings.supervised:
+        return dict.fromkeys(seen.rewards, _likelihoods(seen))
+    if settings.team_reward:
+        return dict.fromkeys(seen.rewards, np.mean(list(seen.rewards.values()), axis=0))
+    return seen.rewards
 
 
 def _likelihoods(seen: Experience) -> np.ndarray:

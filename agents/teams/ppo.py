@@ -14,6 +14,7 @@ from emcom.envs import Episodes
 from emcom.envs.teams.episodic_game import States
 from emcom.envs.teams.rollout import Player, play_out
 from emcom.envs.teams.seats import check_seats
+from emcom.envs.teams.survey import survey
 from emcom.metrics.errors import InputError
 
 from ..learners.optimizers import Trainee, make_optimizer
@@ -48,6 +49,10 @@ class TeamPPO(TeamLearner):
         for name in ("message_entropy", "relative_rates"):
             if np.size(getattr(settings, name)) not in (1, len(seats)):
                 raise InputError(f"give {name} one number, or one for each of {', '.join(seats)}")
+        if settings.supervised and not survey(self.game).has_answers:
+            raise InputError(
+                "supervised needs the right answer for each action, and this game has none"
+            )
         with ParameterLimit():
             self.team = Team(self.game, settings).to(self.device).eval()
         rates = np.broadcast_to(settings.relative_rates, len(seats)).tolist()

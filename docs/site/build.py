@@ -19,7 +19,7 @@ DOCS, ROOT = HERE.parent, HERE.parents[1]
 LINK = re.compile(r"(?<=\]\()(?![a-z]+:|#)[^)#\s]+")
 MENU = {
     "Start here": "tutorial glossary egg",
-    "Games": "games photographs tables naming media environments",
+    "Games": "games photographs tables naming media turns environments",
     "Training": "runs learners paper-preset populations sweeps extending",
     "Analysis": "python metrics logs people comparing reports studies",
     "Results": "results/index",  # The pages that it links to follow by themselves.

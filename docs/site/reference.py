@@ -13,6 +13,7 @@ from emcom.agents import LEARNERS
 from emcom.agents.plugins.brevity import Impatient, Lazy
 from emcom.agents.settings.society import SocietySettings
 from emcom.envs import GAMES, make_game
+from emcom.envs.teams.outside import OutsideGame
 from emcom.lab.cli import COMMANDS, command_parser
 from emcom.lab.runs.config import RunSettings, resolve
 from emcom.lab.runs.config.parts import setting_names
@@ -36,6 +37,10 @@ USUAL_RUNS = {
     "photographs": {"env": "BirdsConcept-v1"},
     "a table": {"env": "TableRef-v0"},
     "`sb3-ppo`": {"env": "RefGame-v0", "learner": "sb3-ppo"},
+    "Task and Talk": {"env": "TaskTalk-v0"},
+    "the switch riddle": {"env": "SwitchRiddle-v0", "learner": "dial"},
+    "Guide": {"env": "Guide-v0"},
+    "mpe2": {"env": "MpeSpeakerListener-v0"},
 }
 
 
@@ -79,6 +84,7 @@ def _settings() -> str:
         *_section("Every run", _entries([RunSettings], runs)),
         *_section("Populations, resets and generations", _entries([SocietySettings], runs)),
         *_games(),
+        *_section("An environment from a function", _entries([OutsideGame])),
         *_learners(runs),
         *_section("The losses lazy and impatient", _entries([Lazy.Settings, Impatient.Settings])),
     ]
@@ -118,6 +124,8 @@ def _games() -> Iterator[str]:
     for game_id in filter(lambda game_id: game_id in newest.values(), GAMES):
         families[GAMES[game_id].rules].append(game_id)
     for rules, ids in families.items():
+        if not setting_names(rules):
+            continue
         games = {f"`{game_id}`": make_game(game_id) for game_id in ids}
         entries = (
             _entry(rules, name, {label: getattr(game, name) for label, game in games.items()})

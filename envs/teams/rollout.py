@@ -77,14 +77,12 @@ def rollout(
         raise unknown_name("split", str(split), SPLITS)
     if messages not in get_args(Delivery):
         raise unknown_name("fate of messages", str(messages), get_args(Delivery))
-    if players.keys() != game.seats.keys():
-        raise InputError(f"give a player for each of {', '.join(game.seats)}, and for no other")
     if not 1 <= episodes <= game.most_at_once:
         raise InputError(
             f"cannot play {episodes:,} episodes at once; give 1 to {game.most_at_once:,}"
         )
     rng = np.random.default_rng(seed)
-    checked = {agent: _checked(game, agent, player) for agent, player in players.items()}
+    checked = checked_players(game, players)
     return play_out(game, game.begin_exam(rng, episodes, split), checked, messages, rng)
 
 
@@ -140,6 +138,13 @@ def arrived(
     example = next(iter(in_transit.values()), np.zeros((len(present), game.symbols), int))
     heard = np.stack(routed(seat, in_transit, present, np.zeros_like(example)), axis=1)
     return heard if heard.dtype.kind == "f" else np.where(heard, heard - 1, game.silence)
+
+
+def checked_players(game: TeamGame, players: Mapping[str, Player]) -> dict[str, Player]:
+    """The same players, whose every move is held against its seat."""
+    if players.keys() != game.seats.keys():
+        raise InputError(f"give a player for each of {', '.join(game.seats)}, and for no other")
+    return {agent: _checked(game, agent, player) for agent, player in players.items()}
 
 
 def _checked(game: TeamGame, agent: str, player: Player) -> Player:

@@ -22,6 +22,8 @@ class Survey:
     """The root of the returns' mean square, or 1 if they were all 0."""
     views: dict[str, np.ndarray]
     """The flattened views that each agent had."""
+    has_answers: bool
+    """Whether each action was a choice, for which the game knew the right one."""
 
 
 def survey(game: TeamGame) -> Survey:
@@ -44,7 +46,13 @@ def _random_play(game: TeamGame) -> Survey:
         views[agent] = np.vstack(rows or [np.zeros((1, spaces.flatdim(seat.view)))])
     size = float(np.sqrt(np.mean(np.square(list(played.returns.values())))))
     turns = np.sum([turn.live for turn in played.turns], axis=0).mean()
-    return Survey(round(turns), size or 1.0, views)
+    has_answers = all(
+        part.cue.answer is not None and game.seats[agent].options
+        for turn in played.turns
+        for agent, part in turn.parts.items()
+        if part.cue.acts.any()
+    )
+    return Survey(round(turns), size or 1.0, views, has_answers)
 
 
 def standard_scale(space: spaces.Space, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

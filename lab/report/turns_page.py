@@ -11,7 +11,7 @@ from PIL import Image
 
 from emcom.agents.tensors.generators import own_generators
 from emcom.envs import Episodes
-from emcom.envs.teams.rollout import play_out
+from emcom.envs.teams.rollout import checked_players, play_out
 from emcom.metrics import read_episodes, score_episodes, table_keys
 from emcom.metrics.errors import InputError
 from emcom.metrics.scoring.whole_log import MAX_ROWS_FOR_RHO
@@ -84,7 +84,9 @@ def _frames(folder: RunFolder) -> list[Frame]:
                 if len(moments) < _MOST_FRAMES:
                     moments.append((copies.describe(0), _png(copies.picture(0))))
 
-            played = play_out(config.game, copies, learner.players(), watch=note)
+            played = play_out(
+                config.game, copies, checked_players(config.game, learner.players()), watch=note
+            )
     except InputError as error:  # A user's own module may be elsewhere.
         warnings.warn(f"the report plays no episode: {error}", stacklevel=2)
         return []

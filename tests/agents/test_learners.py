@@ -12,10 +12,12 @@ from stable_baselines3 import A2C, PPO
 from emcom.agents.learners import gumbel
 from emcom.agents.learners.sb3.set_policy import SetPolicy
 from emcom.agents.tensors.objectives import ratio_objective
-from emcom.envs import GAMES
+from emcom.envs import GAMES, TeamGame
 from emcom.lab import evaluate, train
 from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
+
+ONE_MESSAGE = [game_id for game_id, spec in GAMES.items() if not issubclass(spec.rules, TeamGame)]
 
 ROLES = ["speaker", "listener"]
 
@@ -36,7 +38,7 @@ def snapshot(network):
 
 
 @pytest.mark.parametrize("name", ["ratio-pg", "gumbel"])
-@pytest.mark.parametrize("game_id", list(GAMES))
+@pytest.mark.parametrize("game_id", ONE_MESSAGE)
 def test_a_batch_replayed_through_pettingzoo_earns_the_same(game_id, name, tiny, game_settings):
     traces = []
 

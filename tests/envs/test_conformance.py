@@ -7,8 +7,10 @@ from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, see
 from pettingzoo.utils.conversions import aec_to_parallel, parallel_to_aec
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
-from emcom.envs import GAMES, FlatSpaces, RecordEpisodes, ScriptedPair
+from emcom.envs import GAMES, FlatSpaces, RecordEpisodes, ScriptedPair, TeamGame
 from emcom.metrics import read_episodes
+
+ONE_MESSAGE = [game_id for game_id, spec in GAMES.items() if not issubclass(spec.rules, TeamGame)]
 
 VARIANTS = {
     "variable_length": {"variable_length": True},
@@ -17,7 +19,7 @@ VARIANTS = {
     "partial_reward": {"partial_reward": True},
     "candidates": {"candidates": 4, "holdout": 0.2},
 }
-CASES = [pytest.param(game_id, {}, id=game_id) for game_id in GAMES]
+CASES = [pytest.param(game_id, {}, id=game_id) for game_id in ONE_MESSAGE]
 CASES += [pytest.param("RefGame-v0", variant, id=name) for name, variant in VARIANTS.items()]
 CASES += [pytest.param("ConceptGame-v0", {"length_cost": 0.125}, id="set-length_cost")]
 pytestmark = [

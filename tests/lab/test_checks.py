@@ -61,7 +61,8 @@ def test_a_games_fault_is_named(members, words):
 
 @pytest.mark.parametrize("name", list(LEARNERS))
 def test_a_built_in_learner_passes(name):
-    assert check_learner(name, hidden=8, batch_size=16) is None
+    game_id = "SwitchRiddle-v0" if LEARNERS[name].settings.is_for_teams else "RefGame-v0"
+    assert check_learner(name, game_id, hidden=8, batch_size=16) is None
 
 
 class Counter(Learner):

@@ -9,10 +9,13 @@ import pytest
 
 from emcom.agents import LEARNERS
 from emcom.agents.settings import presets
-from emcom.envs import GAMES
+from emcom.envs import GAMES, TeamGame
 from emcom.lab import resolve
 from emcom.lab.sweeps.grid import parse_sweep
 from emcom.metrics import InputError
+
+ONE_MESSAGE = [game_id for game_id, spec in GAMES.items() if not issubclass(spec.rules, TeamGame)]
+PAIR_LEARNERS = [name for name, spec in LEARNERS.items() if not spec.settings.is_for_teams]
 
 CHOOSERS = {"env", "preset", "learner", "network", "speaker_network", "listener_network"}
 OTHER_KINDS = {"attributes", "candidates", "variable_length", "data"}
@@ -53,7 +56,7 @@ OTHER_VALUES = {
     "header": [True, False],
     "delimiter": [";"],
 }
-RUNS = [{"env": game_id} for game_id in GAMES]
+RUNS = [{"env": game_id} for game_id in ONE_MESSAGE]
 RUNS += [
     {"env": "RefGame-v0", "attributes": [9, 9]},
     {"env": "RefGame-v0", "variable_length": True},
@@ -62,7 +65,7 @@ RUNS += [
     {"env": game_id} | choice
     for game_id in ("RefGame-v0", "ShapeWorldConcept-v1", "BirdsConcept-v1")
     for choice in [
-        *({"learner": name} for name in LEARNERS),
+        *({"learner": name} for name in PAIR_LEARNERS),
         *({"preset": name} for name in ("plain", "paper")),
         {"network": "lstm"},
     ]
@@ -193,7 +196,7 @@ def test_the_rule_for_sizes_has_worked_values():
     assert presets.by_size(both, {"objects": 1_000, "values": 99}) == 6_000
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", PAIR_LEARNERS)
 def test_a_presets_table_has_only_settings_and_words_that_exist(learner):
     games = "all small large sets vectors rows images sprites photos attributes real-inputs inexact"
     games += " variable-length candidates own-reward fresh-images one-target lewis one-word values"
@@ -205,7 +208,7 @@ def test_a_presets_table_has_only_settings_and_words_that_exist(learner):
             assert values.keys() <= LEARNERS[learner].settings.model_fields.keys()
 
 
-@pytest.mark.parametrize("game_id", GAMES)
+@pytest.mark.parametrize("game_id", ONE_MESSAGE)
 @pytest.mark.parametrize("learner", ["", "gumbel", "reinforce", "ratio-pg"])
 def test_plain_shapes_nothing_and_no_default_speaker_composes(game_id, learner):
     plain = resolve({"env": game_id, "learner": learner, "preset": "plain"}).learner

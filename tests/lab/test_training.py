@@ -9,13 +9,15 @@ import pyarrow.parquet as pq
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from emcom.envs import GAMES
+from emcom.envs import GAMES, TeamGame
 from emcom.lab import evaluate, resume, train
 from emcom.lab.runs.config import resolve
 from emcom.lab.runs.folder.run_folder import RunFolder
 from emcom.lab.runs.training.loop import train_alone
 from emcom.lab.runs.training.starting import start_run
 from emcom.lab.storage.checkpoints import load_checkpoint
+
+ONE_MESSAGE = [game_id for game_id, spec in GAMES.items() if not issubclass(spec.rules, TeamGame)]
 
 
 def outcome(run):
@@ -66,7 +68,7 @@ def test_a_run_that_does_not_converge_says_so(emcom):
     assert "warning: the channel has 4 messages for 9" in result.err
 
 
-CASES = [(game_id, "") for game_id in GAMES]
+CASES = [(game_id, "") for game_id in ONE_MESSAGE]
 CASES += [("RefGame-v0", "gumbel"), ("RefGame-v0", "sb3-ppo"), ("SetRefGame-v0", "ratio-pg")]
 CASES += [
     ("ShapeWorldConcept-v0", "sb3-ppo"),

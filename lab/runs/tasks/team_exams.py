@@ -10,7 +10,7 @@ from emcom.agents import TeamLearner
 from emcom.agents.tensors.generators import own_generators
 from emcom.envs import Episodes, TeamGame
 from emcom.envs.rounds import SPLITS, Split
-from emcom.envs.teams.rollout import Delivery, play_out
+from emcom.envs.teams.rollout import Delivery, checked_players, play_out
 from emcom.metrics import score_episodes
 
 _CONTROLS: tuple[Delivery, ...] = ("shuffled", "muted")
@@ -33,7 +33,7 @@ def play(
     sizes = [(count + place) // batches for place in range(batches)]
     with own_generators(learner.device.type, seed):  # A user's code may draw from the global ones.
         np.random.seed(seed)
-        players = learner.players(drawing if sample else None)
+        players = checked_players(game, learner.players(drawing if sample else None))
         return [
             play_out(game, game.begin_exam(dealing, size, split), players, delivery, shuffling)
             for size in sizes
