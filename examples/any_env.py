@@ -57,5 +57,5 @@ if __name__ == "__main__":
     from emcom.lab import train
 
     summary = train(env=make, steps=60)
-    runner = summary["return"]["by_agent"]["runner"]
+    runner = summary["return"]["by_agent"]["runner"]["mean"]
     print(f"return {runner:.2f}")

@@ -15,7 +15,7 @@ from .terminal.shell import Parser, exit_code
 _READING = (
     *("meaning", "message", "guess", "concept", "correct", "episode", "generation", "chain"),
     *("where", "eos", "sos", "chars", "words", "circular", "decimal", "meaning_separator"),
-    *("fold_case", "literal", "header", "delimiter", "encoding", "sender", "action"),
+    *("fold_case", "literal", "header", "delimiter", "encoding", "sender", "action", "turn"),
 )
 _ON: dict[str, Any] = {"action": "store_true", "default": None}
 SCORING = (
@@ -51,6 +51,7 @@ def add_log_arguments(parser: argparse.ArgumentParser) -> None:
     add("--episode", metavar="COL,COL", help="a row is a turn, and these columns name its round")
     add("--sender", metavar="COL", help="who moved; the turns are then scored one by one")
     add("--action", metavar="COL", help="with --sender, what it did in that turn")
+    add("--turn", metavar="COL", help="rows with one value in it are moves made at once; or none")
     add("--generation", metavar="COL", help="of a transmission chain; each is also scored alone")
     add("--chain", metavar="COL", help="the column that tells several chains apart")
     add("--eos", metavar="TOKEN", help="the end symbol, dropped with all after it; or none")

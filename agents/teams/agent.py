@@ -55,9 +55,7 @@ class Agent(nn.Module):
         self._sizes = [self._is_option.size + seat.reals, game.symbols * seat.vocabulary]
         self.head = nn.Linear(settings.hidden, max(1, sum(self._sizes)))
         with torch.no_grad():
-            self.head.weight *= (
-                0.1 * settings.init_gain
-            )  # At a gain of 1, play begins near uniform.
+            self.head.weight *= 0.1 * settings.init_gain  # So play begins near uniform.
             self.head.bias.zero_()
             if isinstance(self.network, Modulated):
                 self.network.see.weight *= settings.init_gain
@@ -71,7 +69,8 @@ class Agent(nn.Module):
             return None
         padded = np.zeros((count, *self._is_option.shape), bool)
         padded[:, self._is_option] = True if mask is None else mask
-        return padded | ~padded.any(axis=2, keepdims=True) & self._is_option
+        has_none = ~padded.any(axis=2, keepdims=True)  # Its choice will not count.
+        return np.where(has_none, self._is_option, padded)
 
     def standard(self, view: Tensor) -> Tensor:
         return ((view - self.centre) / self.width).clamp(-_MOST_WIDTHS, _MOST_WIDTHS)

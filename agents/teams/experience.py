@@ -32,7 +32,7 @@ def experience_of(game: TeamGame, played: Episodes, supervised: bool) -> Experie
         parts = {at: turn.parts[name] for at, turn in enumerate(played.turns) if name in turn.parts}
         if not parts:
             continue
-        noted = [part.move.memory.noted for part in parts.values()]
+        noted = [dict(part.move.memory.noted) for part in parts.values()]
         for row, part in zip(noted, parts.values(), strict=True):
             if any("mask" in other for other in noted):
                 row.setdefault("mask", np.ones(row["action"].shape, bool))

@@ -59,7 +59,8 @@ def _rewards_to_learn_from(settings: TeamPPOSettings, seen: Experience) -> dict[
     if settings.supervised:
         return dict.fromkeys(seen.rewards, _likelihoods(seen))
     if settings.team_reward:
-        return dict.fromkeys(seen.rewards, np.mean(list(seen.rewards.values()), axis=0))
+        mean: np.ndarray = np.mean(list(seen.rewards.values()), axis=0)
+        return dict.fromkeys(seen.rewards, mean)
     return seen.rewards
 
 

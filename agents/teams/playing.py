@@ -10,7 +10,7 @@ from scipy.special import ndtri, softmax
 from torch import Tensor
 
 from emcom.envs import Move, Observed, TeamGame
-from emcom.envs.teams.seats import flattened, one_hots
+from emcom.envs.teams.seats import flattened, is_relaxed, one_hots
 
 from .agent import Agent, Tensors
 from .team import Runner, Team
@@ -26,7 +26,8 @@ class Recall(NamedTuple):
     hidden: Tensor
     last_move: np.ndarray
     noted: Arrays
-    """This turn's inputs, policy and choices."""
+    """What `Agent` read and gave at this turn; where it `acts` and `speaks`; the action `chosen`;
+    the symbols `said`; and under `dial` their `noise`."""
 
 
 def lots_needed(agent: Agent, relaxed: bool) -> int:
@@ -72,14 +73,15 @@ class NetworkPlayer:
 
         device = self.runner.learners[0].device
         tensors = {k: torch.as_tensor(each[:, None], device=device) for k, each in inputs.items()}
+        memory = [] if hidden is None else [hidden]
         with torch.no_grad():
-            policy, hidden = self.runner.run(work, tensors, *[hidden] * (hidden is not None))
+            policy, hidden = self.runner.run(work, tensors, *memory)
         return {key: each[:, 0].detach().cpu().numpy() for key, each in policy.items()}, hidden
 
     def heard(self, messages: np.ndarray) -> np.ndarray:
         """A one-hot for each symbol, and zeros for silence."""
         rows, width = messages.reshape(len(messages), -1), self.game.silence
-        if messages.dtype.kind == "f":
+        if is_relaxed(messages):
             return rows.astype(np.float32)
         if not width:
             return np.zeros((len(rows), 1), np.float32)

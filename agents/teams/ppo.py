@@ -12,8 +12,8 @@ from torch.utils._pytree import tree_map
 
 from emcom.envs import Episodes
 from emcom.envs.teams.episodic_game import States
+from emcom.envs.teams.outside import OutsideGame
 from emcom.envs.teams.rollout import Player, play_out
-from emcom.envs.teams.seats import check_seats
 from emcom.envs.teams.survey import survey
 from emcom.metrics.errors import InputError
 
@@ -29,7 +29,7 @@ from .agent import Agent, Tensors
 from .experience import Experience, experience_of
 from .judging import critics_values, judge
 from .objectives import mean_where
-from .playing import NetworkPlayer, lots_needed
+from .playing import Lots, NetworkPlayer, lots_needed
 from .team import Runner, Team
 
 Turns = dict[str, list[int]]
@@ -45,13 +45,17 @@ class TeamPPO(TeamLearner):
 
     def build(self) -> None:
         settings, seats = self.settings, self.game.seats
-        check_seats(seats)
         for name in ("message_entropy", "relative_rates"):
             if np.size(getattr(settings, name)) not in (1, len(seats)):
                 raise InputError(f"give {name} one number, or one for each of {', '.join(seats)}")
         if settings.supervised and not survey(self.game).has_answers:
             raise InputError(
                 "supervised needs the right answer for each action, and this game has none"
+            )
+        if survey(self.game).is_zero_sum and (settings.team_reward or settings.select_on != "last"):
+            raise InputError(
+                "what one agent wins here another loses, so the team's return can neither teach "
+                "nor pick a checkpoint; give --no-team-reward --select-on last"
             )
         with ParameterLimit():
             self.team = Team(self.game, settings).to(self.device).eval()
@@ -66,14 +70,11 @@ class TeamPPO(TeamLearner):
         return {name: self.team.agent(name) for name in self.game.seats}
 
     def players(self, rng: np.random.Generator | None = None) -> dict[str, Player]:
-        def lots(agent: Agent, turn: int, count: int) -> np.ndarray:
-            assert rng is not None
-            return rng.random((count, lots_needed(agent, relaxed=False)), np.float32)
+        def player(name: str, agent: Agent) -> Player:
+            lots = _as_needed(rng, lots_needed(agent, relaxed=False)) if rng else None
+            return NetworkPlayer(name, self.game, self, lots)
 
-        return {
-            name: NetworkPlayer(name, self.game, self, partial(lots, agent) if rng else None)
-            for name, agent in self.agents.items()
-        }
+        return {name: player(name, agent) for name, agent in self.agents.items()}
 
     def step(self, number: int) -> dict[str, float]:
         return {name: float(value) for name, value in self.step_for(self, number).items()}
@@ -113,19 +114,26 @@ class TeamPPO(TeamLearner):
         return 0.0 if self.settings.supervised else self.settings.exploration
 
     def _play(self, runner: Runner) -> Episodes:
-        """A seed draws all its luck ahead, so that it does not depend on the seeds beside it."""
         settings, game = self.settings, self.game
         starts = settings.rounds_a_batch // settings.repeats
         begun = [e.game.begin(e.rng, starts, "train", settings.repeats) for e in runner.learners]
         players: dict[str, Player] = {}
         for name, agent in self.agents.items():
-            size = lots_needed(agent, relaxed=self.message_noise is not None)
-            shape = game.turns, settings.rounds_a_batch, size
-            lots = np.hstack([each.rng.random(shape, np.float32) for each in runner.learners])
+            lots = self._lots(runner, lots_needed(agent, relaxed=self.message_noise is not None))
             players[name] = NetworkPlayer(
-                name, game, runner, partial(_row, lots), self._exploration, self.message_noise
+                name, game, runner, lots, self._exploration, self.message_noise
             )
         return play_out(game, States.joined(begun) if begun[1:] else begun[0], players)
+
+    def _lots(self, runner: Runner, size: int) -> Lots:
+        """A seed draws all its luck ahead, so that it does not depend on the seeds beside it."""
+        if isinstance(
+            self.game, OutsideGame
+        ):  # It is never stacked, and rarely takes all its turns.
+            return _as_needed(self.rng, size)
+        shape = self.game.turns, self.settings.rounds_a_batch, size
+        ahead = np.hstack([each.rng.random(shape, np.float32) for each in runner.learners])
+        return lambda turn, count: ahead[turn]
 
     def _tensors(self, seen: Experience, advantages: dict[str, np.ndarray]) -> dict[str, Tensors]:
         agents = {}
@@ -249,8 +257,8 @@ class TeamPPO(TeamLearner):
         return work(self.team, *tensors)
 
 
-def _row(lots: np.ndarray, turn: int, count: int) -> np.ndarray:
-    return lots[turn]
+def _as_needed(rng: np.random.Generator, size: int) -> Lots:
+    return lambda turn, count: rng.random((count, size), np.float32)
 
 
 def _trace(agent: Agent, policy: Tensors, own: Tensors, turns: list[int]) -> AgentTrace:

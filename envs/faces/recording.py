@@ -41,8 +41,16 @@ class _RoundNotes:
         )
 
 
+def _notes_for(env: Any, keep_last: int | None) -> _RoundNotes | TurnNotes | None:
+    if not isinstance(env, ParallelEnv):
+        return None
+    if isinstance(env.unwrapped, ParallelGameEnv) and not hasattr(env, "senders_of"):
+        return _RoundNotes(env.unwrapped, keep_last)
+    return TurnNotes.of(env, keep_last)
+
+
 class RecordEpisodes(BaseParallelWrapper):
-    """Keeps each finished episode, and writes them to `path` on `save()` and on `close()`.
+    """Keeps each episode, and writes them to `path` on `save()` and on `close()`.
 
     In a game of one message the log has a row for each round, whose number is its `step`. In a
     game of several turns, or around `with_channel`, it has a row for each message. With
@@ -55,16 +63,7 @@ class RecordEpisodes(BaseParallelWrapper):
     ) -> None:
         if keep_last is not None and keep_last < 1:
             raise InputError(f"keep_last cannot be {keep_last}: it should be at least 1")
-        notes: Any = None
-        if isinstance(env, ParallelEnv):
-            is_one_message = isinstance(env.unwrapped, ParallelGameEnv) and not hasattr(
-                env, "senders_of"
-            )
-            notes = (
-                _RoundNotes(env.unwrapped, keep_last)
-                if is_one_message
-                else TurnNotes.of(env, keep_last)
-            )
+        notes = _notes_for(env, keep_last)
         if notes is None:
             raise InputError(
                 'RecordEpisodes wraps an emcom game from pettingzoo.make("parallel"), or what '

@@ -24,7 +24,7 @@ from ..teams.team_game import Cue
 class ParallelTeamEnv(ParallelEnv):
     """A step is a turn. An observation's `turn` is 1 if the agent takes part in the next one.
 
-    The moves of the others are ignored, and may be left out.
+    The others get a blank view. Their moves are ignored, and may be left out.
     """
 
     def __init__(
@@ -127,11 +127,7 @@ class ParallelTeamEnv(ParallelEnv):
         observations, infos = {}, {}
         for agent, seat in game.seats.items():
             cue = self.cues.get(agent)
-            view = (
-                cue.view
-                if cue
-                else game.view(copies.state, min(copies.turn, game.turns - 1), agent)
-            )
+            view = cue.view if cue else _blank(seat.view)
             heard = arrived(game, seat, in_transit, np.array([bool(cue)]))[0]
             observations[agent] = {"observation": _first(view), "messages": heard}
             observations[agent]["turn"] = np.int64(bool(cue))
@@ -144,6 +140,17 @@ class ParallelTeamEnv(ParallelEnv):
         parts = np.split(mask[0].astype(np.int8), np.cumsum(seat.options)[:-1])
         own = parts[0] if isinstance(seat.action, spaces.Discrete) else tuple(parts)
         return {"action_mask": {"action": own} | ({"message": None} if seat.vocabulary else {})}
+
+
+def _blank(space: Any) -> Any:
+    """A batch of one fixed view, for an agent that may see nothing."""
+    if isinstance(space, spaces.Dict):
+        return {key: _blank(part) for key, part in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(map(_blank, space))
+    is_box = isinstance(space, spaces.Box)
+    value = np.clip(0, space.low, space.high) if is_box else getattr(space, "start", 0)
+    return np.full((1, *space.shape), value, space.dtype)
 
 
 def _first(view: Any) -> Any:

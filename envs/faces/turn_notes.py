@@ -28,8 +28,8 @@ class TurnNotes:
     ) -> None:
         self._name, self._hearing, self._moves_in = name, hearing, moves_in
         self._ended: deque[list[dict[str, Any]]] = deque(maxlen=keep_last)
-        self._count = 0
-        self.restart()
+        self._count, self._has_reals = 0, False
+        self._begin()
 
     @classmethod
     def of(cls, env: Any, keep_last: int | None) -> "TurnNotes | None":
@@ -56,22 +56,24 @@ class TurnNotes:
         return None
 
     def restart(self) -> None:
-        """An episode that was not played to its end is dropped."""
-        self._rows: list[dict[str, Any]] = []
-        self._turn, self._paid = 0, dict.fromkeys(self._hearing, 0.0)
+        """An episode that the user's loop breaks off is kept as far as it went."""
+        if self._rows:
+            self._ended.append(self._episode())
+            self._count += 1
+        self._begin()
 
     def note(self, env: Any, actions: dict[Any, Any], rewards: dict[Any, float]) -> None:
         for agent, (action, message) in self._moves_in(actions).items():
             said = None if message is None else np.array(message, np.int64).ravel()
+            done = np.ravel(np.asarray(action))
+            self._has_reals |= done.dtype.kind == "f"
+            label = " ".join(map(str, done.astype(int))) if done.dtype.kind in "biu" else None
             row = {"episode": self._count, "turn": self._turn, "sender": agent}
-            self._rows.append(row | {"message": said, "action": _label(action)})
+            self._rows.append(row | {"message": said, "action": label})
         for agent, reward in rewards.items():
-            self._paid[str(agent)] = self._paid.get(str(agent), 0.0) + reward
+            self._paid[str(agent)] = self._paid.get(str(agent), 0.0) + np.asarray(reward).item()
         self._turn += 1
         if not env.agents:
-            mean = float(np.mean(list(self._paid.values())))
-            self._ended.append([row | {"return": mean} for row in self._rows])
-            self._count += 1
             self.restart()
 
     def log(self) -> "pd.DataFrame | None":
@@ -79,17 +81,22 @@ class TurnNotes:
 
         from ..teams.turn_log import log_of_moves
 
-        rows = [row for episode in self._ended for row in episode]
-        return log_of_moves(pd.DataFrame(rows), self._hearing, self._name) if rows else None
+        episodes = self._ended.copy()
+        if self._rows:
+            episodes.append(self._episode())
+        if not episodes:
+            return None
+        moves = pd.DataFrame([row for episode in episodes for row in episode])
+        return log_of_moves(moves, self._hearing, self._name, self._has_reals)
+
+    def _begin(self) -> None:
+        self._rows: list[dict[str, Any]] = []
+        self._turn, self._paid = 0, dict.fromkeys(self._hearing, 0.0)
+
+    def _episode(self) -> list[dict[str, Any]]:
+        mean = float(np.mean(list(self._paid.values())))
+        return [row | {"return": mean} for row in self._rows]
 
 
 def _counted_moves(env: ParallelTeamEnv) -> Moves:
     return {agent: (move.action, move.message) for agent, move in env.moves.items()}
-
-
-def _label(action: Any) -> str | None:
-    """Only a choice has one."""
-    values = np.ravel(action) if isinstance(action, int | np.integer | np.ndarray | list) else None
-    if values is None or values.dtype.kind not in "biu":
-        return None
-    return " ".join(map(str, values.astype(int).tolist()))

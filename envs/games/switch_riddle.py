@@ -13,6 +13,7 @@ from ..teams.episodic_game import EpisodicGame, State
 from ..teams.seats import Seat
 
 WAIT, TELL = range(2)
+_ENDINGS = {1: "told rightly", -1: "told too soon", 0: "nobody told"}
 
 
 class SwitchRiddle(EpisodicGame):
@@ -69,10 +70,7 @@ class SwitchRiddle(EpisodicGame):
     def describe(self, state: dict[str, Any], turn: int) -> str:
         past = " ".join(map(str, state["visitors"][:turn])) or "nobody"
         if state["result"] or turn == self.turns:
-            ending = {1: "told rightly", -1: "told too soon", 0: "nobody told"}[
-                int(state["result"])
-            ]
-            return f"visits: {past}; {ending}"
+            return f"visits: {past}; {_ENDINGS[int(state['result'])]}"
         return f"day {turn + 1}: prisoner {state['visitors'][turn]} is in the room, after {past}"
 
     def _states(self, visitors: np.ndarray) -> State:

@@ -70,7 +70,7 @@ class WithChannel(BaseParallelWrapper):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[dict, dict]:
-        observations, infos = self.env.reset(seed=seed, options=options)
+        observations, infos = checked_reset(self.env, seed, options=options)
         return self._with_messages(observations, {}), self._with_masks(observations, infos)
 
     def step(self, actions: dict[Any, Any]) -> tuple[dict, dict, dict, dict, dict]:
@@ -83,10 +83,8 @@ class WithChannel(BaseParallelWrapper):
                 )
             own[agent], message = action["action"], action.get("message")
             if message is not None and agent in self.env.agents:
-                symbols = [np.atleast_1d(message)]
-                said[agent] = checked_actions(symbols, self._message_space, f"{agent} message", 1)[
-                    0
-                ]
+                symbols, who = [np.atleast_1d(message)], f"{agent} message"
+                (said[agent],) = checked_actions(symbols, self._message_space, who, 1)
         self.last_moves = {str(a): (own[a], said.get(a)) for a in own if a in self.env.agents}
         observations, rewards, ends, cuts, infos = self.env.step(own)
         heard = self._with_messages(observations, said)
@@ -119,6 +117,13 @@ def mask_in(observation: Any, info: Any) -> Any:
     """PettingZoo has two places for an action mask."""
     holders = (each for each in (observation, info) if isinstance(each, Mapping))
     return next((each["action_mask"] for each in holders if "action_mask" in each), None)
+
+
+def checked_reset(env: Any, seed: int | None, **options: Any) -> tuple[dict, dict]:
+    result = env.reset(seed=seed, **options)
+    if not (isinstance(result, tuple) and len(result) == 2):
+        raise InputError("the environment's reset must return the observations and the infos")
+    return result
 
 
 def check_parallel(env: Any) -> None:

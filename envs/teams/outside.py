@@ -15,8 +15,8 @@ from emcom.metrics.errors import InputError
 
 from ..parts import find_part, part_title
 from ..rounds import Split
-from .channel_wrapper import check_parallel, mask_in
-from .seats import Seat, check_seats, flattened
+from .channel_wrapper import check_parallel, checked_reset, mask_in
+from .seats import Seat, check_seats, flattened, is_relaxed
 from .team_game import Copies, Cue, TeamGame
 
 
@@ -110,7 +110,8 @@ class OutsideGame(PettingZooGame):
 
     def implied_settings(self) -> list[str]:
         hint = "No agent hears another. --vocab-size N gives them a channel, as with_channel does."
-        return [] if self.has_channel else [hint]
+        can_add = len(self.seats) > 1 and not self.is_wrapped
+        return [hint] if can_add and not self.has_channel else []
 
     def fingerprint(self) -> dict[str, Any]:
         return {"agents": {name: repr(seat) for name, seat in self.seats.items()}}
@@ -139,14 +140,16 @@ class OutsideGame(PettingZooGame):
         if not self.is_wrapped:
             return observation, mask_in(observation, info)
         mask = mask_in(None, info)
-        return observation["observation"], mask and mask["action"]
+        return observation["observation"], None if mask is None else mask["action"]
 
     def action_for(self, agent: str, action: Any, message: np.ndarray | None) -> Any:
         return {"action": action, "message": message} if self.is_wrapped else action
 
     def check_delivery(self, observations: dict[Any, Any], said: dict[str, np.ndarray]) -> None:
-        for name, agent in self.ids.items() if self.is_wrapped else ():
-            for row, sender in enumerate(self.seats[name].hears if agent in observations else ()):
+        if not self.is_wrapped:
+            return
+        for name, agent in (pair for pair in self.ids.items() if pair[1] in observations):
+            for row, sender in enumerate(self.seats[name].hears):
                 heard = observations[agent]["messages"][row]
                 if sender in said and not np.array_equal(heard, said[sender]):
                     raise InputError(
@@ -174,7 +177,8 @@ class OutsideGame(PettingZooGame):
 class Environments(Copies):
     def __init__(self, game: PettingZooGame, envs: list[Any], seeds: list[int]) -> None:
         self.game, self.envs = game, envs
-        self._latest = [env.reset(seed=seed) for env, seed in zip(envs, seeds, strict=True)]
+        self._latest = [checked_reset(e, seed) for e, seed in zip(envs, seeds, strict=True)]
+        self._acts: dict[str, np.ndarray] = {}
         self.live = np.array([bool(env.agents) for env in envs])
         if not self.live.all():
             raise InputError("the environment has no agents after reset; set its `agents` there")
@@ -192,14 +196,14 @@ class Environments(Copies):
         if mask is not None:
             parts = np.split(mask, np.cumsum(seat.options)[:-1], axis=1)
             acts &= np.all([part.any(axis=1) for part in parts], axis=0)
-        view = _stacked_views(agent, seat.view, views)
+        view, self._acts[agent] = _stacked_views(agent, seat.view, views), acts
         return Cue(view, present, acts, present & (seat.vocabulary > 0), mask)
 
     def advance(self, actions: dict[str, Any], said: dict[str, Any]) -> dict[str, np.ndarray]:
         game, count = self.game, len(self.envs)
         rewards = {agent: np.zeros(count) for agent in game.seats}
         symbols = {agent: _as_symbols(each, game.symbols) for agent, each in said.items()}
-        moves = {agent: self._idle(agent, count) for agent in game.seats.keys() - actions} | actions
+        moves = {agent: self._taken(agent, actions.get(agent)) for agent in game.seats}
         for row in np.flatnonzero(self.live).tolist():
             env = self.envs[row]
             here = [(name, own) for name, own in game.ids.items() if own in env.agents]
@@ -210,7 +214,7 @@ class Environments(Copies):
             game.check_delivery(observations, spoken)
             self._latest[row] = observations, infos
             for name, own in game.ids.items():
-                rewards[name][row] = paid.get(own, 0.0)
+                rewards[name][row] = _as_number(paid.get(own, 0.0))
         if not np.isfinite(list(rewards.values())).all():
             raise InputError("the environment gave a reward that is not a finite number")
         self.turn += 1
@@ -233,16 +237,40 @@ class Environments(Copies):
             raise InputError(f"{agent} is among the environment's agents, but got no observation")
         return self.game.seen_in(agent, observations[own], infos.get(own))
 
-    def _idle(self, agent: str, count: int) -> Any:
+    def _taken(self, agent: str, actions: np.ndarray | None) -> Any:
         """A parallel environment wants an action even from an agent that has no legal one."""
-        seat = self.game.seats[agent]
-        size = len(seat.options) + seat.reals
-        return seat.action_of(np.zeros((count, size))) if size else [None] * count
+        seat, count = self.game.seats[agent], len(self.envs)
+        if seat.action is None:
+            return [None] * count
+        taken = seat.action_of(np.zeros((count, len(seat.options) + seat.reals)))
+        if actions is not None:
+            taken[self._acts[agent]] = actions[self._acts[agent]]
+        return taken
 
 
 def _as_symbols(messages: np.ndarray, length: int) -> np.ndarray:
-    is_relaxed = messages.dtype.kind == "f"
-    return messages.reshape(len(messages), length, -1).argmax(axis=2) if is_relaxed else messages
+    if not is_relaxed(messages):
+        return messages
+    return messages.reshape(len(messages), length, -1).argmax(axis=2)
+
+
+def _as_number(reward: Any) -> float:
+    try:
+        return float(np.asarray(reward).item())
+    except (TypeError, ValueError):
+        raise InputError(f"the environment gave the reward {reward!r:.60}; give a number") from None
+
+
+def _has_only_options(space: Any, values: Any) -> bool:
+    """Whether each discrete value is one of its space. Real ones often stray, and do no harm."""
+    if isinstance(space, spaces.Dict):
+        return all(_has_only_options(part, values[key]) for key, part in space.items())
+    if isinstance(space, spaces.Tuple):
+        return all(map(_has_only_options, space, values))
+    if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        return True
+    sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec
+    return bool(((values >= space.start) & (values < space.start + sizes)).all())
 
 
 def _check_ends(env: Any, ends: dict[Any, bool], cuts: dict[Any, bool]) -> None:
@@ -255,13 +283,13 @@ def _check_ends(env: Any, ends: dict[Any, bool], cuts: dict[Any, bool]) -> None:
 
 
 def _stacked_views(agent: str, space: spaces.Space, views: tuple[Any, ...]) -> Any:
+    room: Any = create_empty_array(space, len(views))
     try:
-        room: Any = create_empty_array(space, len(views))
         stacked = concatenate(space, views, room)
     except (ValueError, TypeError, KeyError, IndexError):
-        raise InputError(
-            f"the observation of {agent} does not fit its space, {space}; mend one of them"
-        ) from None
+        stacked = None
+    if stacked is None or not _has_only_options(space, stacked):
+        raise InputError(f"the observation of {agent} does not fit its space, {space}; mend one")
     if not np.isfinite(flattened(space, stacked)).all():
         raise InputError(f"the observation of {agent} holds a number that is not finite")
     return stacked

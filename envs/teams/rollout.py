@@ -10,12 +10,13 @@ import numpy as np
 from emcom.metrics.errors import InputError, unknown_name
 
 from ..rounds import SPLITS, Split
-from .seats import Move, Observed, Seat, routed
+from .seats import Move, Observed, Seat, is_relaxed, routed
 from .team_game import Copies, Cue, TeamGame
 
 Player = Callable[[Observed, Any], Move]
 """From what it observes and its memory, which is None at first, to its move."""
 Delivery = Literal["delivered", "shuffled", "muted"]
+_USUAL_EPISODES = 1_000
 
 
 class Part(NamedTuple):
@@ -60,7 +61,7 @@ class Episodes:
 def rollout(
     game: TeamGame,
     players: Mapping[str, Player],
-    episodes: int = 1_000,
+    episodes: int | None = None,
     split: Split = "test",
     seed: int = 0,
     messages: Delivery = "delivered",
@@ -69,7 +70,8 @@ def rollout(
 
     Args:
         players: for each agent, a function from an `Observed` and its memory to a `Move`.
-        episodes: a game that can list all its episodes, and has no more, plays each once.
+        episodes: by default 1,000, or 256 of a PettingZoo environment, which is the most. A
+            game that can list all its episodes, and has no more, plays each once.
         messages: "shuffled" swaps each turn's messages among the episodes, and "muted" lets
             none arrive.
     """
@@ -77,6 +79,7 @@ def rollout(
         raise unknown_name("split", str(split), SPLITS)
     if messages not in get_args(Delivery):
         raise unknown_name("fate of messages", str(messages), get_args(Delivery))
+    episodes = min(_USUAL_EPISODES, game.most_at_once) if episodes is None else episodes
     if not 1 <= episodes <= game.most_at_once:
         raise InputError(
             f"cannot play {episodes:,} episodes at once; give 1 to {game.most_at_once:,}"
@@ -105,30 +108,45 @@ def play_out(
             if (cue := copies.cue(agent)) is None:
                 continue
             heard = arrived(game, seat, in_transit, cue.present)
-            observed = Observed(cue.view, heard, *cue[1:5], copies.turn)
+            observed = Observed(
+                cue.view, heard, cue.present, cue.acts, cue.speaks, cue.mask, copies.turn
+            )
             move = players[agent](observed, memories.get(agent) if seat.remembers else None)
             parts[agent], memories[agent] = Part(cue, heard, move), move.memory
         actions = {agent: part.move.action for agent, part in parts.items() if part.cue.acts.any()}
         said = {agent: part.move.message for agent, part in parts.items() if part.cue.speaks.any()}
         turns.append(Turn(live, parts, copies.advance(actions, said)))
-        in_transit = {
-            agent: sent(message, parts[agent].cue.speaks, rng if delivery == "shuffled" else None)
-            for agent, message in said.items()
-            if delivery != "muted"
-        }
+        in_transit = {a: sent(message, parts[a].cue.speaks) for a, message in said.items()}
+        if delivery == "muted":
+            in_transit = {}
+        elif delivery == "shuffled" and rng:
+            in_transit = _shuffled(game, in_transit, rng)
     watch()
     return Episodes(turns, copies.outcome())
 
 
-def sent(
-    message: np.ndarray, speaks: np.ndarray, shuffle: np.random.Generator | None = None
-) -> np.ndarray:
+def sent(message: np.ndarray, speaks: np.ndarray) -> np.ndarray:
     """Messages on their way, with 0 for silence. Symbols count from 1 there."""
-    message = (message if message.dtype.kind == "f" else message + 1) * speaks[:, None]
-    if shuffle:
-        order = shuffle.permutation(np.flatnonzero(speaks))
-        message[order] = message[np.roll(order, 1)]  # So that no episode keeps its own.
-    return message
+    return (message if is_relaxed(message) else message + 1) * speaks[:, None]
+
+
+def _shuffled(
+    game: TeamGame, in_transit: dict[str, np.ndarray], rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """Senders who are not told apart swap with each other too, or a word could say who they are."""
+    unnamed = [
+        a
+        for a in in_transit
+        if any(a in s.hears and not s.knows_sender for s in game.seats.values())
+    ]
+    groups = [[agent] for agent in in_transit if agent not in unnamed]
+    shuffled: dict[str, np.ndarray] = {}
+    for group in [*groups, unnamed] if unnamed else groups:
+        messages = np.vstack([in_transit[agent] for agent in group])
+        order = rng.permutation(np.flatnonzero(messages.any(axis=1)))
+        messages[order] = messages[np.roll(order, 1)]  # So that no episode keeps its own.
+        shuffled |= dict(zip(group, np.split(messages, len(group)), strict=True))
+    return shuffled
 
 
 def arrived(
@@ -137,7 +155,7 @@ def arrived(
     """What a seat hears. While `dial` trains, that is a real vector in place of each symbol."""
     example = next(iter(in_transit.values()), np.zeros((len(present), game.symbols), int))
     heard = np.stack(routed(seat, in_transit, present, np.zeros_like(example)), axis=1)
-    return heard if heard.dtype.kind == "f" else np.where(heard, heard - 1, game.silence)
+    return heard if is_relaxed(heard) else np.where(heard, heard - 1, game.silence)
 
 
 def checked_players(game: TeamGame, players: Mapping[str, Player]) -> dict[str, Player]:

@@ -60,8 +60,11 @@ class Seat:
         parts = parts.reshape(len(parts), *space.shape)
         if not self.reals:
             return (parts + getattr(space, "start", 0)).astype(space.dtype)
-        is_bounded = space.bounded_below & space.bounded_above
-        low, high = np.where(is_bounded, space.low, -1), np.where(is_bounded, space.high, 1)
+        # Where a bound is missing, the reals from -1 to 1 cover a range of 2.
+        low = np.where(
+            space.bounded_below, space.low, np.where(space.bounded_above, space.high - 2, -1)
+        )
+        high = np.where(space.bounded_above, space.high, low + 2)
         scaled = (high / 2 + low / 2) + parts * (high / 2 - low / 2)
         return np.clip(scaled, space.low, space.high).astype(space.dtype)
 
@@ -98,6 +101,11 @@ class Move(NamedTuple):
     """(episodes, symbols), or for a message of one symbol a number for each episode."""
     memory: Any = None
     """Anything. The player gets it back at its next turn."""
+
+
+def is_relaxed(messages: np.ndarray) -> bool:
+    """Whether each symbol is a real vector, as while `dial` trains, and no whole number."""
+    return messages.dtype.kind == "f"
 
 
 def routed(seat: Seat, said: Mapping[str, Any], present: Any, nothing: Any) -> list[Any]:
@@ -148,6 +156,8 @@ def check_seats(seats: Mapping[str, Seat]) -> None:
                 "needs numbers of a fixed size; use Box, Discrete, MultiDiscrete or MultiBinary, "
                 "alone or in a Dict or a Tuple"
             )
+        if not all(map(spaces.flatdim, parts)):
+            raise InputError(f"the observation of {name} has an empty part; make that Discrete(1)")
         if (size := spaces.flatdim(seat.view)) > MOST_VALUES_IN_A_VIEW:
             raise InputError(
                 f"the observation of {name} has {size:,} values, past the limit of "

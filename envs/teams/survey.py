@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from .episodic_game import EpisodicGame
 from .rollout import Player, play_out
-from .seats import Move, Observed, flattened, leaves
+from .seats import Move, Observed, check_seats, flattened, leaves
 from .team_game import TeamGame
 
 _EPISODES, _QUICK_EPISODES = 16, 256
@@ -24,6 +24,8 @@ class Survey:
     """The flattened views that each agent had."""
     has_answers: bool
     """Whether each action was a choice, for which the game knew the right one."""
+    is_zero_sum: bool
+    """Whether the agents' returns varied, and their sum never did."""
 
 
 def survey(game: TeamGame) -> Survey:
@@ -34,6 +36,7 @@ def survey(game: TeamGame) -> Survey:
 
 
 def _random_play(game: TeamGame) -> Survey:
+    check_seats(game.seats)
     rng = np.random.default_rng(0)
     copies = game.begin(
         rng, _QUICK_EPISODES if isinstance(game, EpisodicGame) else _EPISODES, "train"
@@ -52,7 +55,9 @@ def _random_play(game: TeamGame) -> Survey:
         for agent, part in turn.parts.items()
         if part.cue.acts.any()
     )
-    return Survey(round(turns), size or 1.0, views, has_answers)
+    returns = np.array(list(played.returns.values()))
+    is_zero_sum = np.ptp(returns.sum(axis=0)) < 1e-6 * np.ptp(returns, axis=1).max()
+    return Survey(round(turns), size or 1.0, views, has_answers, bool(is_zero_sum))
 
 
 def standard_scale(space: spaces.Space, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
 """Played episodes as a log with a row for each message."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ import pandas as pd
 from emcom.metrics.io.next_actions import with_next_actions
 
 from .rollout import Episodes
-from .seats import Seat
 from .team_game import TeamGame
 
 _MOST_VALUES_IN_A_CONCEPT = 16
@@ -35,19 +34,22 @@ def turn_log(game: TeamGame, game_id: str, batches: Sequence[Episodes]) -> pd.Da
         endings.append(_endings(played))
         first += len(played)
     table = pd.concat(moves, ignore_index=True)
-    log = log_of_moves(table, {name: seat.hears for name, seat in game.seats.items()}, game_id)
+    hearing = {name: seat.hears for name, seat in game.seats.items()}
+    log = log_of_moves(table, hearing, game_id, any(seat.reals for seat in game.seats.values()))
     if log["concept"].isna().any():
         del log["concept"]
     for name, values in pd.concat(endings, ignore_index=True).items():
         log[name] = values.to_numpy()[log["episode"]]
-    log.attrs["emcom"] |= real_actions(game.seats.values())
     return log
 
 
 def log_of_moves(
-    moves: pd.DataFrame, hearing: Mapping[str, Collection[str]], game_id: str
+    moves: pd.DataFrame, hearing: Mapping[str, Collection[str]], game_id: str, has_reals: bool
 ) -> pd.DataFrame:
-    """`moves` has a row for each agent's turn, with None for no message and for no action."""
+    """`moves` has a row for each agent's turn, with None for no message and for no action.
+
+    `has_reals` says that actions of real numbers were left out, since the scores need choices.
+    """
     moves = moves.sort_values(["episode", "turn"], kind="stable", ignore_index=True)
     is_message = moves["message"].notna().to_numpy()
     log = moves[is_message].reset_index(drop=True)
@@ -60,7 +62,7 @@ def log_of_moves(
         .merge(present.assign(turn=present["turn"] - 1))
     )
     log = log.assign(**with_next_actions(moves, is_message, heard[["row", "receiver"]]))
-    log.attrs["emcom"] = {"env": game_id, "turns": True}
+    log.attrs["emcom"] = {"env": game_id, "turns": True, "real_actions": has_reals}
     return log
 
 
@@ -69,11 +71,6 @@ def labels(values: Any) -> list[str]:
     distinct, index = np.unique(np.reshape(values, (len(values), -1)), axis=0, return_inverse=True)
     names = [" ".join(map(str, row)) for row in distinct.astype(int).tolist()]
     return [names[each] for each in index.ravel().tolist()]
-
-
-def real_actions(seats: Iterable[Seat]) -> dict[str, bool]:
-    """For the log's info. Such actions are left out, since the scores need choices."""
-    return {"real_actions": True} if any(seat.reals for seat in seats) else {}
 
 
 def _is_a_concept(view: Any) -> bool:

@@ -9,27 +9,26 @@ from emcom.metrics.shares import percent_text
 from emcom.metrics.terminal.text_tables import Table
 
 _CONDITIONS = {"mean": "As played", "shuffled": "Messages shuffled", "muted": "Messages muted"}
+_MOST_AGENTS = 6
 
 
 def returns_table(result: dict[str, Any]) -> Table:
     """The return and any accuracy, beside the same without the use of the channel."""
-    groups, rows = list(result["accuracy"]), []
-    for key, title in _CONDITIONS.items():
-        if key in result["return"]:
-            shares = result["accuracy" if key == "mean" else key]
-            rows.append(
-                [title, f"{result['return'][key]:z.3f}", *(percent_text(shares[g]) for g in groups)]
-            )
-    if "oracle" in result["return"]:
-        rows.append(
-            [
-                "A team that sees everything",
-                f"{result['return']['oracle']:.3f}",
-                *[""] * len(groups),
-            ]
-        )
-    title = f"{result['episodes']['played']:,} test episodes"
-    return Table(title, ["", "Return", *(f"Won, {group}" for group in groups)], rows)
+    returns, groups = result["return"], list(result["accuracy"])
+    by_agent = returns["by_agent"]
+    if all(own == next(iter(by_agent.values())) for own in by_agent.values()):
+        by_agent = {}
+    by_agent = dict(list(by_agent.items())[:_MOST_AGENTS])
+    headings = ["", "Return", *by_agent, *(f"Won, {group}" for group in groups)]
+    rows = []
+    for key in (key for key in _CONDITIONS if key in returns):
+        paid = (f"{each[key]:z.3f}" for each in (returns, *by_agent.values()))
+        shares = result["accuracy" if key == "mean" else key]
+        rows.append([_CONDITIONS[key], *paid, *(percent_text(shares[g]) for g in groups)])
+    if "oracle" in returns:
+        blanks = [""] * (len(headings) - 2)
+        rows.append(["A team that sees everything", f"{returns['oracle']:.3f}", *blanks])
+    return Table(f"{result['episodes']['played']:,} test episodes", headings, rows)
 
 
 def dialogue_tables(log: pd.DataFrame, episodes: int, most_messages: int) -> list[Table]:

@@ -25,8 +25,8 @@ def opening_lines(config: Config, learner: Any) -> RenderableType:
         for name in ("network", "hidden")
         if name in values
     ]
-    parts += ["supervised by the right answers"] * bool(values.get("supervised"))
-    parts += ["shared weights"] * bool(values.get("share_weights"))
+    remarks = {"supervised": "supervised by the right answers", "share_weights": "shared weights"}
+    parts += [remark for name, remark in remarks.items() if values.get(name)]
     steps = f"{'up to ' * bool(values['patience'])}{values['steps']:,} steps"
     episodes = config.learner.rounds_a_batch
     lines = [

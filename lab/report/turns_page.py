@@ -100,7 +100,8 @@ def _moves(played: Episodes, turn: int) -> list[str]:
     for agent, (cue, _, move) in played.turns[turn].parts.items():
         says = [f"says {_text(move.message[0])}"] if cue.speaks[0] else []
         does = [f"does {_text(move.action[0])}"] if cue.acts[0] else []
-        lines += [f"{agent} {' and '.join(says + does)}"] * bool(says + does)
+        if says or does:
+            lines.append(f"{agent} {' and '.join(says + does)}")
     return lines
 
 

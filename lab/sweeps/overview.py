@@ -24,6 +24,10 @@ _TITLES = {
     "accuracy_unseen": "Unseen accuracy",
     "noiseless_accuracy_seen": "Seen accuracy without noise",
     "noiseless_accuracy_unseen": "Unseen accuracy without noise",
+    **{
+        f"{control}_accuracy_{group}": f"{group.title()} accuracy, {control}"
+        for control, group in product(("shuffled", "muted"), ("seen", "unseen"))
+    },
     "return_mean": "Return",
     "return_shuffled": "Return, shuffled",
     "return_muted": "Return, muted",

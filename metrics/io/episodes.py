@@ -49,6 +49,7 @@ def read_episodes(
     episode: Names = None,
     sender: str | None = None,
     action: Names = None,
+    turn: str | None = None,
     generation: str | None = None,
     chain: Names = None,
     where: Where = None,
@@ -81,6 +82,8 @@ def read_episodes(
         sender: the column that says whose turn a row is. The turns are then not joined: the log
             has a row for each message, with what its sender and its receivers did next.
         action: with `sender`, the columns of what that agent did in the turn, if anything.
+        turn: with `sender`, the column that numbers the turns, in each of which several agents may
+            move at once. "none" takes the rows in their order.
         generation: the column of a transmission chain's generations.
         chain: the columns that tell several such chains apart.
         where: the rows to keep: "phase=say", "phase!=watch", a list of such conditions, or a
@@ -101,7 +104,17 @@ def read_episodes(
     named |= {"correct": correct, "episode": episode, "generation": generation, "chain": chain}
     named |= {"sender": sender, "action": action}
     reading = Reading(
-        named, eos, sos, chars, words, decimal, meaning_separator, circular, fold_case, literal
+        named,
+        eos,
+        sos,
+        chars,
+        words,
+        decimal,
+        meaning_separator,
+        circular,
+        fold_case,
+        literal,
+        turn,
     )
     if is_interaction(source):
         log = from_interaction(source, eos=eos)
@@ -165,7 +178,7 @@ def _is_read_anew(reading: Reading, info: dict[str, Any]) -> bool:
     named = {role: names for role, names in reading.named.items() if names is not None}
     is_as_stored = all(names == role and role in _OF_TURNS for role, names in named.items())
     if info.get("turns") and is_as_stored and named:
-        return replace(reading, named={}).changes_cells
+        return replace(reading, named={}, turn=None).changes_cells
     return reading.changes_cells
 
 

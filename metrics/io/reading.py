@@ -13,7 +13,7 @@ _DOUBTS_SHOWN = 3
 
 @dataclass
 class Reading:
-    """The fields up to `literal` are the arguments of `read_episodes`."""
+    """The fields up to `turn` are the arguments of `read_episodes`."""
 
     named: dict[str, Names] = field(default_factory=dict)
     """For each role, the columns that were given."""
@@ -26,6 +26,7 @@ class Reading:
     circular: Any = None
     fold_case: bool = False
     literal: bool = False
+    turn: str | None = None
     delimiter: str | None = None
     """Between the cells of the file."""
     has_ends: bool = False
@@ -42,6 +43,8 @@ class Reading:
             raise InputError(
                 f"--decimal and --meaning-separator are both {self.decimal!r}; change one"
             )
+        if self.turn is not None and not self.named.get("sender"):
+            raise InputError("--turn needs --sender, the column that says who moved")
         if self.chars and self.words:
             raise InputError("--chars and --words divide a message in two ways; keep one")
 

@@ -74,9 +74,8 @@ def _mean_information(rounds: Rounds, whose: str, if_none: str) -> float:
         raise Undefined("the log has no senders; name their column with --sender")
     pairing = rounds.played.kept(whose, lambda: _pairing(rounds, whose))
     if not pairing:
-        raise Undefined(
-            if_none + ", or only one of real numbers" * bool(rounds.log.info.get("real_actions"))
-        )
+        has_reals = rounds.log.info.get("real_actions")
+        raise Undefined(f"{if_none}, or only one of real numbers" if has_reals else if_none)
     if rounds.draw is not None:
         rng = np.random.default_rng([rounds.log.seed, rounds.draw])
         pairing = [(rng.permutation(said), done) for said, done in pairing]

@@ -74,6 +74,8 @@ def score_episodes(
     frame = from_interaction(frame) if is_interaction(frame) else frame
     if not isinstance(frame, pd.DataFrame) or "message" not in frame:
         raise InputError("a log is a DataFrame with a message column; load it with read_episodes")
+    if frame.empty and frame.attrs.get("emcom", {}).get("turns"):
+        raise InputError("nobody spoke in these episodes, so there is no language to score")
     if frame.empty:
         raise InputError("the log has no rounds; play or add at least one")
     info = frame.attrs.get("emcom", {})
@@ -94,7 +96,10 @@ def score_episodes(
 
     def score(rows: np.ndarray) -> dict[str, Any]:
         rounds = Rounds(log, rows)
-        return _score(rounds, chosen, draws_for(rounds), own_levels=permutations in (0, "auto"))
+        result = _score(rounds, chosen, draws_for(rounds), own_levels=permutations in (0, "auto"))
+        if info.get("turns") and bare["sender"].iloc[rows].nunique() > 1:
+            _unpool(result)
+        return result
 
     def draws_for(rounds: Rounds) -> int:
         if are_quick and draws_at_once(rounds):
@@ -104,8 +109,6 @@ def score_episodes(
         return max(draws, _FEWEST_FOR_A_P) if is_cheap else draws
 
     result = score(np.arange(len(bare)))
-    if info.get("turns") and len(groups) > 1 and not group_by:
-        _unpool(result)
     if log_notes := cautions.about_the_log(log):
         result["log_notes"] = log_notes
     if len(groups) > 1:
@@ -117,7 +120,7 @@ def _unpool(result: dict[str, Any]) -> None:
     """Senders have languages of their own, so a score of them all as one would mislead."""
     for key in [key for key in result if key in BUILT_IN and SCORES[key].needs_info != "turns"]:
         if result[key] is not None:
-            result[key], result["notes"][key] = None, "it is given for each sender"
+            result[key], result["notes"][key] = None, "it is given only for groups with one sender"
             result.get("chance", {}).pop(key, None)
 
 

@@ -12,6 +12,7 @@ from emcom.envs import GAMES, EpisodicGame, Seat, rollout
 from emcom.envs.registry import GameSpec
 from emcom.lab import resolve
 from emcom.lab.runs.training.players import build_learner
+from emcom.metrics import InputError
 
 SMALL = {"hidden": 8, "batch_size": 16, "steps": 10, "device": "cpu"}
 
@@ -193,3 +194,20 @@ def test_the_losses_for_signalling_and_listening_have_their_worked_values():
     for hearing, gap in ((sure, 1), (alike, 0)):
         loss = objectives.listening_loss({"action": hearing}, {"action": alike}, both)
         assert loss == pytest.approx(ln2 - gap, abs=1e-4)
+
+
+def test_opponents_learn_from_their_own_rewards_or_not_at_all(monkeypatch):
+    class Opposed(Pointing):
+        def advance(self, state, turn, actions):
+            state, paid, over = super().advance(state, turn, actions)
+            return state, {"hand": paid, "eye": -paid}, over
+
+    monkeypatch.setitem(GAMES, "Opposed-v0", GameSpec(Opposed, "", {}))
+    with pytest.raises(InputError, match="--no-team-reward --select-on last"):
+        build("Opposed-v0")
+
+    def opposition(trace):
+        return (trace.agents["eye"].advantages * trace.agents["hand"].advantages).mean()
+
+    own = {"team_reward": False, "select_on": "last", "repeats": 4, "losses": opposition}
+    assert build("Opposed-v0", **own).step(0)["loss/opposition"] < 0

@@ -5,9 +5,10 @@ import itertools
 import numpy as np
 import pettingzoo
 import pytest
+from gymnasium import spaces
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test
 
-from emcom.envs import GAMES, Move, RecordEpisodes, TeamGame, make_game, rollout
+from emcom.envs import GAMES, Move, RecordEpisodes, Seat, TeamGame, make_game, rollout
 from emcom.envs.teams.rollout import play_out
 from emcom.envs.teams.survey import random_players
 from emcom.envs.teams.turn_log import turn_log
@@ -236,3 +237,27 @@ def test_an_episode_renders_as_text_and_as_frames_of_one_size(game_id):
 def test_a_players_slip_is_named(player, words):
     with pytest.raises(InputError, match=words):
         rollout(make_game("Guide-v0"), WALKERS | {"guide": player}, 5)
+
+
+def test_shuffling_breaks_a_bit_that_only_says_who_left_it():
+    def prisoner(seen, memory):
+        is_first = seen.view[:, 0] == 0
+        return Move((seen.messages[:, 0, 0] == 1) & ~is_first & (seen.turn > 3), is_first)
+
+    game = make_game("SwitchRiddle-v0")
+    team = dict.fromkeys(game.seats, prisoner)
+    assert (
+        rollout(game, team).mean_return
+        > rollout(game, team, messages="shuffled").mean_return + 0.03
+    )
+
+
+def test_the_face_shows_an_absent_agent_nothing():
+    env = pettingzoo.make("parallel", "TaskTalk-v0")
+    assert not any(env.reset(seed=seed)[0]["answerer"]["observation"].any() for seed in range(5))
+
+
+def test_a_real_action_starts_inside_its_bounds():
+    box = spaces.Box(np.float32([5, -np.inf, -np.inf, 0]), np.float32([np.inf, 5, np.inf, 10]))
+    actions = Seat(box, box).action_of(np.array([[0.0] * 4, [-9.0] * 4]))
+    assert actions.tolist() == [[6, 4, 0, 5], [5, -5, -9, 0]]

@@ -163,6 +163,19 @@ ONLY_ONE = Doors()
     "function, words",
     [
         (lambda size: Doors(), "need no arguments"),
+        (changed(observation_space=lambda _, a: spaces.Box(0, 1, (0,))), "an empty part"),
+        (
+            changed(observe=lambda self, agents: Doors.observe(self, agents) | {"scout": 4}),
+            "not fit",
+        ),
+        (
+            changed(reset=lambda self, seed: Doors.reset(self, seed)[0]),
+            "observations and the infos",
+        ),
+        (
+            after_step(lambda _, seen, paid, *rest: (seen, {"runner": [1, 2]}, *rest)),
+            "give a number",
+        ),
         (lambda: ONLY_ONE, "one environment twice"),
         (lambda: pettingzoo.make("parallel", "Guide-v0"), "give its id"),
         (lambda: Garbling(doors()), "changes the messages"),
@@ -227,3 +240,31 @@ def test_a_fault_in_a_users_game_is_named(members, words):
     check_game(relay())
     with pytest.raises(InputError, match=words):
         check_game(relay(**members))
+
+
+def test_an_agent_with_no_legal_action_gives_its_first_whatever_its_neighbours_do():
+    taken = []
+
+    def observe(self, agents):
+        seen = Doors.observe(self, agents)
+        seen["runner"]["action_mask"] = np.full(4, self.safe % 2, np.int8)
+        return seen
+
+    def step(self, actions):
+        taken.append((self.safe % 2, actions["runner"]))
+        return Doors.step(self, {"runner": self.safe})
+
+    team = {
+        "scout": lambda seen, _: Move(0 * seen.view),
+        "runner": lambda seen, _: Move(3 + 0 * seen.acts),
+    }
+    rollout(game_of(changed(observe=observe, step=step)), team)
+    assert set(taken) == {(0, 0), (1, 3)}
+
+
+def test_episodes_that_a_loop_breaks_off_are_logged(tmp_path):
+    with RecordEpisodes(spread(), tmp_path / "log.parquet") as env:
+        for _ in range(2):
+            env.reset()
+            env.step({agent: {"action": 1, "message": (2,)} for agent in env.agents})
+    assert read_episodes(tmp_path / "log.parquet")["episode"].tolist() == [0, 0, 0, 1, 1, 1]

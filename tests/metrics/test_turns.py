@@ -93,6 +93,9 @@ def test_senders_are_not_pooled_into_one_language():
     scores = score_episodes(read_episodes(table, **COLUMNS), only=["message_entropy"])
     entropies = [each["message_entropy"] for each in (scores, *scores["splits"].values())]
     assert entropies == [None, pytest.approx(np.log(4)), 0]
+    log = read_episodes(table.assign(half=table["game"] % 2), **COLUMNS)
+    halves = score_episodes(log, only=["message_entropy"], group_by="half")["splits"]
+    assert [half["message_entropy"] for half in halves.values()] == [None, None]
 
 
 def test_an_action_is_the_same_as_a_whole_number_and_as_a_float():
@@ -118,3 +121,15 @@ def test_an_action_is_the_same_as_a_whole_number_and_as_a_float():
 def test_a_log_that_could_mislead_is_refused(change, columns, words):
     with pytest.raises(InputError, match=words):
         read_episodes(dialogue().assign(**change), **COLUMNS | columns)
+
+
+@pytest.mark.parametrize("column", ["turn", "step"])
+def test_a_message_and_its_answer_under_one_number_are_not_taken_as_simultaneous_unasked(column):
+    table = dialogue().assign(**{column: 0})
+    table.loc[table["who"] == "ann", "move"] = None
+    with pytest.raises(InputError, match=f"--turn {column} if"):
+        read_episodes(table, **COLUMNS)
+    found = [
+        score_episodes(read_episodes(table, turn=t, **COLUMNS), only=KEYS) for t in ("none", column)
+    ]
+    assert [scores[KEYS[1]] for scores in found] == [pytest.approx(np.log(4)), None]

@@ -54,11 +54,18 @@ def _influences(
             if not len(states := np.flatnonzero(speaks & asked)) or options**parts > _MOST_MOVES:
                 continue
             some = states[np.linspace(0, len(states) - 1, min(len(states), MOST_STATES), dtype=int)]
-            messages, chances = _commonest(before[sender].move.message[speaks])
+            # A receiver that is not told who spoke could have heard any of them.
+            voices = [
+                before[a] for a in ([sender] if seat.knows_sender else seat.hears) if a in before
+            ]
+            said = [
+                voice.move.message[voice.cue.speaks] for voice in voices if voice.cue.speaks.any()
+            ]
+            messages, chances = _commonest(np.vstack(said))
             inputs = {key: noted[key][some] for key in ("view", "present", "mask") if key in noted}
             heard, policies = part.heard[some], []
             for message in messages:
-                heard[:, row * seat.knows_sender] = message
+                heard[:, row if seat.knows_sender else 0] = message
                 memory = None if hidden is None else hidden[some]
                 policy, _ = player.think(inputs | {"heard": player.heard(heard)}, memory)
                 policies.append(_joint(np.exp(policy[kind].astype(float))))

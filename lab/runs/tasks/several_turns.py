@@ -69,8 +69,8 @@ class SeveralTurnsTask(Task):
         gain, error = returns["mean"] - returns["shuffled"], returns["error_of_gain"]
         if self.game.has_channel and gain <= _LEAST_GAIN_IN_ERRORS * error:
             advice.append(
-                "The return is not clearly lower with the messages shuffled, so there is no sign "
-                "that this team uses what is said. More --steps, --learner dial, or "
+                "The mean return is not clearly lower with the messages shuffled, so there is no "
+                "sign that this team uses what is said. More --steps, a larger vocabulary, or "
                 "--signalling-weight and --listening-weight may start it talking."
             )
         if cut := result["episodes"].get("cut_short"):

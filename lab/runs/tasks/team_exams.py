@@ -46,12 +46,14 @@ def examine(
     """What a summary says of a test, and its episodes."""
     played = play(game, learner, count, "test", sample=sample)
     own = returns(played)
-    by_agent = {a: float(np.hstack([e.returns[a] for e in played]).mean()) for a in game.seats}
+    by_agent = {agent: {"mean": mean} for agent, mean in _by_agent(played).items()}
     figures: dict[str, Any] = {"mean": float(own.mean())}
     result: dict[str, Any] = {"return": figures, "accuracy": accuracy(played)}
     for name in _CONTROLS if controls else ():
         other = play(game, learner, count, "test", name, sample) if game.has_channel else played
         figures[name], result[name] = float(returns(other).mean()), accuracy(other)
+        for agent, mean in _by_agent(other).items():
+            by_agent[agent][name] = mean
         if name == "shuffled":
             figures["error_of_gain"] = float((own - returns(other)).std() / np.sqrt(len(own)))
     figures["by_agent"] = by_agent
@@ -79,8 +81,14 @@ def accuracy(played: Sequence[Episodes]) -> dict[str, float]:
 def log_scores(log: pd.DataFrame, functions: list[Callable[..., Any]]) -> dict[str, Any]:
     if log.empty:
         return {"rounds": 0, "notes": {}}
-    only = [*_SCORES, *["ami"] * ("concept" in log)]
+    only = [*_SCORES, "ami"] if "concept" in log else _SCORES
     return score_episodes(log, only=only, permutations=_PERMUTATIONS, scores=functions)
+
+
+def _by_agent(played: Sequence[Episodes]) -> dict[str, float]:
+    return {
+        a: float(np.hstack([each.returns[a] for each in played]).mean()) for a in played[0].returns
+    }
 
 
 def _flags(played: Sequence[Episodes], name: str) -> np.ndarray:
