@@ -32,7 +32,10 @@ class Game(Rules):
     message_length: MessageLength = 2
     """Content symbols in a message; the most there can be, where messages can end early."""
     medium: PartName = "symbols"
-    """symbols, continuous (real numbers), quantized (a learned codebook) or module:Class."""
+    """What a message is made of.
+
+    It is symbols, continuous (real numbers), quantized (a learned codebook) or module:Class.
+    """
     noise: Annotated[float, Field(ge=0, le=1_000)] = 0.0
     """Chance that a symbol is replaced by a random one; or the width of a real number's noise."""
     length_cost: Annotated[float, Field(ge=0)] = 0.0

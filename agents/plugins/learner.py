@@ -89,6 +89,7 @@ class Learner(LearnerBase):
         device: str = "cpu",
         partners: dict[Role, Pair] | None = None,
     ) -> None:
+        self.game, self.settings = game, settings  # A refusal may speak of them.
         self.partners = partners or {}
         self.learning_roles = [role for role in ROLES if role not in self.partners]
         self._check_partners()

@@ -64,9 +64,9 @@ class AgentTrace:
     speaks: Tensor
     """The same for its message."""
     action_logits: Tensor | None
-    """(..., parts, options): log-probabilities. For real actions, (..., values): their means."""
+    """Log-probabilities that end in (parts, options), or for real actions their means."""
     message_logits: Tensor | None
-    """(..., symbols of a message, vocabulary): log-probabilities."""
+    """Log-probabilities that end in (positions, vocabulary)."""
     advantages: Tensor
     """How much better than expected things went from each turn on."""
     network: nn.Module

@@ -70,7 +70,8 @@ def _shown(file: Path) -> str:
     if file.suffix == ".ipynb":
         return text
     title = file.relative_to(ROOT).as_posix()
-    return f"---\norphan: true\n---\n# {title}\n\n````{file.suffix[1:]}\n{text}````\n"
+    language = "text" if file.suffix == ".txt" else file.suffix[1:]
+    return f"---\norphan: true\n---\n# {title}\n\n````{language}\n{text}````\n"
 
 
 def build(out: Path) -> int:

@@ -43,7 +43,7 @@ def test_torchrl_collects_from_it():
 
     steps = PettingZooWrapper(spread(), categorical_actions=True).rollout(4)
     said, heard = steps["agent", "action", "message"], steps["next", "agent", "observation"]
-    assert (heard["messages"][:, 0, 1].argmax(-1) == said[:, 2, 0]).all()  # It makes one-hots.
+    assert (heard["messages"][:, 0, 1].argmax(-1) == said[:, 2]).all()  # It makes one-hots.
 
 
 def test_a_message_reaches_those_who_hear_it_for_one_step():

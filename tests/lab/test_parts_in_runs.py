@@ -9,7 +9,6 @@ import torch
 from gymnasium import spaces
 
 from emcom.agents.plugins.hooks import Hook
-from emcom.agents.settings import part_names as plugins
 from emcom.envs import GAMES, Game, Rounds, register_game
 from emcom.lab import evaluate, load_pair, resume, train
 from emcom.lab.runs.config import resolve
@@ -100,7 +99,7 @@ def test_a_notebooks_parts_are_passed_again_or_done_without(monkeypatch, tmp_pat
 
     parts = {"learner": Mine, "losses": loss, "hooks": lambda run: None}
     summary = train(tmp_path, **SHORT, **parts, scores=lambda meanings, messages: 1.0)
-    monkeypatch.setattr(plugins, "_passed", {})  # As in a new process.
+    monkeypatch.setattr("emcom.envs.parts._passed", {})  # As in a new process.
     with pytest.raises(InputError, match="learner=Mine"):
         evaluate(tmp_path)
     with pytest.warns(UserWarning, match="score lambda is left out"):
@@ -178,7 +177,7 @@ def test_a_missing_network_is_passed_again_as_asked_also_for_a_partner(monkeypat
     train(run := tmp_path / "run", **SHORT, listener_network=Ear)
     train(pupil := tmp_path / "pupil", **SHORT, listener=str(run))
     train(plain := tmp_path / "plain", **SHORT)
-    monkeypatch.setattr(plugins, "_passed", {})
+    monkeypatch.setattr("emcom.envs.parts._passed", {})
     with pytest.raises(InputError, match=r"as listener_network=Ear, .* --listener-network"):
         evaluate(run)
     for use in (
@@ -187,5 +186,5 @@ def test_a_missing_network_is_passed_again_as_asked_also_for_a_partner(monkeypat
         lambda **ear: evaluate(plain, listener=run, scores=False, **ear),
         lambda **ear: resume(pupil, steps=8, **ear),
     ):
-        monkeypatch.setattr(plugins, "_passed", {})
+        monkeypatch.setattr("emcom.envs.parts._passed", {})
         assert use(listener_network=Ear)["accuracy"]

@@ -60,7 +60,10 @@ def test_a_logs_scores_are_those_of_a_plain_loop(seed):
         return mutual_info_score(*zip(*pairs, strict=True))
 
     table = pd.DataFrame(rows).sample(frac=1, random_state=seed)
-    scores, who = score_episodes(read_episodes(table, **COLUMNS), only=KEYS), ["p0", "p1", "p2"]
+    scores, who = (
+        score_episodes(read_episodes(table, turn="turn", **COLUMNS), only=KEYS),
+        ["p0", "p1", "p2"],
+    )
     assert scores[KEYS[0]] == pytest.approx(np.mean([information(a, a) for a in who]))
     others = [information(a, b) for a in who for b in who if a != b]
     assert scores[KEYS[1]] == pytest.approx(np.mean(others))
