@@ -8,6 +8,7 @@ from .plugins.checks import check_learner as check_learner
 from .plugins.hooks import Hook as Hook
 from .plugins.hooks import Training as Training
 from .plugins.learner import Learner as Learner
+from .plugins.learner import LearnerBase as LearnerBase
 from .plugins.learner import TeamLearner as TeamLearner
 from .plugins.losses import AgentTrace as AgentTrace
 from .plugins.losses import TeamTrace as TeamTrace

@@ -64,8 +64,9 @@ PLANS = {
 
 if __name__ == "__main__":
     for study, plans in PLANS.items():
+        print(f"| **{study}** | | | | | |")
         for plan in plans:
             needed = next(seeds for seeds in count(2) if plan.power(seeds) >= 0.8)
-            cells = [f"`{study}`", plan.claim, f"{plan.distance:.3g}", f"{plan.spread:.2g}"]
+            cells = [plan.claim, f"{plan.distance:.3g}", f"{plan.spread:.2g}"]
             print("|", " | ".join([*cells, str(needed), str(plan.seeds)]), end=" ")
             print(f"| {100 * plan.power(plan.seeds):.0f} |")

@@ -14,6 +14,7 @@ from .media import ContinuousChannel
 from .partners import Pair, ScriptedPair
 from .registry import GAMES, make_game, register_game
 from .rounds import Rounds
+from .rules import Rules
 from .settings import Settings, Share
 from .teams.channel_wrapper import with_channel
 from .teams.episodic_game import EpisodicGame
@@ -46,6 +47,7 @@ __all__ = [
     "ReconstructionGame",
     "RecordEpisodes",
     "Rounds",
+    "Rules",
     "ScriptedPair",
     "Seat",
     "SetGame",

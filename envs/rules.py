@@ -13,6 +13,8 @@ MessageLength = Annotated[int, Field(ge=1, le=1_000)]
 
 
 class Rules(Settings):
+    """The base of `Game` and of `TeamGame`, whose subclasses may override any of these."""
+
     def check_split(self, split: Split) -> None:
         """Raise an `InputError` if there is not enough data to deal `split`."""
 

@@ -72,7 +72,7 @@ class LearnerBase(ABC):
 class Learner(LearnerBase):
     """A speaker, a listener, and a way to train them.
 
-    A subclass builds its agents in `build`, and defines `step`, `speak` and `guess`. It resumes
+    A subclass defines `speak` and `guess`, and the `build` and `step` of `LearnerBase`. It resumes
     exactly if its state is in attributes that `state_dict` finds, and its chance comes from
     `self.rng` or from the global generator of torch, NumPy or Python.
     """
@@ -80,6 +80,7 @@ class Learner(LearnerBase):
     fixable_seats: ClassVar[tuple[Role, ...]] = ()
     """Seats in which the learner can train against a player from `self.partners`."""
     game: Game
+    """The game that it trains on."""
 
     def __init__(
         self,
@@ -130,6 +131,7 @@ class TeamLearner(LearnerBase):
 
     Settings: ClassVar[type[LearnerSettings]] = TeamSettings
     game: TeamGame
+    """The game that it trains on."""
 
     @abstractmethod
     def players(self, rng: np.random.Generator | None = None) -> dict[str, Player]:

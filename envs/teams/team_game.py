@@ -50,6 +50,8 @@ class Copies(ABC):
 
 
 class TeamGame(Rules):
+    """A game of several turns. To write one, subclass `EpisodicGame`."""
+
     family: ClassVar[str] = "own"
     """The word by which the presets know the game."""
     most_at_once: ClassVar[int] = 20_000

@@ -81,6 +81,7 @@ class TableGame(RowGame):
     """Take every row and cell as it is written, though it looks like a gap, a slip or a date."""
 
     listener_sees_rows: ClassVar[bool] = True
+    """Whether the listener is shown rows, so that those which it sees as alike count as one."""
     reading_settings: ClassVar[tuple[str, ...]] = (
         "label",
         "frequencies",
