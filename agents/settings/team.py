@@ -39,7 +39,7 @@ class TeamSettings(LearnerSettings):
     test_rounds: BatchSize = 1_000
     """Episodes in the fixed test set, which is played at the end and logged."""
     target_accuracy: Share = 0.95
-    """A run has converged once it wins this share of the episodes that can be won."""
+    """The share of an oracle's return, or else of episodes won, from which a run has converged."""
     select_on: Literal["seen", "last"] = "seen"
     """Which checkpoint is tested: that with the best return in validation, or the last."""
 

@@ -37,9 +37,6 @@ class SwitchRiddle(EpisodicGame):
         n = self.players
         return sum((-1) ** k * comb(n, k) * (1 - k / n) ** self.turns for k in range(n))
 
-    def best_accuracy(self) -> float:
-        return self.oracle_return()
-
     def start(self, rng: np.random.Generator, count: int, split: Split) -> State:
         return self._states(rng.integers(self.players, size=(count, self.turns)))
 

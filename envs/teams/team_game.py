@@ -97,7 +97,3 @@ class TeamGame(Rules):
     def oracle_return(self) -> float | None:
         """The mean return of a team that sees everything, if that is known."""
         return None
-
-    def best_accuracy(self) -> float:
-        """The share of episodes that such a team wins."""
-        return 1.0

@@ -69,9 +69,11 @@ def _verdict(summary: dict[str, Any]) -> Text:
         return Text(f"Trained for {steps}, and tested as of step {summary['best_step']:,}.", "bold")
     if summary["converged"]:
         return Text(f"Converged in {steps}.", "bold green")
-    won, target = summary["validation_accuracy"]["seen"], summary["validation"]["target"]
-    return Text(
-        f"Did not converge in {steps}: the team wins {percent_text(won)} in validation, and the "
-        f"target is {percent_text(target)}.",
-        "bold yellow",
-    )
+    rules = summary["validation"]
+    if "oracle" in summary["return"]:
+        reached, target = f"gets a return of {rules['return']:z.3f}", f"{rules['target']:.3f}"
+    else:
+        reached = f"wins {percent_text(summary['validation_accuracy']['seen'])}"
+        target = percent_text(rules["target"])
+    shortfall = f"the team {reached} in validation, and the target is {target}"
+    return Text(f"Did not converge in {steps}: {shortfall}.", "bold yellow")

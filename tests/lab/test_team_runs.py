@@ -253,3 +253,17 @@ def test_a_stored_team_plays_as_it_did(root, tmp_path):
         summary["metrics"]["instantaneous_coordination"]
     )
     assert resume(run, steps=summary["steps"] + 1)["steps"] == summary["steps"] + 1
+
+
+def test_prisoners_who_only_tell_on_the_last_day_have_not_converged(emcom):
+    class Gambling(Standing):
+        def players(self, rng=None):
+            return dict.fromkeys(
+                self.game.seats, lambda s, _: Move(s.acts & (s.turn == 5), 0 * s.acts)
+            )
+
+    summary = train("run", env="SwitchRiddle-v0", learner=Gambling, steps=1, eval_rounds=729)
+    assert summary["accuracy"]["seen"] == pytest.approx(summary["return"]["oracle"])
+    assert summary["converged"] is False
+    shown = emcom("train", "--env", "SwitchRiddle-v0", "--steps", 1).out
+    assert "gets a return of" in shown and "the target is 0.704" in shown

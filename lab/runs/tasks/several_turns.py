@@ -35,6 +35,9 @@ class SeveralTurnsTask(Task):
         return (standing.payoff or {}).get("return", -float("inf"))
 
     def is_converged(self, standing: Standing) -> bool:
+        """By the return where the best is known, since a team can win often by risking a loss."""
+        if self.game.oracle_return() is not None:
+            return self.merit(standing) >= self._target
         return standing.accuracy.get("seen", -1) >= self._target
 
     def snapshot_log(self, learner: TeamLearner, step: int) -> pd.DataFrame:
@@ -46,7 +49,7 @@ class SeveralTurnsTask(Task):
         result, played = team_exams.examine(self.game, learner, self.config.learner.test_rounds)
         log = turn_log(self.game, self.config.run.env, played)
         write_episodes(log_file, log)
-        has_target = bool(progress.best_accuracy)
+        has_target = bool(progress.best_accuracy) or self.game.oracle_return() is not None
         return {
             "converged": self.is_converged(progress.best) if has_target else None,
             **result,
@@ -59,7 +62,8 @@ class SeveralTurnsTask(Task):
 
     @property
     def _target(self) -> float:
-        return self.config.learner.target_accuracy * self.game.best_accuracy()
+        share, oracle = self.config.learner.target_accuracy, self.game.oracle_return()
+        return share if oracle is None else oracle - (1 - share) * abs(oracle)
 
     def _validation(self, learner: TeamLearner) -> Any:
         return team_exams.play(self.game, learner, self.config.learner.eval_rounds, "val")
