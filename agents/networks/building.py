@@ -8,7 +8,7 @@ from emcom.envs import Game
 from emcom.envs.rounds import Role
 from emcom.metrics.errors import InputError
 
-from ..plugins.state import unregistered_modules
+from ..plugins.state import check_registered
 from ..settings.base import GradientSettings
 from ..settings.network_names import NETWORKS, network_name
 from ..settings.part_names import load_part
@@ -26,11 +26,7 @@ def build_agent(
 ) -> Agent:
     kind = network_class(game, settings, role)
     agent: Agent = kind(game, settings, store)
-    if lost := unregistered_modules(agent):
-        raise InputError(
-            f"{kind.__name__}.{lost[0]} keeps layers where torch does not look, so they would be "
-            "neither trained nor saved; use nn.ModuleList or nn.ModuleDict"
-        )
+    check_registered(agent)
     if settings.init_std:
         draw_weights(agent, settings.init_std)
     return agent

@@ -20,6 +20,7 @@ import torch
 from torch import nn
 
 from emcom.envs.parts import is_outside
+from emcom.metrics.errors import InputError
 
 from ..settings.part_names import is_users_layer
 
@@ -97,6 +98,14 @@ def unregistered_modules(network: nn.Module) -> list[str]:
         for way, part in _parts(module, tuple(vars(nn.Module())))
         if any(weight.requires_grad and weight not in known for weight in _weights(part))
     ]
+
+
+def check_registered(network: nn.Module) -> None:
+    if lost := unregistered_modules(network):
+        raise InputError(
+            f"{type(network).__name__}.{lost[0]} keeps layers where torch does not look, so they "
+            "would be neither trained nor saved; use nn.ModuleList or nn.ModuleDict"
+        )
 
 
 def is_plain(value: Any) -> bool:

@@ -11,7 +11,7 @@ from emcom.envs import Seat, TeamGame
 from emcom.envs.teams.survey import standard_scale
 from emcom.metrics.errors import InputError
 
-from ..plugins.state import unregistered_modules
+from ..plugins.state import check_registered
 from ..settings.team import TeamPPOSettings
 from .networks import GRU, MLP, Modulated, network_class
 
@@ -41,11 +41,7 @@ class Agent(nn.Module):
         last = self.move_size * self.recalls_moves
         self.heard_size = max(1, seat.rows * game.symbols * game.silence)
         self.network = kind(spaces.flatdim(seat.view) + last, self.heard_size, settings)
-        if lost := unregistered_modules(self.network):
-            raise InputError(
-                f"{kind.__name__}.{lost[0]} keeps layers where torch does not look, so they would "
-                "be neither trained nor saved; use nn.ModuleList or nn.ModuleDict"
-            )
+        check_registered(self.network)
         centre, width = standard_scale(seat.view, views)
         self.centre = _fixed(np.pad(centre, (0, last)))
         self.width = _fixed(np.pad(width, (0, last), constant_values=1))

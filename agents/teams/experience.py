@@ -33,8 +33,9 @@ def experience_of(game: TeamGame, played: Episodes, supervised: bool) -> Experie
         if not parts:
             continue
         noted = [dict(part.move.memory.noted) for part in parts.values()]
+        has_masks = any("mask" in row for row in noted)
         for row, part in zip(noted, parts.values(), strict=True):
-            if any("mask" in other for other in noted):
+            if has_masks:
                 row.setdefault("mask", np.ones(row["action"].shape, bool))
             if supervised and part.cue.answer is not None:
                 row["chosen"] = seat.options_of(part.cue.answer) * part.cue.acts[:, None]

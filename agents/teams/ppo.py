@@ -93,7 +93,7 @@ class TeamPPO(TeamLearner):
             loss.sum().backward()
             for trainable in runner.trainables:
                 trainable.descend(number)
-        returns = np.mean(list(played.returns.values()), axis=0).reshape(seeds, -1).mean(axis=1)
+        returns = played.team_returns.reshape(seeds, -1).mean(axis=1)
         return {"return": torch.as_tensor(returns)} | {k: v.detach() for k, v in figures.items()}
 
     def bonuses(self, number: int) -> np.ndarray:
@@ -127,9 +127,8 @@ class TeamPPO(TeamLearner):
 
     def _lots(self, runner: Runner, size: int) -> Lots:
         """A seed draws all its luck ahead, so that it does not depend on the seeds beside it."""
-        if isinstance(
-            self.game, OutsideGame
-        ):  # It is never stacked, and rarely takes all its turns.
+        # An outside game is never stacked, and rarely takes all its turns.
+        if isinstance(self.game, OutsideGame):
             return _as_needed(self.rng, size)
         shape = self.game.turns, self.settings.rounds_a_batch, size
         ahead = np.hstack([each.rng.random(shape, np.float32) for each in runner.learners])

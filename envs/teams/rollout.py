@@ -53,6 +53,11 @@ class Episodes:
         return {agent: np.sum([turn.rewards[agent] for turn in self.turns], 0) for agent in agents}
 
     @property
+    def team_returns(self) -> np.ndarray:
+        """For each episode, the mean of the agents' returns."""
+        return np.mean(list(self.returns.values()), axis=0)
+
+    @property
     def mean_return(self) -> float:
         """Over the agents and the episodes."""
         return float(np.mean(list(self.returns.values())))

@@ -87,7 +87,7 @@ def _where(counts: np.ndarray, values: Any, convert: Any) -> np.ndarray:
 
 
 def _endings(played: Episodes) -> pd.DataFrame:
-    table = pd.DataFrame({"return": np.mean(list(played.returns.values()), axis=0)})
+    table = pd.DataFrame({"return": played.team_returns})
     if "won" in played.outcome:
         table["won"] = played.outcome["won"]
     table["split"] = np.where(played.outcome.get("unseen", np.zeros(len(table))), "unseen", "seen")

@@ -9,7 +9,7 @@ from emcom.envs.parts import part_title
 from emcom.metrics import read_episodes, score_table
 from emcom.metrics.shares import percent_text
 from emcom.metrics.terminal.printing import printable
-from emcom.metrics.terminal.text_tables import Table, plain_table
+from emcom.metrics.terminal.text_tables import with_notes
 
 from ..analysis.team_results import dialogue_tables, returns_table
 from ..runs.config import Config
@@ -42,8 +42,7 @@ def run_report(config: Config, folder: RunFolder, summary: dict[str, Any]) -> Re
     dialogue = dialogue_tables(read_episodes(folder.episodes_file), 1, _MOST_MESSAGES)
     return Group(
         *_scores(summary),
-        *map(_drawn, dialogue),
-        _drawn(returns_table(summary)),
+        with_notes([*dialogue, returns_table(summary)], []),
         _verdict(summary),
         *(Text(printable(line), "yellow") for line in summary["advice"]),
         Text(printable(f"Run folder: {folder.path}")),
@@ -52,15 +51,12 @@ def run_report(config: Config, folder: RunFolder, summary: dict[str, Any]) -> Re
 
 def evaluation_report(result: dict[str, Any]) -> RenderableType:
     title = f"{result['run']} on {result['env']}, {result['messages']} moves"
-    return Group(Text(printable(title), "bold"), *_scores(result), _drawn(returns_table(result)))
+    returns = with_notes([returns_table(result)], [])
+    return Group(Text(printable(title), "bold"), *_scores(result), returns)
 
 
 def _scores(result: dict[str, Any]) -> list[RenderableType]:
     return [score_table(result["metrics"]), Text()] if result["metrics"]["rounds"] else []
-
-
-def _drawn(table: Table) -> RenderableType:
-    return plain_table(table.headings, table.rows, table.title)
 
 
 def _verdict(summary: dict[str, Any]) -> Text:

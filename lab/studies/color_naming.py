@@ -16,7 +16,16 @@ from ..analysis.results import Chart, Claim, Findings, HeatMap, Panel, Series, c
 from ..analysis.uncertainty import mean_of
 from ..runs.folder.run_folder import RunFolder
 from ..sweeps.grid import Sweep
-from .shared.conditions import INTERVALS, Groups, Values, column, gain, grouped, means_table
+from .shared.conditions import (
+    INTERVALS,
+    Groups,
+    Values,
+    column,
+    gain,
+    grouped,
+    means_table,
+    name_in,
+)
 from .shared.study import Options, Study
 
 PEOPLES_LOSS = 0.246
@@ -89,12 +98,8 @@ def _measure(run: Path) -> Values:
     return _figures(speaker_policy(game, load_pair(run), chips)[1]) | {"blind": blind}
 
 
-def _name(case: Values) -> str:
-    return next(name for name, own in _CASES.items() if own == case)
-
-
 def _read(table: pd.DataFrame, sweep: Sweep, namings: Values | None = None) -> Findings:
-    groups = grouped(table, sweep, _name)
+    groups = grouped(table, sweep, name_in(_CASES))
     claims = _claims(groups)
     if namings:
         groups[_PEOPLE] = pd.DataFrame([_figures(each.to_numpy()) for each in namings.values()])

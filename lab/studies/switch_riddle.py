@@ -8,7 +8,16 @@ from ..analysis.results import Chart, Findings, Panel, claim
 from ..analysis.uncertainty import mean_of
 from ..runs.folder.run_folder import RunFolder
 from ..sweeps.grid import Sweep
-from .shared.conditions import INTERVALS, Values, column, gain, grouped, mean_curve, means_table
+from .shared.conditions import (
+    INTERVALS,
+    Values,
+    column,
+    gain,
+    grouped,
+    mean_curve,
+    means_table,
+    name_in,
+)
 from .shared.study import ABOUT, Options, Study
 
 _DIAL, _AS_ACTIONS, _NO_NOISE = "dial", "messages as actions", "dial without noise"
@@ -49,12 +58,8 @@ def _measure(run: Path) -> Values:
     }
 
 
-def _name(case: Values) -> str:
-    return next(name for name, own in _CASES.items() if own == case)
-
-
 def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
-    groups = grouped(table, sweep, _name)
+    groups = grouped(table, sweep, name_in(_CASES))
     dial = groups[_DIAL]
     claims = [
         claim(

@@ -10,7 +10,7 @@ from emcom.metrics import message_entropy, mutual_information, read_episodes
 from ..analysis.results import Chart, Findings, Series, claim
 from ..analysis.uncertainty import Estimate, difference, mean_of
 from ..sweeps.grid import Sweep
-from .shared.conditions import Values, column, grouped, means_panel, means_table
+from .shared.conditions import Values, column, grouped, means_panel, means_table, name_in
 from .shared.study import Options, Study
 
 _MINIMAL = "minimal"
@@ -59,12 +59,8 @@ def _measure(run: Path) -> Values:
     return {"purity": purity(read_episodes(run))}
 
 
-def _name(case: Values) -> str:
-    return next(name for name, own in _CASES.items() if own == case)
-
-
 def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
-    groups = grouped(table, sweep, _name)
+    groups = grouped(table, sweep, name_in(_CASES))
     claims = [
         claim(
             f"Pairs solve the training objects, {name} (over {_SOLVED:.0%})",

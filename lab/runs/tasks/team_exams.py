@@ -66,7 +66,7 @@ def examine(
 
 def returns(played: Sequence[Episodes]) -> np.ndarray:
     """For each episode, the mean over the agents."""
-    return np.hstack([np.mean(list(each.returns.values()), axis=0) for each in played])
+    return np.hstack([each.team_returns for each in played])
 
 
 def accuracy(played: Sequence[Episodes]) -> dict[str, float]:

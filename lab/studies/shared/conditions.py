@@ -70,6 +70,11 @@ def grouped(table: pd.DataFrame, sweep: Sweep, name: Callable[[Values], str]) ->
     }
 
 
+def name_in(cases: Mapping[str, Values]) -> Callable[[Values], str]:
+    """For `grouped`, in a study that lists its conditions by their names."""
+    return lambda case: next(name for name, own in cases.items() if own == case)
+
+
 def column(runs: pd.DataFrame, name: str) -> pd.Series:
     """NaN for each run that lacks the score."""
     return runs.reindex(columns=[name])[name].astype(float)
