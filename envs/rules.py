@@ -27,7 +27,7 @@ class Rules(Settings):
         return self
 
     def self_contained(self, folder: Path) -> Self:
-        """The game with any data that is only in memory saved in `folder`."""
+        """The game with any data that is only in memory saved in `folder`, which it makes."""
         return self
 
     def idle_settings(self) -> dict[str, str]:

@@ -53,6 +53,10 @@ def copy_of(state: Any) -> Any:
 
 
 def _pack(value: Any, tensors: Tensors) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
     if isinstance(value, torch.Tensor | np.ndarray):
         name = str(len(tensors))
         # Torch takes no array that is reversed or read-only.
@@ -65,10 +69,6 @@ def _pack(value: Any, tensors: Tensors) -> Any:
         return {"set": [_pack(item, tensors) for item in value]}
     if isinstance(value, list | tuple):
         return {"list" if isinstance(value, list) else "tuple": [_pack(v, tensors) for v in value]}
-    if isinstance(value, np.generic):
-        return value.item()
-    if value is None or isinstance(value, str | int | float):
-        return value
     raise InputError(
         f"a checkpoint cannot hold a {type(value).__name__}; let state_dict return only tensors, "
         "arrays, numbers, strings, and lists and dicts of them"

@@ -189,6 +189,7 @@ class TableGame(RowGame):
         if not (any(in_memory) or any(map(is_npy, apart))):
             return self
         table = self.world.table
+        folder.mkdir(parents=True, exist_ok=True)
         table.save(folder / SAVED_TABLE)
         saved: dict[str, Any] = {"data": folder / SAVED_TABLE}
         saved["label"] = table.label and table.label.name

@@ -119,6 +119,7 @@ def setting_names(settings: type[Settings]) -> list[str]:
     return [name for name, field in settings.model_fields.items() if not field.exclude]
 
 
+@cache
 def is_a_users(settings: type[Settings], name: str) -> bool:
     declarers = [c for c in settings.__mro__ if name in get_annotations(c)]
     return bool(declarers) and is_outside(declarers[-1])

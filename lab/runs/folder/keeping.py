@@ -28,11 +28,8 @@ def create_run(folder: RunFolder, config: Config) -> Config:
     staging = folder.path.absolute() / f".{INPUTS}"
     with folder.creating(), writing_to(folder.path):
         shutil.rmtree(staging, ignore_errors=True)
-        (staging / "data").mkdir(parents=True)
         game = config.game.self_contained(staging / "data")
         saved = _saved_data(game, staging)
-        if not saved:
-            (staging / "data").rmdir()
         copies = saved | _keep_partners(config.run.model_dump(), config.game, staging)
         copies |= _keep_what_partners_need(config, staging)
         if config.run.init:
@@ -49,7 +46,6 @@ def create_run(folder: RunFolder, config: Config) -> Config:
         write_json(folder.path / RECORD, record, INPUTS_FORMAT)
         if record["kept"]:
             move_into_place(staging, folder.path / INPUTS)
-        shutil.rmtree(staging, ignore_errors=True)
         kept = folder.kept()
         game = game.model_copy(update={name: Path(kept[name]) for name in saved})
         # config.toml goes on naming where each partner came from.
@@ -89,6 +85,7 @@ def _keep_what_partners_need(config: Config, inputs: Path) -> dict[str, str]:
         keep_templates(run.prompts, inputs / "prompts")
         kept["prompts"] = "prompts"
     if "replies" not in idle:  # It starts from the file that was named, if that has any.
+        inputs.mkdir(exist_ok=True)
         (inputs / _REPLIES).touch()
         if run.replies and Path(run.replies).exists():
             shutil.copyfile(run.replies, inputs / _REPLIES)
