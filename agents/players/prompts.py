@@ -1,5 +1,6 @@
 """The templates from which a language model's prompts are made."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -78,8 +79,12 @@ class Prompted(Player):
         rng = np.random.default_rng(int(digest(question.key, self._examples), 16))
         examples = [self._examples[place] for place in rng.permutation(len(self._examples))]
         words = {"syllables": self.spelling.syllables, "length": self.spelling.lengths}
-        templates = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True)
         try:
-            return templates.from_string(self._source).render(examples=examples, **words, **asked)
+            return self._template.render(examples=examples, **words, **asked)
         except (jinja2.TemplateError, TypeError, ValueError, ArithmeticError) as error:
             raise InputError(f"cannot fill in the template {self._name}: {error}") from None
+
+    @cached_property
+    def _template(self) -> jinja2.Template:
+        templates = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True)
+        return templates.from_string(self._source)

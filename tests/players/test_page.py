@@ -286,6 +286,17 @@ def test_a_person_names_each_object_once_for_a_network_to_learn(serve, tmp_path)
     assert not list(tmp_path.rglob("*.links"))
 
 
+def test_a_person_keeps_their_link_when_training_is_interrupted(serve, tmp_path):
+    game = ["--env", "RefGame-v0", "--attributes", 2, 2, "--examples", 0]
+    process, links = serve("train", *game, "--speaker", "human", "--out", "out")
+    fetch(url := links["speaker"], screen=question(url)[0], answer="ka ka")
+    waiting = question(url)[0]
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == 130
+    assert serve("train", "--resume", "out")[1] == links
+    assert question(url)[0] == waiting
+
+
 def test_a_port_that_is_taken_is_refused(emcom):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = ["--port", taken.getsockname()[1]]
