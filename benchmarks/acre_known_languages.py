@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from emcom.agents.acre.settings import acre_settings
-from emcom.envs import ScriptedPair, ShapeWorldGame
+from emcom.envs import ScriptedPair, make_game
 from emcom.lab.runs.evaluation.acre import study
 
 
@@ -17,7 +17,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["compositional", "arbitrary"])
     args = parser.parse_args()
     torch.set_num_threads(1)
-    game = ShapeWorldGame(observation="attributes", holdout=0.0)
+    game = make_game("ShapeWorldConcept-v1", observation="attributes", holdout=0.0)
     formulas = ScriptedPair(game).lexicon
     # The same messages, dealt to the concepts at random.
     dealt = np.random.default_rng(args.seed).permutation(formulas)

@@ -24,6 +24,13 @@ _DID_NOT_START = (
     'so under `if __name__ == "__main__":`'
 )
 _MOST_HANDLES = 60  # Windows waits on at most 63 at once.
+_ENVIRONMENT = {
+    # NumPy would start a thread for each core in each worker, and they spin while they wait.
+    "OPENBLAS_NUM_THREADS": "1",
+    # glibc would give memory back after each step on images, and fault it in again at the next.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+}
 
 
 def run_locally(jobs: list[Job], runs: Path, workers: int | None) -> Iterator[list[Record]]:
@@ -86,11 +93,9 @@ def _start_worker(runs: Path, processes: dict[Any, BaseProcess]) -> Any:
     # A worker first runs the main script again, which it cannot if that was piped in.
     main = sys.modules["__main__"]
     is_piped = getattr(main, "__file__", None) == "<stdin>"
-    # NumPy would start a thread for each core in each worker, and they spin while they wait.
-    threads = {"OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", "1")}
     with (
         mock.patch.object(main, "__file__", None) if is_piped else nullcontext(),
-        mock.patch.dict(os.environ, threads),
+        mock.patch.dict(os.environ, _ENVIRONMENT | os.environ),
     ):
         process.start()
     processes[ours] = process
