@@ -114,6 +114,10 @@ class _GumbelGame(nn.Module):
         )
         self.receiver = core.RnnReceiverGS(listener, *sizes, cell="gru")
         self.loss = DiffLoss(2, VALUES)
+        # These two would start with far smaller embeddings than emcom's and EGG's other agents.
+        for agent in (self.sender, self.receiver):
+            nn.init.normal_(agent.embedding.weight)
+            agent.embedding.bias = None
 
     def forward(self, objects: Tensor, labels: None) -> tuple[Tensor, dict[str, Tensor]]:
         message = self.sender(objects)[:, :LENGTH]
