@@ -10,6 +10,7 @@ The whole takes about two hours. FOLDER keeps each finished run, so that the com
 import argparse
 import itertools
 import time
+from functools import partial
 from pathlib import Path
 
 import egg_sides
@@ -78,15 +79,18 @@ def median_time(title: Entrant, courses: tuple[Course, ...]) -> float:
 def print_steps() -> None:
     """How fast each step is, and how much of what the core can multiply it uses."""
     square = torch.randn(1_024, 1_024)
-    peak = rate(lambda: square @ square, 2 * 1_024**3)
-    print(f"The core multiplies large matrices at {peak / 1e9:.0f} GFLOP/s")
     pairs = {"defaults": egg_sides.emcom_with()}
     for (estimator, setting), side in itertools.product(FIRST_SETTINGS.items(), ("emcom", "egg")):
         pairs[f"{side}, {estimator}"] = getattr(egg_sides, side)(estimator, *setting, 0)
-    for title, pair in pairs.items():
+    works = [lambda: square @ square, *(partial(pair.step, 0) for pair in pairs.values())]
+    # Short turns, since a shared machine's speed drifts.
+    turns = [[rate(work, 1, seconds=0.2) for work in works] for _ in range(20)]
+    products, *rates = np.median(turns, axis=0)
+    peak = products * 2 * 1_024**3
+    print(f"The core multiplies large matrices at {peak / 1e9:.0f} GFLOP/s")
+    for (title, pair), steps in zip(pairs.items(), rates, strict=True):
         with FlopCounterMode(display=False) as counter:
             pair.step(0)
-        steps = rate(lambda pair=pair: pair.step(0), 1, seconds=4)
         share = steps * counter.get_total_flops() / peak
         print(f"{title}: {steps:.1f} steps a second, and {share:.0%} of that peak")
 

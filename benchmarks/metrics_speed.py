@@ -45,7 +45,7 @@ def races(rng: np.random.Generator) -> Iterator[Race]:
     yield Race(
         "rho, 2,000 rows (emlangkit)",
         250,
-        partial(topsim, meanings, messages, message_distance="edit_mean"),
+        partial(topsim, meanings, messages, message_distance="edit_mean", pairs="all"),
         lambda: compute_topographic_similarity(messages, meanings)[0],
     )
     yield Race(
