@@ -4,7 +4,7 @@ Each side searches alike, on a seed of its own: it moves its learning rate and i
 temperature by factors of 2, until no neighbour does better after a short trial. So the winner is
 never at the search's edge. It then trains on three new seeds. Validation is not timed.
 
-The whole takes about two hours. FOLDER keeps each finished run, so that the command can go on.
+The whole takes about three hours. FOLDER keeps each finished run, so that the command can go on.
 """
 
 import argparse
@@ -108,5 +108,8 @@ if __name__ == "__main__":
         by_seed = [train(entrants, seed, MOST_STEPS) for seed in SEEDS]
         *times, defaults = map(median_time, entrants, zip(*by_seed, strict=True))
         for estimator, ours, theirs in zip(FIRST_SETTINGS, times[::2], times[1::2], strict=True):
-            print(f"With {estimator}, EGG takes {theirs / ours:.2f} times as long")
+            if min(ours, theirs) == np.inf:
+                print(f"With {estimator}, neither side arrives on most seeds")
+            else:
+                print(f"With {estimator}, EGG takes {theirs / ours:.2f} times as long")
         print(f"At its better, it takes {min(times[1::2]) / defaults:.1f} times emcom's defaults")

@@ -59,7 +59,8 @@ def with_own_settings(settings: Any, parts: list[Any]) -> type[Any]:
 
 def read_by_users_parts(run: RunSettings, game: Game, settings: Any) -> Callable[[str], bool]:
     """Whether a user's code may read a setting. It reads all, unless it lists them in `reads`."""
-    ours = {name: value for name, value in settings if not is_a_users(type(settings), name)}
+    kind: Any = type(settings)
+    ours = {name: value for name, value in settings if not is_a_users(kind, name)}
     parts, found_all = load_parts(ours | {"hooks": run.hooks}, may_be_missing=True)
     parts += [] if run.learner in LEARNERS else [learner_class(run.learner)]
     lists = [
