@@ -17,7 +17,7 @@ import egg_sides
 import joblib
 import numpy as np
 import torch
-from timing import rate
+from timing import in_turns, rate
 from torch.utils.flop_counter import FlopCounterMode
 
 FIRST_SETTINGS = {"reinforce": (4e-3, 0.5), "gumbel": (4e-3, 2.0)}
@@ -83,9 +83,7 @@ def print_steps() -> None:
     for (estimator, setting), side in itertools.product(FIRST_SETTINGS.items(), ("emcom", "egg")):
         pairs[f"{side}, {estimator}"] = getattr(egg_sides, side)(estimator, *setting, 0)
     works = [lambda: square @ square, *(partial(pair.step, 0) for pair in pairs.values())]
-    # Short turns, since a shared machine's speed drifts.
-    turns = [[rate(work, 1, seconds=0.2) for work in works] for _ in range(20)]
-    products, *rates = np.median(turns, axis=0)
+    products, *rates = in_turns([partial(rate, work, 1, seconds=0.2) for work in works], 20)
     peak = products * 2 * 1_024**3
     print(f"The core multiplies large matrices at {peak / 1e9:.0f} GFLOP/s")
     for (title, pair), steps in zip(pairs.items(), rates, strict=True):

@@ -9,10 +9,10 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-from timing import compare
+from timing import compare, in_turns
 
 RELEASE, TURNS = "13a68f1", 9
 REF = {"env": "RefGame-v0"}
@@ -82,7 +82,7 @@ def unpack_release(folder: Path) -> dict[str, str]:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         versions = [dict(os.environ), unpack_release(Path(folder))]
-        turns = [list(map(steps_a_second, versions)) for _ in range(TURNS)]
-    rates = zip(RUNS | BATCHED, *np.median(turns, axis=0), strict=True)
+        medians = in_turns([partial(steps_a_second, version) for version in versions], TURNS)
+    rates = zip(RUNS | BATCHED, *medians, strict=True)
     met = [compare(f"Steps a second, {name}", ours, theirs, 0.95) for name, ours, theirs in rates]
     sys.exit(not all(met))

@@ -30,9 +30,14 @@ def step_rates(settings: dict, seeds: int) -> tuple[float, float]:
 
 
 def sweep_rates() -> list[tuple[float, float]]:
-    """Cells a minute, by the clock and by CPU time, of the same whole command on each engine."""
-    costs = [cost_of_sweep(SWEEP | {"engine": engine}) for engine in ("batched", "single")]
-    return [(60 * SEEDS / costs[0][clock], 60 * SEEDS / costs[1][clock]) for clock in range(2)]
+    """Cells a minute, by the clock and by CPU time, of the same whole command on each engine.
+
+    The short sweep runs before and after the long one, so that a drift in speed meets both.
+    """
+    engines = "batched", "single", "batched"
+    before, single, after = (cost_of_sweep(SWEEP | {"engine": engine}) for engine in engines)
+    print(f"Seconds of {engines}: {[round(each.seconds) for each in (before, single, after)]}")
+    return [(120 * SEEDS / (before[k] + after[k]), 60 * SEEDS / single[k]) for k in range(2)]
 
 
 if __name__ == "__main__":
