@@ -13,6 +13,7 @@ from emcom.metrics.errors import InputError
 
 from ..plugins.state import check_registered
 from ..settings.team import TeamPPOSettings
+from ..tensors.objectives import log_softmax_of_short_rows
 from .networks import GRU, MLP, Modulated, network_class
 
 Tensors = dict[str, Tensor]
@@ -91,7 +92,8 @@ class Agent(nn.Module):
             logits = acting.unflatten(-1, self._is_option.shape)
             policy["action"] = _explored(logits, inputs.get("mask"), exploration)
         if self.seat.vocabulary:
-            policy["message"] = _log_softmax(speaking.unflatten(-1, (self.symbols, -1)))
+            by_place = speaking.unflatten(-1, (self.symbols, -1))
+            policy["message"] = log_softmax_of_short_rows(by_place)
         return policy, memory
 
 
@@ -110,13 +112,9 @@ class Critic(nn.Module):
         return self.head(self.network(view, heard, present, memory)[0])
 
 
-def _log_softmax(logits: Tensor) -> Tensor:
-    """A CPU takes many short rows several times faster as columns."""
-    return logits.movedim(-1, 0).log_softmax(0).movedim(0, -1)
-
-
 def _explored(logits: Tensor, mask: Tensor | None, exploration: float) -> Tensor:
-    log_chances = _log_softmax(logits if mask is None else logits.masked_fill(~mask, _NEVER))
+    allowed = logits if mask is None else logits.masked_fill(~mask, _NEVER)
+    log_chances = log_softmax_of_short_rows(allowed)
     if not exploration:
         return log_chances
     uniform = 1 / logits.shape[-1] if mask is None else mask / mask.sum(-1, keepdim=True)

@@ -17,10 +17,14 @@ def ratio_objective(log_probs: Tensor, old_log_probs: Tensor, gains: Tensor, cli
     return torch.minimum(ratio * gains, ratio.clamp(1 - clip, 1 + clip) * gains)
 
 
-def log_softmax(logits: Tensor) -> Tensor:
+def log_softmax_of_short_rows(logits: Tensor) -> Tensor:
     """Over the last axis. A CPU takes many short rows several times faster as columns."""
+    return logits.movedim(-1, 0).log_softmax(0).movedim(0, -1)
+
+
+def log_softmax(logits: Tensor) -> Tensor:
     if is_mapped() and logits.is_cpu and logits.shape[-1] <= _SHORT_AXIS:
-        return logits.movedim(-1, 0).log_softmax(0).movedim(0, -1)
+        return log_softmax_of_short_rows(logits)
     return logits.log_softmax(-1)
 
 
