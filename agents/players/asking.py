@@ -24,8 +24,8 @@ class Asking:
         self.player, self.journal, self._teach = player, journal, teach
         self.unreadable: set[str] = set()
         """The keys of the questions whose replies could not be read."""
-        self._unanswered: set[str] = set()
-        weakref.finalize(self, _dismiss, player, self._unanswered)
+        # A command that stops before `dismiss` will be run again, so a person keeps their link.
+        weakref.finalize(self, player.leave, is_finished=False)
 
     def speak(self, rounds: Rounds, sample: bool = False) -> np.ndarray:
         """An unreadable reply leaves the channel muted."""
@@ -49,9 +49,7 @@ class Asking:
 
     def _action(self, round_: Rounds, message: np.ndarray | None) -> Any:
         key = digest(self._as_taught, getattr(round_, self.player.role), message)
-        self._unanswered.add(key)
         record = self.journal.move_of(self.player, self.player.question(round_, message, key))
-        self._unanswered.remove(key)
         if record["action"] is None:
             if not self.unreadable:
                 warnings.warn(
@@ -63,9 +61,11 @@ class Asking:
         return record["action"]
 
 
-def _dismiss(player: Player, unanswered: set[str]) -> None:
-    """A command that stopped at a question will be run again, so a person keeps their link."""
-    player.leave(is_finished=not unanswered)
+def dismiss(*pairs: Pair) -> None:
+    """Tell the people and models among these that all is done."""
+    for pair in pairs:
+        for asked in _asked_in(pair):
+            asked.player.leave()
 
 
 def unreadable_among(*pairs: Pair) -> dict[str, Any]:

@@ -297,6 +297,27 @@ def test_a_person_keeps_their_link_when_training_is_interrupted(serve, tmp_path)
     assert question(url)[0] == waiting
 
 
+def test_a_person_keeps_their_link_when_training_stops_between_questions(serve, tmp_path):
+    (tmp_path / "stopping.py").write_text("def at_once(run):\n    raise KeyboardInterrupt\n")
+    game = ["--env", "RefGame-v0", "--attributes", 2, 2, "--examples", 0]
+    stopping = ["--hooks", "stopping:at_once", "--out", "out"]
+    process, links = serve("train", *game, "--speaker", "human", *stopping)
+    for number in range(4):
+        fetch(url := links["speaker"], screen=question(url)[0], answer=word_of([number, 0]))
+    assert process.wait(60) == 130
+    (kept,) = tmp_path.rglob("*.links")
+    assert json.loads(kept.read_text())["seats"]["speaker"] in url
+
+
+@pytest.mark.parametrize("command", ["evaluate", "crossplay"])
+def test_a_person_who_visits_a_run_is_told_when_it_is_over(command, serve, trained, tmp_path):
+    guest = ["--speaker", "human", "--replies", "replies.jsonl", "--examples", 0, "--rounds", 1]
+    process, links = serve(command, trained, *guest)
+    fetch(url := links["speaker"], screen=question(url)[0], answer="ka ka")
+    assert screen(url)[0] == "finished"
+    assert process.wait(60) == 0 and not list(tmp_path.rglob("*.links"))
+
+
 def test_a_port_that_is_taken_is_refused(emcom):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = ["--port", taken.getsockname()[1]]

@@ -5,7 +5,7 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from emcom.agents.players.asking import unreadable_among
+from emcom.agents.players.asking import dismiss, unreadable_among
 from emcom.agents.settings.players import kind_of, player_name
 from emcom.agents.tensors.devices import pick_device
 from emcom.agents.tensors.generators import own_generators, torch_threads
@@ -84,6 +84,7 @@ def crossplay(
         exam = regrouped(game, exam, reduce(or_, known))
         said = messages_of(list(speaking.values()), exam)
         accuracies = accuracy_of_pairs(game, list(listening.values()), exam, said)
+    dismiss(*speaking.values(), *listening.values())
     notes = []
     if not all(own_experience(game).equals(each) for each in known):
         notes.append('The runs trained on different splits: "unseen" means unseen by all of them.')

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from emcom.agents.players.asking import unreadable_among
+from emcom.agents.players.asking import dismiss, unreadable_among
 from emcom.agents.settings.players import kind_of
 from emcom.agents.tensors.devices import pick_device
 from emcom.agents.tensors.generators import own_generators, torch_threads
@@ -147,6 +147,7 @@ def evaluate(
         if ease_of_teaching:
             taught = probes.ease_of_teaching(config, game, pair, device, teaching_steps)
             probes.add_to(result, taught)
+    dismiss(pair)
     return result | unreadable_among(pair)
 
 

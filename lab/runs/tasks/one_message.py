@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from emcom.agents import Learner
-from emcom.agents.players.asking import Asking
+from emcom.agents.players.asking import Asking, dismiss
 from emcom.agents.society.roster import Roster
 from emcom.envs.log import episode_log
 from emcom.metrics import write_episodes
@@ -83,4 +83,5 @@ class OneMessageTask(Task):
         if game.declare().objects and not game.channel.is_real:
             sampled = sampled_accuracy(game, learner.pair, exam, learner.device.type)
             result["sampled_accuracy"] = sampled
+        dismiss(learner.pair)
         return result | {"advice": advise(config, result, progress, played)}
