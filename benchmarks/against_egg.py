@@ -4,7 +4,8 @@ Each side searches alike, on a seed of its own: it moves its learning rate and i
 temperature by factors of 2, until no neighbour does better after a short trial. So the winner is
 never at the search's edge. It then trains on three new seeds. Validation is not timed.
 
-The whole takes about three hours. FOLDER keeps each finished run, so that the command can go on.
+The whole takes about three hours. FOLDER keeps each finished run, so that the command can go on
+while the agents' code stays the same.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import egg.core
 import egg_sides
 import joblib
 import numpy as np
@@ -20,10 +22,14 @@ import torch
 from timing import in_turns, rate
 from torch.utils.flop_counter import FlopCounterMode
 
+from emcom import agents
+from emcom.agents.players.base import files_digest
+
 FIRST_SETTINGS = {"reinforce": (4e-3, 0.5), "gumbel": (4e-3, 2.0)}
 SEARCH_SEED, SEEDS = 100, (0, 1, 2)
 TRIAL_STEPS, MOST_STEPS, STEPS_BETWEEN_CHECKS = 3_000, 15_000, 100
 GOALS = (0.9, 0.99)
+SOURCES = ".py", ".toml"
 
 Entrant = tuple
 """A function of `egg_sides` by its name, and its arguments."""
@@ -72,8 +78,16 @@ def median_time(title: Entrant, courses: tuple[Course, ...]) -> float:
         times = [min((s for s, got in each if got >= goal), default=np.inf) for each in courses]
         print(f"{title}: {goal:.0%} after {np.round(times, 1)} s")
     ends = [f"{max(a for _, a in c):.1%} in {len(c) * STEPS_BETWEEN_CHECKS:,}" for c in courses]
-    print(f"{title}: at best {', '.join(ends)} steps", flush=True)
+    print(f"{title}: at best {', '.join(ends)} steps")
+    rates = [len(each) * STEPS_BETWEEN_CHECKS / each[-1][0] for each in courses]
+    print(f"{title}: {np.round(rates, 1)} steps a second", flush=True)
     return float(np.median(times))
+
+
+def digest_of_the_racers() -> str:
+    folders = (Path(package.__path__[0]) for package in (agents, egg.core))
+    files = [file for each in folders for file in each.rglob("*") if file.suffix in SOURCES]
+    return files_digest([Path(egg_sides.__file__), *sorted(files)])
 
 
 def print_steps() -> None:
@@ -100,7 +114,7 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     print_steps()
     if folder:
-        train = joblib.Memory(folder, verbose=0).cache(train)
+        train = joblib.Memory(folder / digest_of_the_racers(), verbose=0).cache(train)
         entrants = [search(side, each) for each in FIRST_SETTINGS for side in ("emcom", "egg")]
         entrants.append(("emcom_with",))
         by_seed = [train(entrants, seed, MOST_STEPS) for seed in SEEDS]

@@ -24,7 +24,7 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     ours, plain = games_a_second(PAPER | POOLED), games_a_second(PAPER)
     met = compare("Games a second, pooled against plain", ours, plain, 10)
-    print(
-        f"The whole fast preset: {games_a_second(PAPER | {'preset': 'fast'}):,.0f} games a second"
-    )
+    for encoder in ("crop", "cnn"):
+        games = games_a_second(PAPER | {"preset": "fast", "encoder": encoder})
+        print(f"The fast preset, with the encoder {encoder}: {games:,.0f} games a second")
     sys.exit(not met)

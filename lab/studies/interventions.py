@@ -1,4 +1,4 @@
-"""The field's remedies for unstructured languages, side by side on one game with one budget."""
+"""The field's remedies for unstructured languages, side by side on one game."""
 
 from dataclasses import replace
 
@@ -98,7 +98,7 @@ def _read(table: pd.DataFrame, sweep: Sweep) -> Findings:
         means_panel("MIS", groups, "mis", Series.of("chance", chance, reference=True)),
         means_panel("unseen accuracy", groups, "accuracy_unseen"),
     ]
-    chart = Chart("interventions", "Seven ways to train, on one game with one budget", panels)
+    chart = Chart("interventions", "Seven ways to train, on one game", panels)
     return Findings([], [means, _gains(groups)], [chart], _NOTES)
 
 
