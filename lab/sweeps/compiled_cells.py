@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from emcom.agents.engines.compiled.support import seconds_a_pair
 from emcom.agents.settings.part_names import load_part
-from emcom.envs.log import episode_log
+from emcom.envs.log import log_arrays
 from emcom.metrics import policy_mis, score_episodes
 from emcom.metrics.errors import InputError
 
@@ -95,8 +95,8 @@ class _Point:
         game, scores = self.config.game, {}
         played = playing.play(game, pair, self.exam)
         if self.scores != () or self.own_scores:
-            log = episode_log(game, self.config.run.env, played, pair.best_step)
-            del log["split"]  # The table has no column for a group's own scores.
+            # The table has no column for a group's own scores.
+            log = log_arrays(game, self.config.run.env, played).without("split")
             scores = score_episodes(log, only=self.scores, scores=self.own_scores)
         return {
             "converged": bool(self.validation.is_converged({"seen": pair.accuracies.max()})),

@@ -67,7 +67,7 @@ def draws_for_a_mean(rounds: Rounds) -> int:
     """It depends on the log alone, so that a summary and a table give one level."""
     if dealings_at_once(rounds):
         return MOST_DRAWS
-    work = 300 * len(rounds.log.frame) + _table_work(rounds.log)
+    work = 300 * rounds.log.size + _table_work(rounds.log)
     return int(np.clip(_BUDGET // 20 // work, 1, _DRAWS_FOR_A_MEAN))
 
 
@@ -82,7 +82,7 @@ def affordable_draws(log: Log, groups: int, rhos: int, others: int) -> int:
     edits = (lengths.sum() ** 2 - lengths @ lengths) / 400 * (rows / len(lengths)) ** 2
     rho_work = rhos * max(rows**2 * (40 if log.has_real_distances else 1), edits)
     symbols = 10 * len(messages.flat) + 30 * lengths.max()
-    work = rho_work + max(others, 1) * (30 * len(log.frame) + symbols)
+    work = rho_work + max(others, 1) * (30 * log.size + symbols)
     return int(np.clip(_BUDGET // (work + (groups + 1) * _table_work(log)), 1, MOST_DRAWS))
 
 
@@ -93,6 +93,6 @@ def _table_work(log: Log) -> int:
         return 250_000
     positions, symbols = len(messages.by_position.distinct), len(messages.by_symbol.distinct)
     values = min(int(meanings.codes.max(initial=0)) + 1, 2_000)
-    through_listener = values**2 * (10 + min(symbols, len(log.frame) // values) // 4)
+    through_listener = values**2 * (10 + min(symbols, log.size // values) // 4)
     each = 5_000 * (symbols + 4 * positions) + positions * through_listener
     return 250_000 + len(meanings.codes) * each

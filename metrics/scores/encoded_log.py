@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from ..encoding.arrays import LogArrays
 from ..encoding.categories import (
     as_categories,
     natural_distance,
@@ -15,6 +16,7 @@ from ..encoding.categories import (
     with_fractions,
 )
 from ..encoding.counting import count_pairs
+from ..encoding.inputs import plain
 from ..encoding.meanings import Meanings, UnequalLengths, encode_concepts, encode_meanings
 from ..encoding.messages import Messages, encode_messages
 from ..errors import InputError
@@ -39,7 +41,7 @@ _REAL_ROWS, _MOST_REAL_ROWS = 2_000, 5_000
 
 @dataclass
 class Log:
-    frame: pd.DataFrame
+    frame: pd.DataFrame | LogArrays
     info: dict[str, Any]
     asked_meaning_distance: DistanceSpec | None = None
     asked_message_distance: DistanceSpec | None = None
@@ -49,9 +51,13 @@ class Log:
     segment_threshold: float = segmentation.THRESHOLD
     _columns: dict[str, np.ndarray | None] = field(default_factory=dict, init=False, repr=False)
 
+    @cached_property
+    def size(self) -> int:
+        return len(self.frame["message"])
+
     def has(self, name: str) -> bool:
         if name not in self._columns:
-            cells = self.frame[name].to_numpy() if name in self.frame else np.zeros(0)
+            cells = plain(self.frame[name]) if name in self.frame else np.zeros(0)
             is_filled = pd.notna(cells[:1]).any() or pd.notna(cells).any()
             self._columns[name] = cells if is_filled else None
         return self._columns[name] is not None
@@ -132,7 +138,7 @@ class Log:
     @cached_property
     def heard(self) -> np.ndarray:
         """Whether each round had a listener, who guessed."""
-        return pd.notna(self.column("guess"))
+        return pd.notna(self.column("guess")).reshape(self.size, -1).all(axis=1)
 
     @cached_property
     def guesses(self) -> tuple[Meanings, np.ndarray]:
@@ -154,7 +160,9 @@ class Log:
     def outcomes(self) -> Messages:
         """All guesses and then all answers, encoded together so that their codes compare."""
         name = next((name for name in ("answer", "meaning", "concept") if self.has(name)), "answer")
-        cells = [*self.column("guess")[self.heard], *self.column(name)[self.heard]]
+        guesses, answers = self.column("guess")[self.heard], self.column(name)[self.heard]
+        are_matrices = guesses.ndim == 2 and guesses.shape == answers.shape
+        cells = np.concatenate([guesses, answers]) if are_matrices else [*guesses, *answers]
         if name == "concept":  # A label is not a row of letters.
             cells = [[cell] if isinstance(cell, str) else cell for cell in cells]
         outcomes = encode_messages(cells, name="guesses")
@@ -168,7 +176,7 @@ class Log:
         """How right each round's guess is. NaN for a round with no listener."""
         if self.info.get("correct"):
             return self.column("correct").astype(float)
-        rows = np.arange(len(self.frame))
+        rows = np.arange(self.size)
         return np.where(self.heard, self.right(rows, rows), np.nan)
 
     @cached_property

@@ -28,7 +28,7 @@ _MOST_CELLS_A_DRAW, _MOST_CELLS_A_DEALING, _CELLS_AT_ONCE = 100_000, 4_000, 400_
 def draws_at_once(rounds: Rounds) -> int:
     """How many draws these rounds can take together. 0 if their tables would be too large."""
     log, rows = rounds.log, rounds.rows
-    if len(rows) > min(MOST_ROUNDS, log.rows_for_rho or MOST_ROUNDS) or len(log.frame) > 10**5:
+    if len(rows) > min(MOST_ROUNDS, log.rows_for_rho or MOST_ROUNDS) or log.size > 10**5:
         return 0
     messages = log.messages.take(rows).compact()
     count = len(np.unique(log.concepts[rows])) if log.has("concept") or log.has("meaning") else 1
@@ -44,7 +44,7 @@ def draws_at_once(rounds: Rounds) -> int:
 def dealings_at_once(rounds: Rounds) -> int:
     """As `draws_at_once`, for MIS alone. Its tables count meanings, and not rounds."""
     log, rows = rounds.log, rounds.rows
-    if log.attributes is None or len(log.frame) > 10**5:
+    if log.attributes is None or log.size > 10**5:
         return 0
     messages, count = rounds.said(), len(np.unique(log.attributes.index[rows]))
     values = int(np.minimum(log.attributes.codes.max(axis=1, initial=0) + 1, count).sum())

@@ -83,7 +83,7 @@ def _mean_information(rounds: Rounds, whose: str, if_none: str) -> float:
 
 
 def _pairing(rounds: Rounds, whose: str) -> Pairing:
-    frame = rounds.log.frame.iloc[rounds.rows]
+    frame = pd.DataFrame(rounds.log.frame).iloc[rounds.rows]
     table = pd.DataFrame({"sender": frame["sender"].to_numpy(), "said": rounds.said().index})
     if whose == "own":
         table = table.assign(receiver="", done=frame["action"].to_numpy())

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..encoding import parsing
+from ..encoding.arrays import LogArrays
 from ..encoding.counting import first_rows, row_codes
 from ..encoding.inputs import distinct_items
 from ..errors import InputError, unknown_name
@@ -36,6 +37,8 @@ MAX_ROWS_FOR_RHO = 10_000
 """A `max_rows` at which rho takes about a second."""
 _FEWEST_FOR_A_P = 19  # With fewer, p cannot reach 0.05.
 _MOST_CHEAP_ROUNDS = 20_000
+_NOBODY_SPOKE = "nobody spoke in these episodes, so there is no language to score"
+_NO_ROUNDS = "the log has no rounds; play or add at least one"
 
 
 def score_episodes(
@@ -72,20 +75,18 @@ def score_episodes(
         segment_threshold: the rise in branching entropy, in bits, that ends a segment.
     """
     frame = from_interaction(frame) if is_interaction(frame) else frame
-    if not isinstance(frame, pd.DataFrame) or "message" not in frame:
+    if not isinstance(frame, pd.DataFrame | LogArrays) or "message" not in frame:
         raise InputError("a log is a DataFrame with a message column; load it with read_episodes")
-    if frame.empty and frame.attrs.get("emcom", {}).get("turns"):
-        raise InputError("nobody spoke in these episodes, so there is no language to score")
-    if frame.empty:
-        raise InputError("the log has no rounds; play or add at least one")
     info = frame.attrs.get("emcom", {})
+    # A new frame has no attrs, which pandas would deep-copy each time that a column is taken.
+    bare: Any = frame if isinstance(frame, LogArrays) else pd.DataFrame(frame, copy=False)
+    if not len(bare["message"]):
+        raise InputError(_NOBODY_SPOKE if info.get("turns") else _NO_ROUNDS)
     distances = meaning_distance or None, message_distance or None
     _check_distances(meaning_distance or info.get("meaning_distance"), message_distance)
     _check_options(permutations, seed)
     check_options(correlation, max_rows)
     segmentation.check_threshold(segment_threshold)
-    # A new frame has no attrs, which pandas would deep-copy each time that a column is taken.
-    bare = pd.DataFrame(frame, copy=False)
     log = Log(bare, info, *distances, correlation, max_rows, seed, segment_threshold)
     chosen = chosen_scores(only, scores, info)
     groups = group_rows(bare, group_by or usual_groups(frame), info)
@@ -108,7 +109,7 @@ def score_episodes(
         is_cheap = are_quick and not log.has("meaning") and len(rounds.rows) <= _MOST_CHEAP_ROUNDS
         return max(draws, _FEWEST_FOR_A_P) if is_cheap else draws
 
-    result = score(np.arange(len(bare)))
+    result = score(np.arange(log.size))
     if log_notes := cautions.about_the_log(log):
         result["log_notes"] = log_notes
     if len(groups) > 1:
@@ -153,7 +154,7 @@ def group_rows(frame: pd.DataFrame, group_by: Names, info: dict[str, Any]) -> di
         return {}
     whole = isinstance(group_by, str) and group_by in frame  # A column's name may have a comma.
     asked = [str(group_by)] if whole else [name.strip() for name in split_names(group_by)]
-    known = list(frame.columns)
+    known = list(frame)
     names = [find_column(known, name, "--group-by", by_place=False) for name in asked or ["split"]]
     columns = {name: _labelled(frame[name], info) for name in names}
     index = row_codes(np.stack([codes for codes, _ in columns.values()], axis=1))
@@ -238,7 +239,7 @@ def _score(
                 notes[score] = cautions.ALSO.join(filter(None, [notes.get(score), note]))
 
     result = {"rounds": len(rounds.rows)} | {key: values[key] for key in chosen}
-    if values.get("concept_best_match") is not None and len(rounds.rows) == len(rounds.log.frame):
+    if values.get("concept_best_match") is not None and len(rounds.rows) == rounds.log.size:
         result["dictionary"] = [_for_json(word._asdict()) for word in best_match(rounds)[1]]
     if draws:
         result |= {"permutations": draws, "chance": chance}

@@ -47,8 +47,8 @@ def test_each_validation_scores_the_language_of_its_own_time():
     config = resolve(GAME)
     pairs = [build_learner(resolve(GAME | {"seed": seed})).pair for seed in (0, 0, 1, 0)]
     validation = Validation(config)
-    found = [validation.play(pair, 0).scores for pair in pairs]
-    assert found == [Validation(config).play(pair, 0).scores for pair in pairs]
+    found = [validation.play(pair).scores for pair in pairs]
+    assert found == [Validation(config).play(pair).scores for pair in pairs]
     assert found[1] != found[2]
 
 

@@ -14,7 +14,7 @@ from emcom.agents.settings.players import kind_of
 from emcom.agents.tensors.devices import pick_device
 from emcom.agents.tensors.generators import own_generators, torch_threads
 from emcom.envs import Game, Pair, make_game
-from emcom.envs.log import Played, episode_log
+from emcom.envs.log import Played, episode_log, log_arrays
 from emcom.envs.parts import name_of
 from emcom.envs.registry import game_spec
 from emcom.metrics.errors import InputError
@@ -139,7 +139,7 @@ def evaluate(
         if controls:
             result |= _controls(game, pair, played)
         if scores:
-            log = episode_log(game, env, played, 0)
+            log = log_arrays(game, env, played)
             more = None if guests.are_asked else pair
             result["metrics"] = language_scores(game, more, log, score_functions(config), sample)
         if positive_listening:

@@ -8,7 +8,7 @@ import pandas as pd
 from emcom.agents import Learner
 from emcom.agents.players.asking import Asking, dismiss
 from emcom.agents.society.roster import Roster
-from emcom.envs.log import episode_log
+from emcom.envs.log import episode_log, log_arrays
 from emcom.metrics import write_episodes
 
 from ..config import Config
@@ -28,9 +28,9 @@ class OneMessageTask(Task):
         self.validation = Validation(config, self.scores)
 
     def validate(
-        self, learner: Learner, roster: Roster | None, step: int
+        self, learner: Learner, roster: Roster | None
     ) -> tuple[Standing, dict[str, float]]:
-        accuracy, payoff, scores = self.validation.play(learner.pair, step)
+        accuracy, payoff, scores = self.validation.play(learner.pair)
         row = {f"accuracy/{group}": share for group, share in accuracy.items()}
         row |= {f"language/{name}": score for name, score in scores.items()}
         if self.config.society.is_population:
@@ -57,8 +57,8 @@ class OneMessageTask(Task):
         dealt = playing.deal_test(game, config.learner.test_rounds, playing.by_attribute(config))
         exam = counting_init(config, dealt)
         played = playing.play(game, learner.pair, exam)
-        log = episode_log(game, config.run.env, played, progress.best_step)
-        write_episodes(log_file, log)
+        log = log_arrays(game, config.run.env, played, progress.best_step)
+        write_episodes(log_file, log.frame())
         result = {
             "converged": self.is_converged(progress.best),
             **accuracies(game, learner.pair, played, own_groups=exam is dealt),

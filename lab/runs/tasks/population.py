@@ -8,7 +8,7 @@ import numpy as np
 from emcom.agents import Learner
 from emcom.agents.society.roster import Roster
 from emcom.envs import Game, Pair, Rounds
-from emcom.envs.log import episode_log
+from emcom.envs.log import log_arrays
 from emcom.envs.partners import MixedPair
 from emcom.envs.rounds import ROLES
 from emcom.metrics import score_values, synchronisation, synchronisation_chance
@@ -54,7 +54,7 @@ class Population:
         for speaker, messages in enumerate(said):
             listener = next(other for one, other in settings.meetings if one == speaker)
             played = playing.listen(game, self.listeners[listener], test, messages)
-            log = episode_log(game, self.config.run.env, played, 0).drop(columns="split")
+            log = log_arrays(game, self.config.run.env, played).without("split")
             pair = MixedPair(self.speakers[speaker], self.listeners[listener])
             languages.append(score_values(language_scores(game, pair, log, scores)))
         checked = messages_of(self.speakers, validation)

@@ -23,9 +23,7 @@ class SeveralTurnsTask(Task):
     def __init__(self, config: Config) -> None:
         self.config, self.game, self.scores = config, config.game, score_functions(config)
 
-    def validate(
-        self, learner: TeamLearner, roster: None, step: int
-    ) -> tuple[Standing, dict[str, float]]:
+    def validate(self, learner: TeamLearner, roster: None) -> tuple[Standing, dict[str, float]]:
         played = self._validation(learner)
         accuracy, mean = team_exams.accuracy(played), float(team_exams.returns(played).mean())
         row = {"return/mean": mean} | {f"accuracy/{group}": s for group, s in accuracy.items()}

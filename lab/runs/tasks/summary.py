@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from emcom.agents.settings.part_names import load_part
 from emcom.envs import Game, Pair, Rounds
-from emcom.envs.log import Played, episode_log
+from emcom.envs.log import Played, log_arrays
 from emcom.envs.parts import MissingPart, part_title
 from emcom.metrics import score_episodes
+from emcom.metrics.encoding.arrays import LogArrays
 from emcom.metrics.scoring.registry import with_user_scores
 from emcom.metrics.scoring.whole_log import MAX_ROWS_FOR_RHO
 
@@ -57,7 +57,7 @@ def sampled_accuracy(game: Game, pair: Pair, exam: list[Rounds], device: str) ->
 def language_scores(
     game: Game,
     pair: Pair | None,
-    log: pd.DataFrame,
+    log: LogArrays,
     functions: list[Callable[..., Any]],
     sample: bool = False,
 ) -> dict[str, Any]:
@@ -71,10 +71,10 @@ def language_scores(
     rng = np.random.default_rng(0)
     if pair is None or (rounds := game.every_object(rng, playing.MAX_HELD_OUT_ROUNDS)) is None:
         return scores
-    if log["concept"].nunique() == len(rounds) and scores["posdis"] is not None:
+    if len(set(log["concept"])) == len(rounds) and scores["posdis"] is not None:
         return scores
     played = playing.play(game, pair, playing.in_batches(game, rounds, rng), sample)
-    whole = episode_log(game, log.attrs["emcom"]["env"], played, 0).drop(columns="split")
+    whole = log_arrays(game, log.attrs["emcom"]["env"], played).without("split")
     found = score_episodes(whole, only=_OF_STRUCTURE)
     keys = [key for key in _OF_STRUCTURE if found[key] is not None]
     notes = dict.fromkeys(keys, f"over the whole language, of {len(rounds):,} objects")

@@ -38,7 +38,7 @@ class Task(ABC):
     """`learner` is of the kind that the game needs. `roster` is None unless there is a society."""
 
     @abstractmethod
-    def validate(self, learner: Any, roster: Any, step: int) -> tuple[Standing, dict[str, float]]:
+    def validate(self, learner: Any, roster: Any) -> tuple[Standing, dict[str, float]]:
         """How the agents stand, and the figures for a row of the history."""
 
     @abstractmethod

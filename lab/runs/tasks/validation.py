@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emcom.envs import Game, Pair, Rounds
-from emcom.envs.log import Played, episode_log
+from emcom.envs.log import Played, log_arrays
 from emcom.envs.rounds import GROUPS
 from emcom.metrics import score_episodes, score_values
 from emcom.metrics.scoring.registry import registered_scores
@@ -53,26 +53,25 @@ class Validation:
         self._last_moves: list[bytes] = []
         self._last_scores: dict[str, float] = {}
 
-    def play(self, pair: Pair, step: int) -> Outcome:
+    def play(self, pair: Pair) -> Outcome:
         game = self.game
         exam, tamper = self.exam + self.held_out, playing.in_validation(game)
         played = playing.play(game, pair, exam, tamper=tamper)
         accuracy, own = playing.accuracy_by_group(game, played), played[: len(self.exam)]
         payoff = playing.payoff_by_group(game, own) if game.symbol_cost else None
-        return Outcome(accuracy, payoff, self._language(own, step))
+        return Outcome(accuracy, payoff, self._language(own))
 
-    def _language(self, played: list[Played], step: int) -> dict[str, float]:
+    def _language(self, played: list[Played]) -> dict[str, float]:
         """A settled language is scored once, unless by a user's function, which may remember."""
         moves = [part.tobytes() for batch in played for part in (batch.messages, batch.guesses)]
         if moves == self._last_moves and not (self.scores or registered_scores()):
             return self._last_scores
-        log = episode_log(self.game, self.env, played, step)
-        del log["split"]
+        log = log_arrays(self.game, self.env, played).without("split")
         only = [*_TRACKED_SCORES, *registered_scores()]
         scores = score_episodes(log, only=only, max_rows=self._rows_for_rho, scores=self.scores)
         defined = {name: score for name, score in score_values(scores).items() if score is not None}
         if self.game.channel.has_end:
-            defined["mean_length"] = float(log["message"].map(len).mean())
+            defined["mean_length"] = float(np.mean(list(map(len, log["message"]))))
         self._last_moves, self._last_scores = moves, defined
         return defined
 

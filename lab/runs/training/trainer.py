@@ -175,7 +175,7 @@ class Trainer:
 
     def _validate(self) -> None:
         progress, task = self.progress, self.task
-        standing, figures = task.validate(self.learner, self.roster, progress.step)
+        standing, figures = task.validate(self.learner, self.roster)
         merit, record = task.merit(standing), task.merit(progress.best)
         # Accuracy can be perfect long before the messages have stopped getting shorter.
         is_settled = task.is_converged(standing) and not (standing.payoff and merit > record)

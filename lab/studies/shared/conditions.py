@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from emcom.agents.settings.base import LearnerSettings
-from emcom.envs.log import episode_log
+from emcom.envs.log import log_arrays
 from emcom.metrics import score_values
 from emcom.metrics.terminal.text_tables import Table
 
@@ -131,7 +131,7 @@ def _at_the_end(run: Path) -> Values:
         return {}
     game, pair = config.game, load_last_pair(run)
     played = playing.play(game, pair, playing.deal_test(game, config.learner.test_rounds))
-    log = episode_log(game, config.run.env, played, summary["steps"]).drop(columns="split")
+    log = log_arrays(game, config.run.env, played).without("split")
     shares = {f"accuracy_{k}": v for k, v in playing.accuracy_by_group(game, played).items()}
     return shares | score_values(language_scores(game, pair, log, score_functions(config)))
 
