@@ -5,7 +5,7 @@ temperature by factors of 2, until no neighbour does better after a short trial.
 never at the search's edge. It then trains on three new seeds. Validation is not timed.
 
 The whole takes about three hours. FOLDER keeps each finished run, so that the command can go on
-while the agents' code stays the same.
+while the racers' code stays the same.
 """
 
 import argparse
@@ -22,8 +22,9 @@ import torch
 from timing import in_turns, rate
 from torch.utils.flop_counter import FlopCounterMode
 
-from emcom import agents
+from emcom import agents, envs
 from emcom.agents.players.base import files_digest
+from emcom.lab.runs import config
 
 FIRST_SETTINGS = {"reinforce": (4e-3, 0.5), "gumbel": (4e-3, 2.0)}
 SEARCH_SEED, SEEDS = 100, (0, 1, 2)
@@ -77,15 +78,15 @@ def median_time(title: Entrant, courses: tuple[Course, ...]) -> float:
     for goal in GOALS:
         times = [min((s for s, got in each if got >= goal), default=np.inf) for each in courses]
         print(f"{title}: {goal:.0%} after {np.round(times, 1)} s")
-    ends = [f"{max(a for _, a in c):.1%} in {len(c) * STEPS_BETWEEN_CHECKS:,}" for c in courses]
-    print(f"{title}: at best {', '.join(ends)} steps")
-    rates = [len(each) * STEPS_BETWEEN_CHECKS / each[-1][0] for each in courses]
-    print(f"{title}: {np.round(rates, 1)} steps a second", flush=True)
+    for course in courses:
+        steps, best = len(course) * STEPS_BETWEEN_CHECKS, max(got for _, got in course)
+        speed = steps / course[-1][0]
+        print(f"{title}: at best {best:.1%} in {steps:,} steps, {speed:.1f} a second", flush=True)
     return float(np.median(times))
 
 
 def digest_of_the_racers() -> str:
-    folders = (Path(package.__path__[0]) for package in (agents, egg.core))
+    folders = (Path(package.__path__[0]) for package in (agents, envs, config, egg.core))
     files = [file for each in folders for file in each.rglob("*") if file.suffix in SOURCES]
     return files_digest([Path(egg_sides.__file__), *sorted(files)])
 

@@ -7,9 +7,10 @@ a whole run gains more.
 import sys
 import time
 from collections.abc import Callable
+from statistics import fmean
 
 import torch
-from batching import LSTMS, SMALL, cost_of_sweep, learner_of, stack_of
+from batching import LSTMS, SMALL, Cost, cost_of_sweep, learner_of, stack_of
 from timing import compare
 
 STEPS, TURNS, SEEDS = 200, 4, 128
@@ -29,15 +30,20 @@ def step_rates(settings: dict, seeds: int) -> tuple[float, float]:
     return seeds * STEPS / seconds[0], STEPS / seconds[1]
 
 
-def sweep_rates() -> list[tuple[float, float]]:
-    """Cells a minute, by the clock and by CPU time, of the same whole command on each engine.
+def sweep_rates() -> dict[str, tuple[float, float]]:
+    """Cells a minute of the same whole command on each engine, for each way to count time.
 
     The short sweep runs before and after the long one, so that a drift in speed meets both.
     """
     engines = "batched", "single", "batched"
     before, single, after = (cost_of_sweep(SWEEP | {"engine": engine}) for engine in engines)
     print(f"Seconds of {engines}: {[round(each.seconds) for each in (before, single, after)]}")
-    return [(120 * SEEDS / (before[k] + after[k]), 60 * SEEDS / single[k]) for k in range(2)]
+
+    def a_minute(clock: str, *costs: Cost) -> float:
+        return 60 * SEEDS / fmean(getattr(cost, clock) for cost in costs)
+
+    clocks = "seconds", "cpu_seconds"
+    return {clock: (a_minute(clock, before, after), a_minute(clock, single)) for clock in clocks}
 
 
 if __name__ == "__main__":
@@ -45,7 +51,8 @@ if __name__ == "__main__":
     learner_of(SMALL).step(0)  # Torch loads much at its first step.
     met = compare("Pair-steps a second, 128 GRU pairs of 16", *step_rates(SMALL, 128), 10)
     met &= compare("Pair-steps a second, 32 LSTM pairs of 100", *step_rates(LSTMS, 32), 3)
-    by_clock, by_cpu = sweep_rates()
-    met &= compare(f"Cells a minute, a whole sweep of {SEEDS} GRU pairs", *by_clock, 15)
-    met &= compare("The same in CPU time", *by_cpu, 15)
+    for clock, rates in sweep_rates().items():
+        met &= compare(
+            f"Cells a minute, a whole sweep of {SEEDS} GRU pairs, by {clock}", *rates, 15
+        )
     sys.exit(not met)

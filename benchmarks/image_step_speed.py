@@ -12,18 +12,20 @@ from emcom.lab.runs.config import resolve
 from emcom.lab.runs.training.players import build_learner
 
 PAPER = {"env": "ShapeWorldConcept-v1", "preset": "paper", "device": "cpu"}
-POOLED = {"image_pool": 4, "share_encodings": True, "cpu_micro_batch": 0}
+POOLED = PAPER | {"image_pool": 4, "share_encodings": True}
+IN_ONE_PART = {"micro_batch": 0}  # The paper's batch has four, and each encodes the pool again.
 
 
 def games_a_second(settings: dict) -> float:
     learner = build_learner(resolve(settings))
-    return rate(lambda: learner.step(0), learner.settings.batch_size, seconds=8)
+    return rate(lambda: learner.step(0), learner.settings.batch_size, seconds=15)
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    ours, plain = games_a_second(PAPER | POOLED), games_a_second(PAPER)
+    ours, plain = games_a_second(POOLED | IN_ONE_PART), games_a_second(PAPER)
     met = compare("Games a second, pooled against plain", ours, plain, 10)
+    print(f"Pooled, in the paper's four parts: {games_a_second(POOLED):,.1f} games a second")
     for encoder in ("crop", "cnn"):
         games = games_a_second(PAPER | {"preset": "fast", "encoder": encoder})
         print(f"The fast preset, with the encoder {encoder}: {games:,.0f} games a second")

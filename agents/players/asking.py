@@ -64,19 +64,20 @@ class Asking:
 def dismiss(*pairs: Pair) -> None:
     """Tell the people and models among these that all is done."""
     for pair in pairs:
-        for asked in _asked_in(pair):
+        for asked in asked_in(pair):
             asked.player.leave()
 
 
 def unreadable_among(*pairs: Pair) -> dict[str, Any]:
     """For a result: how many different questions got a reply that could not be read, by seat."""
     counts: dict[str, int] = {}
-    for asked in {each for pair in pairs for each in _asked_in(pair)}:
+    for asked in {each for pair in pairs for each in asked_in(pair)}:
         counts[asked.player.role] = counts.get(asked.player.role, 0) + len(asked.unreadable)
     return {"unreadable": counts} if counts else {}
 
 
-def _asked_in(pair: Pair, roles: tuple[Role, ...] = ROLES) -> list[Asking]:
+def asked_in(pair: Pair, roles: tuple[Role, ...] = ROLES) -> list[Asking]:
+    """The people and models in a pair's seats."""
     if isinstance(pair, MixedPair):
-        return [each for role in roles for each in _asked_in(getattr(pair, role), (role,))]
+        return [each for role in roles for each in asked_in(getattr(pair, role), (role,))]
     return [pair] if isinstance(pair, Asking) and pair.player.is_costly else []

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from emcom.agents import Learner
-from emcom.agents.players.asking import Asking, dismiss
+from emcom.agents.players.asking import asked_in, dismiss
 from emcom.agents.society.roster import Roster
 from emcom.envs.log import episode_log, log_arrays
 from emcom.metrics import write_episodes
@@ -72,12 +72,8 @@ class OneMessageTask(Task):
             )
             least = {"seen": found["least_validation_accuracy"]}
             result |= {"population": found, "converged": validation.is_converged(least)}
-        asked = {
-            r: p
-            for r, p in learner.partners.items()
-            if isinstance(p, Asking) and p.player.is_costly
-        }
-        if counts := {r: p.journal.actions_of(r).count(None) for r, p in asked.items()}:
+        journals = {each.player.role: each.journal for each in asked_in(learner.pair)}
+        if counts := {role: own.actions_of(role).count(None) for role, own in journals.items()}:
             result["unreadable"] = counts
         # The figures published for set games are of sampled messages.
         if game.declare().objects and not game.channel.is_real:
