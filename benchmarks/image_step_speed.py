@@ -1,6 +1,7 @@
 """A training step with a shared pool of images, against one that encodes each game's own.
 
-Both have the paper's Conv4, GRU and batch of 128 games. Exits 1 if the ratio misses its target.
+Both have the paper's Conv4, GRU and batch of 128 games. The pooled batch is played at once, and the
+other in the paper's four parts, which spare memory. Exits 1 if the ratio misses its target.
 """
 
 import sys
@@ -13,7 +14,7 @@ from emcom.lab.runs.training.players import build_learner
 
 PAPER = {"env": "ShapeWorldConcept-v1", "preset": "paper", "device": "cpu"}
 POOLED = PAPER | {"image_pool": 4, "share_encodings": True}
-IN_ONE_PART = {"micro_batch": 0}  # The paper's batch has four, and each encodes the pool again.
+IN_ONE_PART = {"micro_batch": 0}  # Each part would encode the pool again.
 
 
 def games_a_second(settings: dict) -> float:

@@ -30,7 +30,7 @@ def episode_log(
     game: Game, game_id: str, batches: list[Played], step: int | np.ndarray
 ) -> "pd.DataFrame":
     """A row a round, ready for `write_episodes` and `score_episodes`."""
-    return log_arrays(game, game_id, batches, step).frame()
+    return log_arrays(game, game_id, batches, step).to_frame()
 
 
 def log_arrays(

@@ -1,6 +1,5 @@
 """Run jobs in worker processes on this machine."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -25,7 +24,6 @@ _DID_NOT_START = (
     'so under `if __name__ == "__main__":`'
 )
 _MOST_HANDLES = 60  # Windows waits on at most 63 at once.
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000  # At Python's 700, they are a third of loading torch.
 _ENVIRONMENT = {
     # NumPy would start a thread for each core in each worker, and they spin while they wait.
     "OPENBLAS_NUM_THREADS": "1",
@@ -108,13 +106,10 @@ def _start_worker(runs: Path, processes: dict[Any, BaseProcess]) -> Any:
 def _serve(pipe: Connection, runs: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The sweep handles Ctrl-C.
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with suppress(EOFError, BrokenPipeError):
         while True:
             job = pipe.recv()
             pipe.send(_run_batch(job, runs, pipe) if job.batched else job.run(runs))
-            gc.collect()  # A finished run's networks are in cycles, and would else stay for long.
-            gc.freeze()  # What is left is the libraries', which the next collection can skip.
 
 
 def _run_batch(job: Job, runs: Path, pipe: Connection) -> list[Record]:

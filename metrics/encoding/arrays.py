@@ -12,7 +12,10 @@ _WIDEST = 32  # Wider rows are told apart faster one by one than column by colum
 
 
 class LogArrays(dict[str, np.ndarray]):
-    """Columns by name, with the `attrs` of a DataFrame. `score_episodes` takes either."""
+    """Columns by name, with the `attrs` of a DataFrame. `score_episodes` takes either.
+
+    As with any dictionary, its length is the number of its columns.
+    """
 
     def __init__(self, columns: Mapping[str, np.ndarray], info: dict[str, Any]) -> None:
         super().__init__(columns)
@@ -22,7 +25,7 @@ class LogArrays(dict[str, np.ndarray]):
         kept = {name: values for name, values in self.items() if name not in names}
         return LogArrays(kept, self.attrs["emcom"])
 
-    def frame(self) -> pd.DataFrame:
+    def to_frame(self) -> pd.DataFrame:
         log = pd.DataFrame({k: list(each) if each.ndim > 1 else each for k, each in self.items()})
         log.attrs = self.attrs
         return log

@@ -138,7 +138,8 @@ class Log:
     @cached_property
     def heard(self) -> np.ndarray:
         """Whether each round had a listener, who guessed."""
-        return pd.notna(self.column("guess")).reshape(self.size, -1).all(axis=1)
+        is_given = pd.notna(self.column("guess"))
+        return is_given if is_given.ndim == 1 else is_given.all(axis=1)  # Else it is a matrix.
 
     @cached_property
     def guesses(self) -> tuple[Meanings, np.ndarray]:

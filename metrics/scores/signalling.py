@@ -1,6 +1,6 @@
 """Whether messages go with actions, and whether they cause them (Lowe et al., 2019). In nats."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -83,7 +83,7 @@ def _mean_information(rounds: Rounds, whose: str, if_none: str) -> float:
 
 
 def _pairing(rounds: Rounds, whose: str) -> Pairing:
-    frame = pd.DataFrame(rounds.log.frame).iloc[rounds.rows]
+    frame = cast(pd.DataFrame, rounds.log.frame).iloc[rounds.rows]  # A log of turns always is.
     table = pd.DataFrame({"sender": frame["sender"].to_numpy(), "said": rounds.said().index})
     if whose == "own":
         table = table.assign(receiver="", done=frame["action"].to_numpy())

@@ -79,7 +79,7 @@ def score_episodes(
         raise InputError("a log is a DataFrame with a message column; load it with read_episodes")
     info = frame.attrs.get("emcom", {})
     # A new frame has no attrs, which pandas would deep-copy each time that a column is taken.
-    bare: Any = frame if isinstance(frame, LogArrays) else pd.DataFrame(frame, copy=False)
+    bare = frame if isinstance(frame, LogArrays) else pd.DataFrame(frame, copy=False)
     if not len(bare["message"]):
         raise InputError(_NOBODY_SPOKE if info.get("turns") else _NO_ROUNDS)
     distances = meaning_distance or None, message_distance or None
@@ -98,7 +98,7 @@ def score_episodes(
     def score(rows: np.ndarray) -> dict[str, Any]:
         rounds = Rounds(log, rows)
         result = _score(rounds, chosen, draws_for(rounds), own_levels=permutations in (0, "auto"))
-        if info.get("turns") and bare["sender"].iloc[rows].nunique() > 1:
+        if info.get("turns") and pd.Series(bare["sender"]).iloc[rows].nunique() > 1:
             _unpool(result)
         return result
 
@@ -139,16 +139,18 @@ def _check_distances(meaning: DistanceSpec | None, message: DistanceSpec | None)
         raise unknown_name("message distance", str(message), MESSAGE_DISTANCES)
 
 
-def usual_groups(log: pd.DataFrame) -> list[str]:
+def usual_groups(log: pd.DataFrame | LogArrays) -> list[str]:
     """Each generation of a transmission chain has a language of its own, and so has each sender."""
     info = log.attrs.get("emcom", {})
-    if info.get("turns") and log["sender"].nunique() <= MAX_GROUPS:
+    if info.get("turns") and pd.Series(log["sender"]).nunique() <= MAX_GROUPS:
         return ["sender"]
     is_chain = info.get("chains")
     return [name for name in ("chain", "generation") if is_chain and name in log]
 
 
-def group_rows(frame: pd.DataFrame, group_by: Names, info: dict[str, Any]) -> dict[str, np.ndarray]:
+def group_rows(
+    frame: pd.DataFrame | LogArrays, group_by: Names, info: dict[str, Any]
+) -> dict[str, np.ndarray]:
     """The rows of each group, under its name in `splits`."""
     if not group_by and "split" not in frame:
         return {}
@@ -156,7 +158,7 @@ def group_rows(frame: pd.DataFrame, group_by: Names, info: dict[str, Any]) -> di
     asked = [str(group_by)] if whole else [name.strip() for name in split_names(group_by)]
     known = list(frame)
     names = [find_column(known, name, "--group-by", by_place=False) for name in asked or ["split"]]
-    columns = {name: _labelled(frame[name], info) for name in names}
+    columns = {name: _labelled(name, frame[name], info) for name in names}
     index = row_codes(np.stack([codes for codes, _ in columns.values()], axis=1))
     firsts = first_rows(index)
     if len(firsts) > MAX_GROUPS:
@@ -173,13 +175,13 @@ def group_rows(frame: pd.DataFrame, group_by: Names, info: dict[str, Any]) -> di
     return dict(zip(map(title, firsts), rows, strict=True))
 
 
-def _labelled(column: pd.Series, info: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+def _labelled(name: str, column: Any, info: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     values, index = distinct_items(column, "groups")
     labels = list(map(parsing.label, values))
     if info.get("fold_case"):
         labels = list(map(loosely, labels))
     elif not ("literal" in info or "env" in info) and (twins := twins_among(labels)):
-        raise InputError(f"in column {column.name!r}, {twins}; mend that, {OR_LITERAL}")
+        raise InputError(f"in column {name!r}, {twins}; mend that, {OR_LITERAL}")
     merged, distinct = pd.factorize(np.array(labels, object))
     return merged[index], distinct
 

@@ -33,7 +33,7 @@ def test_arrays_score_as_the_saved_log_does(game_id, changes, game_settings, tmp
     said = words[(rounds.concept + (rng.random(80) < 0.2)) % 7]
     guesses = rounds.answer[np.where(rng.random(80) < 0.3, rng.permutation(80), np.arange(80))]
     log = log_arrays(game, game_id, [Played(rounds, said, said, guesses)])
-    write_episodes(tmp_path / "log.parquet", log.frame())
+    write_episodes(tmp_path / "log.parquet", log.to_frame())
 
     scores = score_episodes(log)
     assert scores == score_episodes(read_episodes(tmp_path / "log.parquet"))

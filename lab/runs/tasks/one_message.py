@@ -58,7 +58,7 @@ class OneMessageTask(Task):
         exam = counting_init(config, dealt)
         played = playing.play(game, learner.pair, exam)
         log = log_arrays(game, config.run.env, played, progress.best_step)
-        write_episodes(log_file, log.frame())
+        write_episodes(log_file, log.to_frame())
         result = {
             "converged": self.is_converged(progress.best),
             **accuracies(game, learner.pair, played, own_groups=exam is dealt),
