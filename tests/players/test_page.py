@@ -8,6 +8,8 @@ import socket
 import urllib.error
 import urllib.parse
 import urllib.request
+from contextlib import suppress
+from http.client import HTTPException
 
 import numpy as np
 import psutil
@@ -303,7 +305,9 @@ def test_a_person_keeps_their_link_when_training_stops_between_questions(serve, 
     stopping = ["--hooks", "stopping:at_once", "--out", "out"]
     process, links = serve("train", *game, "--speaker", "human", *stopping)
     for number in range(4):
-        fetch(url := links["speaker"], screen=question(url)[0], answer=word_of([number, 0]))
+        key = question(url := links["speaker"])[0]
+        with suppress(OSError, HTTPException):  # The last answer stops the server at once.
+            fetch(url, screen=key, answer=word_of([number, 0]))
     assert process.wait(60) == 130
     (kept,) = tmp_path.rglob("*.links")
     assert json.loads(kept.read_text())["seats"]["speaker"] in url
