@@ -304,10 +304,11 @@ def test_a_person_keeps_their_link_when_training_stops_between_questions(serve, 
     game = ["--env", "RefGame-v0", "--attributes", 2, 2, "--examples", 0]
     stopping = ["--hooks", "stopping:at_once", "--out", "out"]
     process, links = serve("train", *game, "--speaker", "human", *stopping)
-    for number in range(4):
-        key = question(url := links["speaker"])[0]
-        with suppress(OSError, HTTPException):  # The last answer stops the server at once.
-            fetch(url, screen=key, answer=word_of([number, 0]))
+    for number in range(3):
+        fetch(url := links["speaker"], screen=question(url)[0], answer=word_of([number, 0]))
+    last = question(url)[0]
+    with suppress(OSError, HTTPException):  # This answer stops the server at once.
+        fetch(url, screen=last, answer=word_of([3, 0]))
     assert process.wait(60) == 130
     (kept,) = tmp_path.rglob("*.links")
     assert json.loads(kept.read_text())["seats"]["speaker"] in url
